@@ -1,0 +1,1 @@
+"""The job file, the plan, the flow and the reports."""

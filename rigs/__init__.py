@@ -1,0 +1,1 @@
+"""What a sim is made from and into."""

@@ -1,0 +1,1 @@
+"""Cloth, body volume and collision: arrays in, arrays out."""
