@@ -1,0 +1,35 @@
+# The job of `drapefarm demo`: two builds, each in an outfit, on five clips.
+version: 1
+fps: 24
+
+garments:
+  skirt:
+    mesh: ${DEMO_ASSETS}/garments/slim_skirt.obj
+    fabric: cotton
+    constraints:
+      - {type: pin, where: {top: 0.012}}
+  blouse:
+    mesh: ${DEMO_ASSETS}/garments/slim_shirt.obj
+    fabric: jersey
+  trousers:
+    mesh: ${DEMO_ASSETS}/garments/heavy_trousers.obj
+    fabric: jersey
+    constraints:
+      - {type: pin, where: {top: 0.012}}
+  shirt:
+    mesh: ${DEMO_ASSETS}/garments/heavy_shirt.obj
+    fabric: jersey
+
+characters:
+  slim:
+    body: ${DEMO_ASSETS}/bodies/slim.glb
+    wears: [skirt, blouse]
+  heavy:
+    body: ${DEMO_ASSETS}/bodies/heavy.glb
+    wears: [trousers, shirt]
+
+stability:
+  characters: [slim, heavy]
+  clips:
+    - ${DEMO_ASSETS}/mocap/*.bvh
+  max_frames: 48

@@ -1,0 +1,33 @@
+"""The built-in characters, garments and clips, which jobs reach as `${DEMO_ASSETS}`."""
+
+import filecmp
+from functools import cache
+from pathlib import Path
+
+import rigs
+from farm.keys import code_version, key_of
+from farm.locations import cache_folder
+from farm.store import Store
+
+ASSETS_VARIABLE = "DEMO_ASSETS"
+
+
+@cache
+def cached_demo_assets() -> Path:
+    """A folder in the user's cache that holds the assets, written on first use."""
+    store, key = Store(cache_folder() / "demo"), key_of(code_version("rigs"))
+    if store.find("assets", key) is None:
+        with store.draft() as draft:
+            rigs.write_demo_assets(draft)
+            store.commit("assets", key, draft, {})
+    return store.folder("assets", key)
+
+
+def copy_demo_assets(store: Store) -> Path:
+    """Put the assets among a run's results, where their user can look at them."""
+    assets = store.root / "assets"
+    for source in sorted(cached_demo_assets().glob("*/*")):
+        name = source.relative_to(cached_demo_assets())
+        if not ((assets / name).is_file() and filecmp.cmp(source, assets / name, shallow=False)):
+            store.write_file(assets / name, source.read_bytes())
+    return assets

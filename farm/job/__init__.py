@@ -1,0 +1,1 @@
+"""The job file: from YAML text to validated settings."""

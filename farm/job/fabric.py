@@ -1,0 +1,46 @@
+"""A garment's `fabric`: a preset, with any of its values changed."""
+
+from functools import cache
+from typing import Any
+
+from pydantic import Field, field_validator
+
+from farm.job.document import read_document
+from farm.job.section import Section, suggest
+from farm.locations import CONFIGS
+from solver import Fabric
+
+
+@cache
+def presets() -> dict[str, dict[str, float]]:
+    table = read_document(CONFIGS / "fabrics.yaml").data
+    return {name: {key: float(value) for key, value in values.items()} for name, values in table.items()}
+
+
+class FabricSection(Section):
+    preset: str = "cotton"
+    density: float | None = Field(None, gt=0)
+    stretch: float | None = Field(None, gt=0)
+    warp: float | None = Field(None, gt=0)
+    weft: float | None = Field(None, gt=0)
+    shear: float | None = Field(None, gt=0)
+    bend: float | None = Field(None, ge=0)
+    friction: float | None = Field(None, ge=0)
+    damping: float | None = Field(None, ge=0)
+    drag: float | None = Field(None, ge=0)
+
+    @classmethod
+    def spelt_out(cls, value: Any) -> Any:
+        return {"preset": value} if isinstance(value, str) else value
+
+    @field_validator("preset")
+    @classmethod
+    def _is_a_preset(cls, name: str) -> str:
+        if name not in presets():
+            raise ValueError(f"there is no fabric '{name}'; {suggest(name, presets())}")
+        return name
+
+    def resolved(self) -> Fabric:
+        both_ways = {"warp": self.stretch, "weft": self.stretch} if self.stretch else {}
+        own = self.model_dump(exclude={"preset", "stretch"}, exclude_none=True)
+        return Fabric(**(presets()[self.preset] | both_ways | own))

@@ -1,0 +1,114 @@
+"""Reads a job file, and says on which line it is wrong."""
+
+import os
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from farm.errors import JobError
+from farm.job.document import Document, Place, read_document
+from farm.job.overrides import apply_override
+from farm.job.paths import expand, matching_files
+from farm.job.schema import Job
+from farm.job.section import suggest
+
+MAX_PROBLEMS = 10
+
+_EXPECTED = {
+    "model_type": "keys and values (key: value)",
+    "dict_type": "names, each with its settings (name: ...)",
+    "tuple_type": "a list",
+    "string_type": "one name or path",
+    "float_parsing": "a number such as 0.5 or 5e-6, with no unit",
+    "float_type": "a number",
+    "int_parsing": "a whole number",
+    "int_type": "a whole number",
+    "bool_parsing": "true or false",
+    "bool_type": "true or false",
+}
+
+
+@dataclass(frozen=True)
+class JobFile:
+    """A valid job, and what it takes to turn its paths into files."""
+
+    path: Path
+    job: Job
+    document: Document
+    variables: Mapping[str, str]
+
+    def file(self, text: str, place: Place) -> Path:
+        try:
+            return self.path.parent / expand(text, self.variables)
+        except ValueError as problem:
+            raise self.document.error(place, str(problem)) from None
+
+    def files(self, pattern: str, place: Place) -> list[Path]:
+        try:
+            return matching_files(self.path.parent, expand(pattern, self.variables))
+        except ValueError as problem:
+            raise self.document.error(place, str(problem)) from None
+
+
+def read_job(path: Path, overrides: Sequence[str] = (), variables: Mapping[str, str] = os.environ) -> JobFile:
+    document = read_document(path)
+    if not isinstance(document.data, dict):
+        raise document.error((), "is no job; a job has the keys garments, characters, and stability or shots")
+    for override in overrides:
+        apply_override(document, override)
+    try:
+        job = Job.model_validate(document.data)
+        problems = list(_broken_references(job))
+    except ValidationError as error:
+        problems = _first_causes([_in_plain_words(details) for details in error.errors()[: 2 * MAX_PROBLEMS]])
+    if problems:
+        raise JobError("\n".join(document.describe(*problem) for problem in problems[:MAX_PROBLEMS]))
+    return JobFile(path.absolute(), job, document, variables)
+
+
+def _first_causes(problems: list[tuple[Place, str]]) -> list[tuple[Place, str]]:
+    """A list whose only item is wrong also counts as too short, which is no news."""
+    parents = {place[:-steps] for place, _ in problems for steps in range(1, len(place) + 1)}
+    return [(place, problem) for place, problem in problems if place not in parents]
+
+
+def _in_plain_words(error: ErrorDetails) -> tuple[Place, str]:
+    place, kind, found = error["loc"], error["type"], error["input"]
+    if kind == "fault_at":
+        return (*place, error["ctx"]["key"]), error["msg"]
+    if kind == "value_error":
+        return place, str(error["ctx"]["error"])
+    if kind == "missing":
+        return place, "is missing; add it"
+    if kind in ("too_short", "string_too_short"):
+        return place, "is empty; fill it in"
+    if kind == "too_long":
+        return place, f"takes {error['ctx']['max_length']} values, not {len(found)}"
+    expected = _EXPECTED.get(kind) or error["msg"].removeprefix("Input should be ")
+    shown = "a mapping" if isinstance(found, dict) else "a list" if isinstance(found, list) else repr(found)[:60]
+    return place, f"must be {expected}, but is {'empty' if found is None else shown}"
+
+
+def _broken_references(job: Job) -> Iterator[tuple[Place, str]]:
+    def among(place: Place, name: str, names: Collection[str], what: str) -> Iterator[tuple[Place, str]]:
+        if name not in names:
+            yield place, f"'{name}' is not one of {what}; {suggest(name, names)}"
+
+    for name, character in job.characters.items():
+        for at, garment in enumerate(character.wears):
+            yield from among(("characters", name, "wears", at), garment, job.garments, "the garments")
+            if garment in character.wears[:at]:
+                yield ("characters", name, "wears", at), f"'{garment}' is worn twice; list it once"
+    for at, name in enumerate((job.stability and job.stability.characters) or ()):
+        yield from among(("stability", "characters", at), name, job.characters, "the characters")
+    for shot_name, shot in job.shots.items():
+        for name, role in shot.cast.items():
+            place = ("shots", shot_name, "cast", name)
+            yield from among(place, name, job.characters, "the characters")
+            for garment in role.check if name in job.characters else ():
+                yield from among((*place, "check", garment), garment, job.characters[name].wears, "its garments")
+    if not job.shots and not (job.stability and job.characters):
+        yield (), "the job has nothing to run; it needs `characters`, and `stability` or `shots`"

@@ -1,0 +1,174 @@
+"""The keys of the job file, with their types and defaults."""
+
+import re
+from collections.abc import Collection
+from fractions import Fraction
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+
+import rigs
+from farm.job.fabric import FabricSection
+from farm.job.section import OneOrMany, Section, Text, fault_at, suggest
+from farm.job.where import Where
+from solver import BodySettings, ClothSettings
+
+MAX_PREROLL = 10_000
+
+_CLOTH, _BODY, _PREROLL = ClothSettings(), BodySettings(), rigs.Preroll()
+
+
+def _one_of(choices: Collection[str]) -> AfterValidator:
+    def check(word: str) -> str:
+        if word.lower() not in choices:
+            raise ValueError(f"'{word}' is not known here; {suggest(word, choices)}")
+        return word.lower()
+
+    return AfterValidator(check)
+
+
+def _ratio(value: Any) -> Any:
+    is_ratio = isinstance(value, str) and re.fullmatch(r"\d{1,9}/[1-9]\d{0,8}", value)
+    return float(Fraction(value)) if is_ratio else value
+
+
+class MeshSection(Section):
+    units: Annotated[str, _one_of(rigs.UNITS)] | None = None
+    up: Annotated[str, _one_of(("y", "z"))] | None = None
+
+
+class Pin(Section):
+    type: Literal["pin"]
+    where: Where
+
+
+class GarmentSection(MeshSection):
+    mesh: Text
+    fabric: FabricSection = FabricSection()
+    constraints: OneOrMany[Pin] = ()
+
+
+class CharacterSection(MeshSection):
+    body: Text
+    wears: Annotated[OneOrMany[Text], Field(min_length=1)]
+
+
+class PrerollSection(Section):
+    blend: int = Field(_PREROLL.blend, ge=0, le=MAX_PREROLL)
+    settle: int = Field(_PREROLL.settle, ge=0, le=MAX_PREROLL)
+
+    def resolved(self) -> rigs.Preroll:
+        return rigs.Preroll(blend=self.blend, settle=self.settle)
+
+
+class FrameRange(Section):
+    first: int = Field(1, ge=-(2**23), le=2**23)
+    last: int | None = None
+
+    @classmethod
+    def spelt_out(cls, value: Any) -> Any:
+        if isinstance(value, dict):
+            return value
+        if isinstance(value, str) and (ends := re.fullmatch(r"(-?\d+)\s*(?:[-:\N{EN DASH}]|\.\.)\s*(-?\d+)", value)):
+            value = list(ends.groups())
+        if not (isinstance(value, list) and len(value) == 2):
+            raise ValueError("give the first and last frame, as in 1001-1096, or only {first: 1001}")
+        return dict(zip(("first", "last"), value, strict=True))
+
+    @model_validator(mode="after")
+    def _runs_forwards(self) -> Self:
+        if self.last is not None and self.last < self.first:
+            raise ValueError(f"ends on {self.last}, before it starts on {self.first}; give the first frame first")
+        return self
+
+    @property
+    def count(self) -> int | None:
+        return None if self.last is None else self.last - self.first + 1
+
+
+class StabilitySection(Section):
+    characters: Annotated[OneOrMany[Text], Field(min_length=1)] | None = None
+    clips: Annotated[OneOrMany[Text], Field(min_length=1)]
+    max_frames: int | None = Field(None, ge=1)
+    preroll: PrerollSection = PrerollSection()
+
+
+class Role(Section):
+    animation: Text
+    check: dict[Text, Text] = Field({}, min_length=1)
+
+
+class ShotSection(Section):
+    cast: dict[Text, Role] = Field(min_length=1)
+    frames: FrameRange = FrameRange()
+    preroll: PrerollSection = PrerollSection()
+
+
+class BodySolverSection(Section):
+    model: Literal["skin", "flesh"] = _BODY.model
+    gap: float = Field(_BODY.gap, gt=0, le=0.1)
+
+
+class SolverSection(Section):
+    quality: Literal["draft", "normal", "final"] = _CLOTH.quality
+    thickness: float = Field(_CLOTH.thickness, gt=0, le=0.1)
+    body_offset: float = Field(_CLOTH.body_offset, gt=0, le=0.1)
+    self_contact: bool = _CLOTH.self_contact
+    gravity: tuple[float, float, float] = _CLOTH.gravity
+    body: BodySolverSection = BodySolverSection()
+
+    def for_cloth(self) -> ClothSettings:
+        return ClothSettings(**self.model_dump(exclude={"body"}))
+
+    def for_body(self) -> BodySettings:
+        return BodySettings(**self.body.model_dump())
+
+
+class OutputSection(Section):
+    caches: OneOrMany[Annotated[str, _one_of(rigs.CACHE_FORMATS)]] = ("usd",)
+    body: bool = False
+
+    @field_validator("caches")
+    @classmethod
+    def _in_any_order(cls, formats: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(sorted(set(formats)))
+
+    @model_validator(mode="after")
+    def _body_has_a_format(self) -> Self:
+        if self.body and not self.caches:
+            raise fault_at("body", "asks for the body's cache, but `caches` lists no format; add one")
+        return self
+
+
+class Job(Section):
+    version: int = 1
+    fps: Annotated[float, BeforeValidator(_ratio)] = Field(24.0, ge=1, le=1000)
+    garments: dict[Text, GarmentSection] = Field({})
+    grooms: dict[Text, Any] = Field({})
+    characters: dict[Text, CharacterSection] = Field({})
+    stability: StabilitySection | None = None
+    shots: dict[Text, ShotSection] = Field({})
+    solver: SolverSection = SolverSection()
+    output: OutputSection = OutputSection()
+    repair: bool = False
+
+    @field_validator("version")
+    @classmethod
+    def _is_readable(cls, version: int) -> int:
+        if version != 1:
+            raise ValueError(f"this release reads version 1, not {version}; set it to 1, or upgrade drapefarm")
+        return version
+
+    @field_validator("grooms")
+    @classmethod
+    def _has_no_hair(cls, grooms: dict[str, Any]) -> dict[str, Any]:
+        if grooms:
+            raise ValueError("hair is not built yet; remove `grooms`, and their names from `wears`")
+        return grooms
+
+    @field_validator("repair")
+    @classmethod
+    def _has_no_repair(cls, repair: bool) -> bool:
+        if repair:
+            raise ValueError("retrying failed sims is not built yet; set `repair: false`")
+        return repair

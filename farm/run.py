@@ -1,0 +1,133 @@
+"""A run: reuse what is stored, hand the rest to an executor, and report on all of it."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from farm.errors import FarmError
+from farm.kernel_cache import is_filled, load_kernels
+from farm.plan import Sim
+from farm.report.progress import Progress
+from farm.report.results import Report, SimResult
+from farm.stages.keyed import SimStage
+from farm.store import Store
+
+COMPILING = "Compiling the solver's kernels. This takes a minute or so, once."
+
+
+class Run:
+    """The state of a run. An executor takes each of `pending`, and tells `finish` how it went."""
+
+    def __init__(self, job: Path, sims: Sequence[Sim], store: Store, progress: Progress) -> None:
+        self.job, self.store, self.progress = job, store, progress
+        self.interrupted = threading.Event()
+        self.results: dict[str, SimResult] = {}
+        self._waiting: dict[str, list[Sim]] = {}  # by key: equal sims are run once
+        self._can_link = True
+        for sim in sorted(sims, key=lambda sim: sim.stage is None):
+            if sim.stage is None:
+                self._record(sim, SimResult(sim.id, "error", sim.problem))
+            elif result := SimResult.stored(sim, store, reused=True):
+                self._record(sim, result)
+            else:
+                self._waiting.setdefault(sim.stage.key, []).append(sim)
+
+    @property
+    def pending(self) -> list[tuple[str, SimStage]]:
+        """The id and stage of each sim that is still to be run."""
+        return [(sim.id, sim.stage) for sim, *_ in self._waiting.values() if sim.stage]
+
+    def finish(self, stage: SimStage, problem: str | None) -> None:
+        for at, sim in enumerate(self._waiting[stage.key]):
+            result = None if problem else SimResult.stored(sim, self.store, reused=at > 0)
+            unseen = f"{self.store.root}: a worker's result is not here; all hosts must share the output folder"
+            self._record(sim, result or SimResult(sim.id, "error", problem or unseen))
+        del self._waiting[stage.key]
+
+    def abandon(self, reason: str) -> None:
+        """Give every sim that has no verdict yet the reason why not."""
+        self.progress.say(reason)
+        for sims in self._waiting.values():
+            for sim in sims:
+                stored = SimResult.stored(sim, self.store, reused=False)
+                self.results[sim.id] = stored or SimResult(sim.id, "error", reason)
+        self._waiting.clear()
+
+    def _record(self, sim: Sim, result: SimResult) -> None:
+        self.results[sim.id] = result
+        self.progress.finished(result)
+        try:
+            if self._can_link:
+                self.store.link(sim.names, result.files)
+        except OSError as error:
+            self._can_link = False
+            self.progress.say(
+                f"warning: no links under {self.store.root / 'caches'} ({error.strerror}); see the report"
+            )
+
+
+Executor = Callable[[Run], None]
+
+
+def run_sims(job: Path, sims: Sequence[Sim], store: Store, executor: Executor) -> Report:
+    started = datetime.now(UTC)
+    with Progress(len(sims)) as progress:
+        run = Run(job, sims, store, progress)
+        try:
+            if run.pending:
+                store.sweep()
+                with store.draft():  # find out now, not after the first sim, whether the folder can be written to
+                    pass
+                with _interruptible(run.interrupted):
+                    executor(run)
+        except FarmError as problem:
+            run.abandon(str(problem))
+        except KeyboardInterrupt:
+            run.abandon("The run was interrupted; the same command goes on from here.")
+        store.sweep()
+    return Report(job, started, [run.results[sim.id] for sim in sims])
+
+
+def warm_up(say: Callable[[str], None]) -> Callable[[SimStage, Store, Callable[[int], None]], str | None]:
+    """Load all that a process needs before its first sim, and return the function that runs one."""
+    if not is_filled():
+        say(COMPILING)
+    load_kernels()
+    from farm.stages.pipeline import run_sim
+
+    return run_sim
+
+
+def in_this_process(run: Run) -> None:
+    """The executor of `drapefarm sim`."""
+    run_sim = warm_up(run.progress.say)
+    for sim_id, stage in run.pending:
+        problem = run_sim(stage, run.store, partial(run.progress.frame, sim_id))
+        if run.interrupted.is_set():  # on its way out of a kernel, an interrupt can turn into another exception
+            raise KeyboardInterrupt
+        run.finish(stage, problem)
+
+
+@contextmanager
+def _interruptible(interrupted: threading.Event) -> Iterator[None]:
+    """Ctrl-C and SIGTERM raise KeyboardInterrupt, but only once, so that the clean-up is not cut short."""
+
+    def interrupt(*_: object) -> None:
+        if not interrupted.is_set():
+            interrupted.set()
+            raise KeyboardInterrupt
+
+    before = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    except BaseException:
+        if interrupted.is_set():
+            raise KeyboardInterrupt from None
+        raise
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,0 +1,89 @@
+"""The body stage: the cleaned collision body on every frame, preroll included.
+
+It is stored as `points.bin`: for each frame a float64 origin, then float32 offsets from it. That is as exact 5 km from
+the world's origin as at it.
+"""
+
+import time
+from collections.abc import Generator, Iterator
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+import rigs
+import solver
+from farm.errors import FarmError
+from farm.stages.keyed import BodyStage, MeshInput
+from farm.store import Store
+
+POINTS = "points.bin"
+
+
+class BodyFrame(NamedTuple):
+    pose: rigs.Pose  # as animated
+    origin: np.ndarray  # a point near the body
+    points: np.ndarray  # cleaned, in world space
+
+
+class BodyMotion:
+    """A body on its clip. Its frames are read from the store, or else made and stored as they are asked for."""
+
+    def __init__(self, stage: BodyStage, store: Store) -> None:
+        self.stage, self.store = stage, store
+        self.body = _load_body(stage.mesh)
+        self.animation = rigs.load_animation(
+            stage.animation.path,
+            self.body,
+            fps=stage.fps,
+            preroll=stage.preroll,
+            max_frames=stage.frames or stage.max_frames,
+        )
+        if stage.frames and self.animation.frames < stage.frames:
+            raise FarmError(
+                f"{stage.animation.path}: has {self.animation.frames} frames at {stage.fps:g} fps, but the shot has "
+                f"{stage.frames}; shorten the shot's `frames`"
+            )
+        record = store.find(stage.kind, stage.key)
+        self.reused = record is not None
+        self.cpu_seconds: float = record["cpu_seconds"] if record else 0.0  # in the body volume, whichever sim ran it
+        self._layout = np.dtype([("origin", "<f8", 3), ("offsets", "<f4", self.body.points.shape)])
+
+    def frames(self) -> Generator[BodyFrame, None, None]:
+        """Fresh frames pass through their stored form too, so that reuse changes no bit of a sim."""
+        for pose, data in self._stored() if self.reused else self._fresh():
+            frame = np.frombuffer(data, self._layout)[0]
+            yield BodyFrame(pose, frame["origin"], frame["origin"] + frame["offsets"])
+
+    def _stored(self) -> Iterator[tuple[rigs.Pose, bytes]]:
+        with (self.store.folder(self.stage.kind, self.stage.key) / POINTS).open("rb") as file:
+            for pose in self.animation.poses():
+                yield pose, file.read(self._layout.itemsize)
+
+    def _fresh(self) -> Iterator[tuple[rigs.Pose, bytes]]:
+        """A sim that stops early leaves no stored body."""
+        started = time.process_time()
+        volume = solver.BodyVolume(self.body.points, self.body.triangles, self.stage.settings)
+        with self.store.draft() as draft:
+            with (draft / POINTS).open("wb") as file:
+                for pose in self.animation.poses():
+                    origin = pose.points.mean(axis=0).round()
+                    data = np.array((origin, volume.advance(pose.points) - origin), self._layout).tobytes()
+                    file.write(data)
+                    self.cpu_seconds += time.process_time() - started
+                    yield pose, data
+                    started = time.process_time()
+            for source in self.stage.inputs:
+                source.confirm_unchanged()
+            record = {
+                "vertices": len(self.body.points),
+                "preroll_frames": self.animation.preroll_frames,
+                "frames": self.animation.frames,
+                "cpu_seconds": self.cpu_seconds,
+            }
+            self.store.commit(self.stage.kind, self.stage.key, draft, record)
+
+
+@lru_cache(maxsize=4)
+def _load_body(mesh: MeshInput) -> rigs.Body:
+    return rigs.load_body(mesh.file.path, units=mesh.units, up=mesh.up)

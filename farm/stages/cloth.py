@@ -1,0 +1,81 @@
+"""Where a sim's cloth comes from, frame by frame: the solver, or another program's caches."""
+
+from collections.abc import Callable, Generator, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+import rigs
+import solver
+from farm.errors import FarmError
+from farm.stages.body import BodyFrame, BodyMotion
+from farm.stages.keyed import GarmentInput, SimStage
+
+# The shot's frame number, the body, and the points of each garment.
+ClothFrames = Generator[tuple[int, BodyFrame, list[np.ndarray]], None, None]
+
+
+class Worn(NamedTuple):
+    """A garment, loaded and fitted with its fabric and constraints."""
+
+    name: str
+    mesh: rigs.GarmentMesh
+    garment: solver.Garment
+
+
+def dress(garment: GarmentInput, body: rigs.Body) -> Worn:
+    mesh = rigs.load_garment(garment.mesh.file.path, units=garment.mesh.units, up=garment.mesh.up, body=body)
+    pinned = np.empty(0, np.int64)
+    for at, pin in enumerate(garment.constraints):
+        try:
+            pinned = np.union1d(pinned, pin.where.select(mesh))
+        except FarmError as problem:
+            raise FarmError(f"{garment.mesh.file.path}: garments.{garment.name}.constraints[{at}]: {problem}") from None
+    fitted = solver.Garment(
+        points=mesh.points, triangles=mesh.triangles, fabric=garment.fabric, uvs=mesh.uvs, pinned=pinned
+    )
+    return Worn(garment.name, mesh, fitted)
+
+
+def simulated(stage: SimStage, motion: BodyMotion, outfit: Sequence[Worn], beat: Callable[[int], None]) -> ClothFrames:
+    """Every frame, preroll included. Without a preroll, the first is the cloth as the skin carries it there."""
+    body, animation = motion.body, motion.animation
+    garments = [worn.garment for worn in outfit]
+    cloth = solver.Cloth(garments, body.points, body.triangles, fps=stage.body.fps, settings=stage.settings)
+    if animation.preroll_frames:
+        cloth.restart(animation.start.points)
+    for number, frame in _numbered(stage, motion, beat):
+        if number == stage.first_frame and not animation.preroll_frames:
+            cloth.restart(frame.points)
+            yield number, frame, cloth.points
+        else:
+            yield number, frame, cloth.advance(frame.points)
+
+
+def played_back(
+    stage: SimStage, motion: BodyMotion, outfit: Sequence[Worn], beat: Callable[[int], None]
+) -> ClothFrames:
+    """The frames of the `check:` caches, which have no preroll."""
+    caches = [_their_frames(stage, motion, garment, worn) for garment, worn in zip(stage.garments, outfit, strict=True)]
+    for number, frame in _numbered(stage, motion, beat):
+        if number >= stage.first_frame:
+            yield number, frame, [next(cache) for cache in caches]
+
+
+def _numbered(stage: SimStage, motion: BodyMotion, beat: Callable[[int], None]) -> Iterator[tuple[int, BodyFrame]]:
+    for number, frame in enumerate(motion.frames(), stage.first_frame - motion.animation.preroll_frames):
+        beat(number)
+        yield number, frame
+
+
+def _their_frames(stage: SimStage, motion: BodyMotion, garment: GarmentInput, worn: Worn) -> Iterator[np.ndarray]:
+    assert garment.theirs is not None
+    cache, needed = rigs.read_cache(garment.theirs.path, worn.mesh.source), motion.animation.frames
+    if len(cache) < needed or (len(cache) > needed and not stage.body.frames):
+        raise FarmError(
+            f"{garment.theirs.path}: has {len(cache)} frames, but {stage.body.animation.path} has {needed}; "
+            "cache the same range, or give the shot `frames` that both cover"
+        )
+    sim_vertex, file_vertex = np.unique(worn.mesh.sim_index, return_index=True)
+    chosen = file_vertex[sim_vertex >= 0]
+    return (np.asarray(points, np.float64)[chosen] for points in cache)

@@ -1,0 +1,81 @@
+"""The stages as the plan knows them. Every field of a stage goes into its key, and a stage reads nothing else."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import ClassVar
+
+import rigs
+from farm.job.schema import OutputSection, Pin
+from farm.keys import InputFile, code_version, key_of
+from farm.store import FORMAT
+from solver import BodySettings, ClothSettings, Fabric
+
+
+@dataclass(frozen=True)
+class MeshInput:
+    file: InputFile
+    units: str | None
+    up: str | None
+
+
+@dataclass(frozen=True)
+class GarmentInput:
+    name: str
+    mesh: MeshInput
+    fabric: Fabric
+    constraints: tuple[Pin, ...]
+    theirs: InputFile | None  # a cache from another program, to be checked in place of a sim
+
+
+@dataclass(frozen=True)
+class Stage:
+    kind: ClassVar[str]  # its folder in the store
+    code: ClassVar[tuple[str, ...]]  # the source that shapes its result
+
+    @cached_property
+    def key(self) -> str:
+        settings = {field.name: getattr(self, field.name) for field in fields(self)}
+        return key_of(self.kind, FORMAT, code_version(*self.code), settings)
+
+
+@dataclass(frozen=True)
+class BodyStage(Stage):
+    """Retarget, preroll, skin and body volume. Every outfit on this body and clip shares it."""
+
+    kind = "body"
+    code = ("solver", "rigs", "farm/stages/body.py")
+
+    mesh: MeshInput
+    animation: InputFile
+    fps: float
+    preroll: rigs.Preroll
+    frames: int | None  # that the animation must have
+    max_frames: int | None
+    settings: BodySettings
+
+    @property
+    def inputs(self) -> list[InputFile]:
+        return [self.mesh.file, self.animation]
+
+
+@dataclass(frozen=True)
+class SimStage(Stage):
+    """Cloth, checks and caches."""
+
+    kind = "sim"
+    code = ("solver", "rigs", "farm/stages", "farm/checks", "farm/job/where.py")
+
+    body: BodyStage
+    garments: tuple[GarmentInput, ...]
+    settings: ClothSettings
+    first_frame: int
+    output: OutputSection
+
+    @property
+    def only_checks(self) -> bool:
+        return self.garments[0].theirs is not None
+
+    @property
+    def inputs(self) -> list[InputFile]:
+        own = [file for garment in self.garments for file in (garment.mesh.file, garment.theirs) if file]
+        return [*self.body.inputs, *own]
