@@ -1,1 +1,65 @@
-"""What a sim is made from and into."""
+"""What a sim is made from and into: garments, bodies, animation and caches.
+
+Everything handed out is in metres with Y up. Names load on first use, so importing the package costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from rigs.animation import Animation, load_animation, place
+    from rigs.body import Body, Pose, load_body
+    from rigs.caches import open_cache, read_cache
+    from rigs.demo import write_demo_assets
+    from rigs.errors import InputError
+    from rigs.formats import CACHE_FORMATS
+    from rigs.garment import GarmentMesh, load_garment
+    from rigs.mesh import SourceMesh
+    from rigs.motion.preroll import Preroll
+    from rigs.space import UNITS, UP_AXES
+
+_HOMES = {
+    "CACHE_FORMATS": "formats",
+    "UNITS": "space",
+    "UP_AXES": "space",
+    "Animation": "animation",
+    "Body": "body",
+    "GarmentMesh": "garment",
+    "InputError": "errors",
+    "Pose": "body",
+    "Preroll": "motion.preroll",
+    "SourceMesh": "mesh",
+    "load_animation": "animation",
+    "load_body": "body",
+    "load_garment": "garment",
+    "open_cache": "caches",
+    "place": "animation",
+    "read_cache": "caches",
+    "write_demo_assets": "demo",
+}
+
+__all__ = [
+    "CACHE_FORMATS",
+    "UNITS",
+    "UP_AXES",
+    "Animation",
+    "Body",
+    "GarmentMesh",
+    "InputError",
+    "Pose",
+    "Preroll",
+    "SourceMesh",
+    "load_animation",
+    "load_body",
+    "load_garment",
+    "open_cache",
+    "place",
+    "read_cache",
+    "write_demo_assets",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rigs' has no attribute {name!r}")
+    return getattr(import_module(f"rigs.{_HOMES[name]}"), name)

@@ -1,0 +1,65 @@
+"""A body's animation, preroll included, as a stream of poses."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from rigs import formats
+from rigs.body import Body, Pose
+from rigs.motion.cached import CachedMotion
+from rigs.motion.preroll import Preroll
+
+_USUAL_PREROLL = Preroll()
+
+
+class _Motion(Protocol):
+    frames: int
+    warnings: tuple[str, ...]
+    placement: np.ndarray
+
+    def lead_in(self) -> Iterator[Pose]: ...
+    def play(self, frames: int) -> Iterator[Pose]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Animation:
+    frames: int  # without the preroll
+    preroll_frames: int
+    start: Pose  # the rest pose, moved and turned about the vertical to where the preroll starts
+    warnings: tuple[str, ...]
+    _motion: _Motion
+
+    def poses(self) -> Iterator[Pose]:
+        """The preroll, which follows on from `start`, then the frames. Each is worked out when it is asked for."""
+        return chain(self._motion.lead_in(), self._motion.play(self.frames))
+
+
+def load_animation(
+    path: str | Path, body: Body, *, fps: float, preroll: Preroll = _USUAL_PREROLL, max_frames: int | None = None
+) -> Animation:
+    """Put a clip on a skinned body, resampled to `fps`, or a point cache on any body."""
+    path = Path(path)
+    formats.reader_for(path, formats.CLIP_READERS | formats.CACHE_READERS, "animation")
+    motion: _Motion
+    if path.suffix.lower() in formats.CACHE_READERS:
+        motion = CachedMotion(path, body, preroll)
+    else:
+        from rigs.motion.skeletal import SkeletalMotion  # brings in scipy, which a point cache does without
+
+        motion = SkeletalMotion(path, body, fps, preroll)
+    start = Pose(_moved(body.points, motion.placement), lambda: _moved(body.source.points, motion.placement))
+    frames = motion.frames if max_frames is None else min(motion.frames, max_frames)
+    return Animation(frames, preroll.frames, start, motion.warnings, motion)
+
+
+def place(points: np.ndarray, body: Body, animation: Animation) -> np.ndarray:
+    """Move points that fit the rest pose of `body`, a garment's for one, to fit `animation.start`."""
+    return _moved(points, animation._motion.placement)
+
+
+def _moved(points: np.ndarray, placement: np.ndarray) -> np.ndarray:
+    return points @ placement[:, :3].T + placement[:, 3]

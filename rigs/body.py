@@ -1,0 +1,105 @@
+"""A character's body: the file's mesh, its collision body, and the way from one to the other."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from rigs import formats
+from rigs.collision.build import CollisionMesh, build_collision_mesh
+from rigs.collision.regions import REGIONS, regions_from_shape, regions_from_skin
+from rigs.errors import InputError
+from rigs.geometry.weld import Welded, weld
+from rigs.mesh import SourceMesh
+from rigs.motion.humanoid import find_humanoid
+from rigs.motion.skeleton import Skin
+from rigs.space import body_space
+
+
+@dataclass(frozen=True, eq=False)
+class Pose:
+    """The animated body on one frame."""
+
+    points: np.ndarray  # of the collision body
+    source_points: Callable[[], np.ndarray]  # of the file's own vertices, worked out only if asked for
+
+
+@dataclass(frozen=True, eq=False)
+class Body:
+    points: np.ndarray  # the collision body at rest: welded, closed and wound outward
+    triangles: np.ndarray
+    regions: np.ndarray  # for each vertex, an index into `region_names`
+    region_names: tuple[str, ...]
+    skin: Skin | None  # the collision body's own weights, if the file has a skeleton
+    source: SourceMesh
+    warnings: tuple[str, ...]
+    _welded: Welded
+    _collision: CollisionMesh
+
+    @property
+    def height(self) -> float:
+        return float(np.ptp(self.points[:, 1]))
+
+    def pose_from_source(self, source_points: np.ndarray) -> Pose:
+        """The pose in which the file's own vertices are at these points."""
+        return Pose(self._collision.follow(source_points[self._welded.vertices]), lambda: source_points)
+
+    def to_source(self, pose: Pose, cleaned_points: np.ndarray) -> np.ndarray:
+        """The cleaned body in the file's count and order.
+
+        A vertex that the collision body left out is where it was animated, moved as the nearest cleaned one was.
+        """
+        carriers, left_out = self._carriers
+        points = cleaned_points[carriers]
+        if len(left_out):
+            points[left_out] += pose.source_points()[left_out] - pose.points[carriers[left_out]]
+        return points
+
+    @cached_property
+    def _carriers(self) -> tuple[np.ndarray, np.ndarray]:
+        numbers = np.full(len(self._welded.vertices) + 1, -1)
+        numbers[self._collision.kept] = np.arange(len(self._collision.kept))
+        carriers = numbers[self._welded.index]
+        left_out = np.flatnonzero(carriers < 0)
+        if len(left_out):
+            from scipy.spatial import KDTree  # slow to import, and not needed for a body that is kept whole
+
+            carriers[left_out] = KDTree(self.points).query(self.source.points[left_out])[1]
+        return carriers, left_out
+
+
+def load_body(path: str | Path, *, units: str | None = None, up: str | None = None) -> Body:
+    """Read a body and make its collision body. Where `units` or `up` is not given, it is guessed."""
+    path = Path(path)
+    source: SourceMesh = formats.reader_for(path, formats.MESH_READERS, "a body")(path)
+    used = source.points[np.bincount(source.corners, minlength=len(source.points)) > 0]
+    space, guesses = body_space(path, used, units, up)
+    source = source.in_space(space)
+    welded = weld(source.points, source.counts, source.corners)
+    if len(welded.triangles) < 2:
+        raise InputError.at(path, "it has no surface to collide with", "Export the character's skin")
+
+    points, skin = source.points[welded.vertices], source.skin and source.skin.select(welded.vertices)
+    humanoid = skin and find_humanoid(skin.skeleton)
+    if skin and humanoid and not humanoid.missing:
+        regions = regions_from_skin(skin, humanoid)
+    else:
+        regions = regions_from_shape(points, welded.triangles)
+    collision = build_collision_mesh(points, welded.triangles, regions)
+    if not len(collision.triangles):
+        raise InputError.at(path, "its faces do not join into a surface", "Export the character's skin alone")
+
+    present, regions = np.unique(regions[collision.origins], return_inverse=True)
+    return Body(
+        points=collision.points,
+        triangles=collision.triangles,
+        regions=regions,
+        region_names=tuple(REGIONS[region] for region in present),
+        skin=skin and skin.select(collision.origins),
+        source=source,
+        warnings=(*source.warnings, *guesses),
+        _welded=welded,
+        _collision=collision,
+    )

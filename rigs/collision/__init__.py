@@ -1,0 +1,1 @@
+"""The collision body: a closed, smooth stand-in for a character's skin."""

@@ -1,0 +1,155 @@
+"""Biovision BVH: a joint hierarchy, then one row of channel values per frame."""
+
+import re
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from rigs.errors import InputError
+from rigs.formats.text import number, number_rows, read_text
+from rigs.motion.clip import Clip
+from rigs.motion.skeleton import Skeleton
+
+_CHANNEL = re.compile(r"[xyz](position|rotation)")
+_MOTION = re.compile(r"^\s*MOTION\s+Frames\s*:?\s*(\d{1,18})\s+Frame\s*Time\s*:?[^\S\n]*(\S+)", re.I | re.M)
+_RATES = (24, 25, 30, 48, 50, 60, 90, 100, 120, 240, 24000 / 1001, 30000 / 1001, 60000 / 1001, 120000 / 1001)
+_AGAIN = "The file may be cut short: export it again"
+
+
+@dataclass
+class _Joint:
+    name: str
+    parent: int
+    offset: list[float] = field(default_factory=lambda: [0.0, 0.0, 0.0])
+    channels: list[str] = field(default_factory=list)
+
+
+def read_clip(path: Path) -> Clip:
+    text = read_text(path)
+    motion = _MOTION.search(text)
+    if motion is None:
+        problem = "found no `MOTION`, `Frames:` and `Frame Time:` lines up to here"
+        raise InputError.at(path, problem, _AGAIN, line=text.rstrip().count("\n") + 1)
+    joints = _read_hierarchy(path, text[: motion.start()])
+    line = text.count("\n", 0, motion.end()) + 1
+    fps = _frame_rate(path, motion[2], line)
+    values = _read_rows(path, text[motion.end() :], line, sum(len(joint.channels) for joint in joints))
+    warnings = []
+    if len(values) != int(motion[1]):
+        warnings.append(f"{path}: `Frames:` says {motion[1]}, but there are {len(values)} rows; the rows are used")
+
+    positions = np.array([joint.offset for joint in joints])
+    for index, joint in enumerate(joints):
+        if joint.parent >= 0:
+            positions[index] += positions[joint.parent]
+    skeleton = Skeleton(tuple(joint.name for joint in joints), np.array([joint.parent for joint in joints]), positions)
+    return Clip(path, skeleton, fps, len(values), partial(_decode, joints, values), tuple(warnings))
+
+
+def write_clip(path: Path, skeleton: Skeleton, root: np.ndarray, rotations: np.ndarray, fps: float) -> None:
+    """Write the root's (f, 3) positions and every joint's (f, j, 3, 3) local rotations."""
+    lines, order = ["HIERARCHY"], []
+
+    def describe(joint: int, indent: str) -> None:
+        order.append(joint)
+        top = skeleton.parents[joint] < 0
+        offset = np.zeros(3) if top else skeleton.offsets[joint]
+        channels = "6 Xposition Yposition Zposition" if top else "3"
+        lines.extend([f"{indent}{'ROOT' if top else 'JOINT'} {skeleton.names[joint]}", f"{indent}{{"])
+        lines.append(f"{indent}  OFFSET " + " ".join(f"{value:.4f}" for value in offset))
+        lines.append(f"{indent}  CHANNELS {channels} Yrotation Xrotation Zrotation")
+        children = np.flatnonzero(skeleton.parents == joint)
+        for child in children:
+            describe(int(child), indent + "  ")
+        if not len(children):
+            tip = " ".join(f"{value:.4f}" for value in offset / 2)
+            lines.extend(f"{indent}  {row}" for row in ("End Site", "{", f"  OFFSET {tip}", "}"))
+        lines.append(f"{indent}}}")
+
+    describe(0, "")
+    angles = Rotation.from_matrix(rotations[:, order].reshape(-1, 3, 3)).as_euler("YXZ", degrees=True)
+    rows = np.hstack([root, angles.reshape(len(root), -1)]).round(4) + 0.0
+    lines += ["MOTION", f"Frames: {len(rows)}", f"Frame Time: {1 / fps:.7f}"]
+    lines += [" ".join(f"{value:.4f}" for value in row) for row in rows.tolist()]
+    path.write_text("\n".join(lines) + "\n", encoding="utf-8", newline="\n")
+
+
+def _read_hierarchy(path: Path, text: str) -> list[_Joint]:
+    joints: list[_Joint] = []
+    inside: list[int | None] = []  # the joints whose braces are open; None for an End Site
+    named: int | None = None
+    line = 0
+    for line, row in enumerate(text.split("\n"), 1):
+        for statement in re.split(r"([{}]|(?<=\s)(?=(?:CHANNELS|JOINT|End Site)\b))", row):
+            keyword, *words = statement.split() or [""]
+            keyword = keyword.upper()
+            current = inside[-1] if inside else None
+            if keyword in ("ROOT", "JOINT"):
+                named = len(joints)
+                joints.append(_Joint(" ".join(words), -1 if current is None else current))
+            elif keyword == "{":
+                inside.append(named)
+                named = None
+            elif keyword == "}":
+                if not inside:
+                    raise InputError.at(path, "this `}` closes nothing", "Mend the braces", line=line)
+                inside.pop()
+            elif keyword == "OFFSET" and current is not None:
+                if len(words) != 3:
+                    raise InputError.at(path, "OFFSET needs 3 numbers", "Mend it, or export it again", line=line)
+                joints[current].offset = [number(path, word, line) for word in words]
+            elif keyword == "CHANNELS" and current is not None:
+                joints[current].channels = channels = [word.lower() for word in words[1:]]
+                if words[:1] != [str(len(channels))] or not all(map(_CHANNEL.fullmatch, channels)):
+                    remedy = "Give a count, then that many of Xposition to Zrotation"
+                    raise InputError.at(path, f"cannot read {statement.strip()[:80]!r}", remedy, line=line)
+    if inside or not any(joint.channels for joint in joints):
+        problem = "a `{` is never closed" if inside else "there is no ROOT with CHANNELS before MOTION"
+        raise InputError.at(path, problem, "Mend the hierarchy, or export it again", line=line)
+    return joints
+
+
+def _frame_rate(path: Path, word: str, line: int) -> float:
+    """The standard rate that the printed frame time was rounded from, so that long clips do not drift."""
+    seconds = number(path, word, line)
+    if not 1e-4 <= seconds <= 10:
+        raise InputError.at(path, f"`Frame Time: {word}` is not believable", "Give it in seconds", line=line)
+    digits = np.format_float_positional(seconds).partition(".")[2]
+    close = [rate for rate in _RATES if abs(1 / rate - seconds) < min(10.0 ** -len(digits), 0.011 * seconds)]
+    return close[0] if close else 1 / seconds
+
+
+def _read_rows(path: Path, text: str, first_line: int, width: int) -> np.ndarray:
+    found = [(line, row) for line, row in enumerate(text.split("\n"), first_line) if row.strip()[:1] not in ("", "#")]
+    if not found:
+        raise InputError.at(path, "there are no rows of motion", _AGAIN, line=first_line)
+    for line, row in found:
+        if (count := len(row.split())) != width:
+            problem = f"the hierarchy has {width} channels, but this row has {count} values"
+            raise InputError.at(path, problem, _AGAIN, line=line)
+    lines, rows = zip(*found, strict=True)
+    return number_rows(path, rows, lines, width, "a frame")
+
+
+def _decode(joints: list[_Joint], values: np.ndarray, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    rotations = np.tile(np.eye(3), (len(frames), len(joints), 1, 1))
+    offsets = np.tile([joint.offset for joint in joints], (len(frames), 1, 1))
+    columns = iter(values[frames].T)
+    for index, joint in enumerate(joints):
+        for channel in joint.channels:
+            axis, column = "xyz".index(channel[0]), next(columns)
+            if channel.endswith("rotation"):
+                # Multiplying by a turn about one axis mixes the other two columns.
+                cos, sin = np.cos(np.radians(column))[:, None], np.sin(np.radians(column))[:, None]
+                u, v = rotations[:, index, :, (axis + 1) % 3], rotations[:, index, :, (axis + 2) % 3]
+                u[:], v[:] = cos * u + sin * v, cos * v - sin * u
+            else:
+                offsets[:, index, axis] = column
+        moves = [channel for channel in joint.channels if channel.endswith("position")]
+        # Some programs write position channels that are all zero, and leave the bone's length in OFFSET.
+        if moves and joint.parent >= 0:
+            offsets[~offsets[:, index].any(axis=1), index] = joint.offset
+    return rotations, offsets

@@ -1,0 +1,99 @@
+"""The glTF 2.0 container: JSON, buffers and accessors, from a .gltf or a .glb."""
+
+import base64
+import json
+import struct
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+
+from rigs.errors import InputError, open_input
+
+COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
+WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
+_COMPRESSED = {"KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_meshopt_compression"}
+_MOST_ELEMENTS = 50_000_000
+_AGAIN = "The file may be cut short: export it again"
+
+
+class GltfFile:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._buffers: dict[int, bytes] = {}
+        with open_input(path) as file:
+            data = file.read()
+        text, self._chunk = self._split_glb(data) if data.startswith(b"glTF") else (data, b"")
+        try:
+            self.json: dict[str, Any] = json.loads(text.rstrip(b"\0") if self._chunk else text)
+        except (ValueError, RecursionError) as error:
+            raise InputError.at(path, f"this is not glTF ({error})", _AGAIN) from None
+        if compressed := _COMPRESSED.intersection(self.json.get("extensionsRequired", [])):
+            raise InputError.at(path, f"its meshes are compressed with {min(compressed)}", "Export it uncompressed")
+
+    def accessor(self, index: int) -> np.ndarray:
+        """An accessor's (count, width) values: float64, or int64 for integers that are not normalised."""
+        spec = self.json["accessors"][index]
+        dtype, count, width = np.dtype(COMPONENTS[spec["componentType"]]), spec["count"], WIDTHS[spec["type"]]
+        if count > _MOST_ELEMENTS:
+            raise InputError.at(self.path, f"accessor {index} claims {count} elements", "Export a lighter mesh")
+        values = self._view(spec, dtype, count, width) if "bufferView" in spec else np.zeros((count, width), dtype)
+        if sparse := spec.get("sparse"):
+            where = self._view(sparse["indices"], COMPONENTS[sparse["indices"]["componentType"]], sparse["count"], 1)
+            values[where[:, 0]] = self._view(sparse["values"], dtype, sparse["count"], width)
+        if dtype.kind != "f":
+            return np.maximum(values / np.iinfo(dtype).max, -1) if spec.get("normalized") else values.astype(np.int64)
+        if not np.isfinite(values).all():
+            element = np.isfinite(values).all(axis=1).argmin()
+            raise InputError.at(self.path, f"element {element} of accessor {index} is not finite", "Export it again")
+        return values.astype(np.float64)
+
+    def _view(self, spec: dict[str, Any], dtype: np.dtype | str, count: int, width: int) -> np.ndarray:
+        view, size = self.json["bufferViews"][spec["bufferView"]], np.dtype(dtype).itemsize
+        buffer, stride = self._buffer(view["buffer"]), view.get("byteStride") or size * width
+        first, offset = view.get("byteOffset", 0), spec.get("byteOffset", 0)
+        if offset + stride * (count - 1) + size * width > min(view["byteLength"], len(buffer) - first):
+            raise InputError.at(self.path, f"the data of buffer view {spec['bufferView']} ends too soon", _AGAIN)
+        return np.ndarray((count, width), dtype, buffer, first + offset, (stride, size)).copy()
+
+    def _buffer(self, index: int) -> bytes:
+        if index not in self._buffers:
+            uri = self.json["buffers"][index].get("uri")
+            if uri is None:
+                self._buffers[index] = self._chunk
+            elif uri.startswith("data:"):
+                self._buffers[index] = base64.b64decode(uri.partition(",")[2])
+            elif (beside := self.path.parent / unquote(uri).replace("\\", "/")).is_file():
+                with open_input(beside) as file:
+                    self._buffers[index] = file.read()
+            else:
+                raise InputError.at(self.path, f"its buffer {uri!r} is missing", "Copy it along, or export a .glb")
+        return self._buffers[index]
+
+    def _split_glb(self, data: bytes) -> tuple[bytes, bytes]:
+        _, version, length, json_length = struct.unpack_from("<4sIII", data.ljust(16, b"\xff"))
+        if len(data) < length:
+            raise InputError.at(self.path, f"it ends after {len(data)} of its {length} bytes", _AGAIN)
+        if version != 2:
+            raise InputError.at(self.path, f"this is glTF {version}", "Export it as glTF 2.0")
+        return data[20 : 20 + json_length], data[28 + json_length : length]
+
+
+def write_glb(path: Path, document: dict[str, Any], arrays: list[np.ndarray]) -> None:
+    """Write a document whose accessors are `arrays`, each of shape (count, width)."""
+    component = {np.dtype(dtype): code for code, dtype in COMPONENTS.items()}
+    kind = {width: name for name, width in WIDTHS.items()}
+    chunk, views, accessors = b"", [], []
+    for index, array in enumerate(arrays):
+        views.append({"buffer": 0, "byteOffset": len(chunk), "byteLength": array.nbytes})
+        accessors.append(
+            {"bufferView": index, "componentType": component[array.dtype], "type": kind[array.shape[1]]}
+            | {"count": len(array), "min": array.min(axis=0).tolist(), "max": array.max(axis=0).tolist()}
+        )
+        chunk += array.tobytes() + bytes(-array.nbytes % 4)
+    document = document | {"buffers": [{"byteLength": len(chunk)}], "bufferViews": views, "accessors": accessors}
+    text = json.dumps({"asset": {"version": "2.0", "generator": "drapefarm"}} | document).encode()
+    text += b" " * (-len(text) % 4)
+    header = struct.pack("<4sIII4s", b"glTF", 2, 28 + len(text) + len(chunk), len(text), b"JSON")
+    path.write_bytes(header + text + struct.pack("<I4s", len(chunk), b"BIN\0") + chunk)

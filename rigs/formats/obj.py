@@ -1,0 +1,120 @@
+"""Wavefront OBJ: vertices, texture coordinates and polygons."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+from rigs.errors import InputError
+from rigs.formats.text import number_rows, read_text
+from rigs.mesh import SourceMesh
+
+_KNOWN = {"v", "vt", "vn", "vp", "f", "l", "p", "g", "o", "s", "mtllib", "usemtl"}
+_AGAIN = "The file may be cut short: export it again"
+
+
+@dataclass
+class _Records:
+    rows: list[str] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)
+
+
+def read_mesh(path: Path) -> SourceMesh:
+    text = read_text(path)
+    records = _sort_records(text)
+    vertices, texture, faces = records["v"], records["vt"], records["f"]
+    if not vertices.rows or not faces.rows:
+        problem = f"there are no {'faces (`f`' if vertices.rows else 'vertices (`v`'} lines) up to here"
+        raise InputError.at(path, problem, _AGAIN, line=text.rstrip().count("\n") + 1)
+    points = number_rows(path, vertices.rows, vertices.lines, 3, "a vertex")
+
+    polygons = [row.split() for row in faces.rows]
+    counts = np.array([len(polygon) for polygon in polygons])
+    if counts.min() < 3:
+        problem = f"a face needs 3 corners, and this has {counts.min()}"
+        raise InputError.at(path, problem, _AGAIN, line=faces.lines[counts.argmin()])
+    lines = np.repeat(faces.lines, counts)
+    vertex_numbers, uv_numbers = _corner_numbers(path, list(chain.from_iterable(polygons)), lines)
+    corners = _indices(path, vertex_numbers, lines, vertices, "vertex")
+
+    warnings = _skipped(path, records)
+    uvs = None
+    if texture.rows and uv_numbers.all():
+        table = number_rows(path, [f"{row} 0" for row in texture.rows], texture.lines, 2, "a texture coordinate")
+        uvs = table[_indices(path, uv_numbers, lines, texture, "texture coordinate")]
+    elif uv_numbers.any():
+        warnings.append(f"{path}: some faces have no texture coordinates, so none are used")
+
+    unused = len(points) - np.count_nonzero(np.bincount(corners))
+    if unused > max(20, 0.05 * len(points)):
+        if not text.endswith("\n") and faces.lines[-1] == text.count("\n") + 1:
+            problem = f"the file ends in mid-line, with {unused} of its {len(points)} vertices in no face"
+            raise InputError.at(path, problem, _AGAIN, line=faces.lines[-1])
+        warnings.append(f"{path}: {unused} of {len(points)} vertices are in no face; is the file cut short?")
+    return SourceMesh(path, points, counts, corners, uvs, warnings=tuple(warnings))
+
+
+def write_mesh(path: Path, points: np.ndarray, triangles: np.ndarray, uvs: np.ndarray | None = None) -> None:
+    """Write triangles, with optional (m, 3, 2) texture coordinates."""
+    lines = [f"v {x:.5f} {y:.5f} {z:.5f}" for x, y, z in points.tolist()]
+    if uvs is None:
+        lines += [f"f {a} {b} {c}" for a, b, c in (triangles + 1).tolist()]
+    else:
+        table, index = np.unique(uvs.reshape(-1, 2).round(5), axis=0, return_inverse=True)
+        lines += [f"vt {u:.5f} {v:.5f}" for u, v in table.tolist()]
+        pairs = np.column_stack([triangles.ravel(), index.ravel()]).reshape(-1, 6) + 1
+        lines += ["f {}/{} {}/{} {}/{}".format(*row) for row in pairs.tolist()]
+    path.write_text("\n".join(lines) + "\n", encoding="ascii", newline="\n")
+
+
+def _sort_records(text: str) -> dict[str, _Records]:
+    records: dict[str, _Records] = defaultdict(_Records)
+    carried = ""
+    for line, row in enumerate(text.split("\n"), 1):
+        if "#" in row:
+            row = row[: row.index("#")]
+        row, carried = carried + row, ""
+        if row.endswith("\\") and row.lstrip()[0] in "vf":
+            carried = row[:-1] + " "
+        elif words := row.split(None, 1):
+            kind = records[words[0]]
+            kind.rows.append(words[1] if len(words) > 1 else "")
+            kind.lines.append(line)
+    return records
+
+
+def _corner_numbers(path: Path, words: list[str], lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The vertex and the texture number of each `v`, `v/t`, `v/t/n` or `v//n`; 0 where there is none."""
+    try:
+        table = np.loadtxt([word.replace("//", "/0/") for word in words], np.int64, delimiter="/", ndmin=2)
+    except ValueError:
+        table = np.zeros((len(words), 2), np.int64)
+        for index, word in enumerate(words):
+            vertex, uv, *_ = [*word.split("/"), ""]
+            try:
+                table[index] = int(vertex), int(uv or 0)
+            except (ValueError, OverflowError):
+                problem = f"{word[:40]!r} is not a corner of a face"
+                raise InputError.at(path, problem, "Mend it, or export it again", line=lines[index]) from None
+    return table[:, 0], table[:, 1] if table.shape[1] > 1 else np.zeros(len(words), np.int64)
+
+
+def _indices(path: Path, numbers: np.ndarray, lines: np.ndarray, table: _Records, what: str) -> np.ndarray:
+    """Zero-based indices. A negative number counts back from the face's own line."""
+    indices = np.where(numbers < 0, numbers + np.searchsorted(table.lines, lines), numbers - 1)
+    wrong = np.flatnonzero((indices < 0) | (indices >= len(table.rows)))
+    if len(wrong):
+        problem = f"a face uses {what} {numbers[wrong[0]]}, but they are numbered 1 to {len(table.rows)}"
+        raise InputError.at(path, problem, "Export it again", line=lines[wrong[0]])
+    return indices
+
+
+def _skipped(path: Path, records: dict[str, _Records]) -> list[str]:
+    unknown = {kind: found.lines for kind, found in records.items() if kind not in _KNOWN}
+    if not unknown:
+        return []
+    count, first = sum(map(len, unknown.values())), min(lines[0] for lines in unknown.values())
+    kinds = ", ".join(repr(kind[:20]) for kind in list(unknown)[:4])
+    return [f"{path}, line {first}: skipped {count} unknown records, such as {kinds}"]

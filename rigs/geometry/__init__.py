@@ -1,0 +1,1 @@
+"""Triangle-mesh geometry in plain numpy."""

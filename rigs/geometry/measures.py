@@ -1,0 +1,69 @@
+"""Normals, areas, curvature, volume and distances on triangle meshes."""
+
+import numpy as np
+
+from rigs.geometry.topology import half_edges
+
+
+def unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.maximum(length(vectors), 1e-30)[..., None]
+
+
+def length(vectors: np.ndarray) -> np.ndarray:
+    return np.sqrt(dot(vectors, vectors))
+
+
+def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    return np.einsum("...i,...i->...", a, b)
+
+
+def sum_by(index: np.ndarray, vectors: np.ndarray, count: int) -> np.ndarray:
+    """The sum of the rows that carry each index."""
+    return np.column_stack([np.bincount(index, column, count) for column in vectors.T])
+
+
+def area_vectors(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    a, b, c = points[triangles.T]
+    return np.cross(b - a, c - a) / 2
+
+
+def vertex_normals(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    return unit(sum_by(triangles.ravel(), np.repeat(area_vectors(points, triangles), 3, axis=0), len(points)))
+
+
+def vertex_areas(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    return np.bincount(triangles.ravel(), np.repeat(length(area_vectors(points, triangles)), 3) / 3, len(points))
+
+
+def corner_angles(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    """(m, 3) angles in radians."""
+    sides = unit(points[np.roll(triangles, -1, axis=1)] - points[triangles])
+    return np.arccos(np.clip(-dot(sides, np.roll(sides, 1, axis=1)), -1, 1))
+
+
+def cone_volumes(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    """Signed volumes, one a triangle, that add up to the volume of a closed piece."""
+    return dot(area_vectors(points, triangles), points[triangles[:, 0]] - points.mean(axis=0)) / 3
+
+
+def winding_numbers(points: np.ndarray, triangles: np.ndarray, probes: np.ndarray) -> np.ndarray:
+    """1 for a probe inside a closed, outward-wound mesh and 0 outside (Van Oosterom and Strackee's solid angle)."""
+    a, b, c = unit(points - probes[:, None])[:, triangles.T].swapaxes(0, 1)
+    return np.arctan2(dot(a, np.cross(b, c)), 1 + dot(a, b) + dot(b, c) + dot(c, a)).sum(axis=1) / (2 * np.pi)
+
+
+def edge_distances(points: np.ndarray, triangles: np.ndarray, start: int, limit: float) -> np.ndarray:
+    """The shortest way along edges from one vertex to each; infinite past `limit`."""
+    tails, heads = half_edges(triangles)
+    tails, heads = np.concatenate([tails, heads]), np.concatenate([heads, tails])
+    near = (length(points - points[start]) < limit)[heads]
+    tails, heads = tails[near], heads[near]
+    lengths = length(points[heads] - points[tails])
+    distances = np.full(len(points), np.inf)
+    distances[start] = 0
+    while True:
+        offered = distances[tails] + lengths
+        better = offered < np.minimum(distances[heads], limit)
+        if not better.any():
+            return distances
+        np.minimum.at(distances, heads[better], offered[better])

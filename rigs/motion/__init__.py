@@ -1,0 +1,1 @@
+"""Skeletons, clips, retargeting and preroll."""

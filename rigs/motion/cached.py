@@ -1,0 +1,64 @@
+"""A body played by a point cache."""
+
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+
+import numpy as np
+
+from rigs.body import Body, Pose
+from rigs.caches import read_cache
+from rigs.errors import InputError
+from rigs.geometry.measures import length
+from rigs.motion.preroll import LIMB_RUN_UP, Preroll
+from rigs.motion.rotations import UP, best_fit, heading, slerp
+
+_SAME_PLACE = 1e-4  # m
+
+
+class CachedMotion:
+    """One frame of the cache is one frame of the shot: a cache does not state its rate."""
+
+    def __init__(self, path: Path, body: Body, preroll: Preroll) -> None:
+        self._path, self._body, self._preroll = path, body, preroll
+        self._cache = read_cache(path, body.source)
+        self.frames, self.warnings = len(self._cache), self._cache.warnings
+        opening = list(self._checked(2))
+        self._first, self._velocity = opening[0], opening[-1] - opening[0]
+
+        rest, first = body.points, body.pose_from_source(self._first).points
+        self._check_match(rest, first)
+        self._rest_centre, self._centre = rest.mean(axis=0), first.mean(axis=0)
+        self._rotation = best_fit(rest - self._rest_centre, first - self._centre)
+        if np.abs(first - rest).max() < _SAME_PLACE:
+            self._rotation, self._centre = np.eye(3), self._rest_centre
+        self._travel = (body.pose_from_source(opening[-1]).points - first).mean(axis=0) * (1 - UP)
+        facing, start = heading(self._rotation), self._centre - preroll.lags()[0] * self._travel
+        self.placement = np.column_stack([facing, start - facing @ self._rest_centre])
+
+    def lead_in(self) -> Iterator[Pose]:
+        """Points are blended in the body's own frame while that frame turns, so that a turn does not shrink it."""
+        preroll, rest = self._preroll, self._body.source.points - self._rest_centre
+        for share, lag, limb_lag in np.column_stack([preroll.shares(), preroll.lags(), preroll.lags(LIMB_RUN_UP)])[1:]:
+            target = (self._first - self._centre - limb_lag * (self._velocity - self._travel)) @ self._rotation
+            rotation = slerp(self.placement[:, :3], self._rotation, share)
+            points = (rest + share * (target - rest)) @ rotation.T + self._centre - lag * self._travel
+            yield self._body.pose_from_source(points)
+
+    def play(self, frames: int) -> Iterator[Pose]:
+        return map(self._body.pose_from_source, self._checked(frames))
+
+    def _checked(self, frames: int) -> Iterator[np.ndarray]:
+        for frame, points in enumerate(islice(self._cache, frames), 1):
+            if not np.isfinite(points).all():
+                problem = f"vertex {np.isfinite(points).all(axis=1).argmin()} is not finite on frame {frame}"
+                raise InputError.at(self._path, problem, "Mend the animation and export it again")
+            yield points
+
+    def _check_match(self, rest: np.ndarray, first: np.ndarray) -> None:
+        """Edges keep their lengths, roughly, in any pose of the same mesh."""
+        a, b, _ = self._body.triangles.T
+        ratio = np.median(length(first[a] - first[b]) / (length(rest[a] - rest[b]) + 1e-12))
+        if not 0.5 < ratio < 2:
+            problem = f"on frame 1 its edges are {ratio:.3g} times as long as those of {self._body.source.path}"
+            raise InputError.at(self._path, problem, "Export both with the same units and vertex order")

@@ -1,0 +1,35 @@
+"""The timing of the frames that lead from the rest pose into a clip."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+LIMB_RUN_UP = 4  # frames over which limbs gather the clip's speed; more would wind them back too far
+
+
+@dataclass(frozen=True)
+class Preroll:
+    blend: int = 15  # frames from the rest pose to the clip's first
+    settle: int = 10  # frames for which that pose is then held
+
+    def __post_init__(self) -> None:
+        if self.blend < 0 or self.settle < 0:
+            raise ValueError("a preroll cannot have fewer than 0 frames")
+
+    @property
+    def frames(self) -> int:
+        return self.blend + self.settle
+
+    def shares(self) -> np.ndarray:
+        """How far the blend has got: 0 in the rest pose, then a value for each frame of the preroll."""
+        share = np.minimum(np.arange(self.frames + 1) / max(self.blend, 1), 1)
+        return share * share * (3 - 2 * share)
+
+    def lags(self, run_up: int | None = None) -> np.ndarray:
+        """How far short of the first frame to be, in frames of its velocity, at the same times as `shares`.
+
+        Speed grows evenly from none to the clip's own over the last `run_up` frames, or over the whole preroll.
+        """
+        span = min(run_up or self.frames, self.frames)
+        speeds = np.clip(1 - np.arange(self.frames + 1) / max(span, 1), 0, 1) * (span > 0)
+        return np.cumsum(speeds)[::-1]

@@ -1,0 +1,20 @@
+"""Linear blend skinning."""
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from rigs.motion.skeleton import Skin
+
+
+class Skinner:
+    """Skinned points are linear in the joints' matrices, so a frame is one sparse product."""
+
+    def __init__(self, points: np.ndarray, skin: Skin) -> None:
+        vertex, slot = np.nonzero(skin.weights)
+        values = skin.weights[vertex, slot, None] * np.column_stack([points, np.ones(len(points))])[vertex]
+        columns = 4 * skin.influences[vertex, slot, None] + np.arange(4)
+        shape = len(points), 4 * len(skin.skeleton.names)
+        self._blend = csr_array((values.ravel(), (np.repeat(vertex, 4), columns.ravel())), shape)
+
+    def __call__(self, matrices: np.ndarray) -> np.ndarray:
+        return self._blend @ matrices.mT.reshape(-1, 3)
