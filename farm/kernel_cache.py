@@ -36,28 +36,27 @@ def is_filled() -> bool:
 def load_kernels() -> None:
     """Load every kernel. Of the processes that find the cache empty or damaged, one compiles and the others wait."""
     folder = use_kernel_cache()
-    if _loaded(folder):
+    if (folder / _FILLED).exists() and _compiled():
         return
     try:
-        folder.parent.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
         with folder.with_suffix(".lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            if not _loaded(folder):
-                shutil.rmtree(folder, ignore_errors=True)
-                folder.mkdir(exist_ok=True)
+            if not _compiled():
+                shutil.rmtree(folder)
+                folder.mkdir()
                 solver.compile_kernels()
-                (folder / _FILLED).touch()
+            (folder / _FILLED).touch()
     except OSError as error:
         raise FarmError(
             f"{folder}: cannot hold the kernel cache ({error.strerror}); set NUMBA_CACHE_DIR to a local folder"
         ) from None
 
 
-def _loaded(folder: Path) -> bool:
-    if (folder / _FILLED).exists():
-        with suppress(Exception):  # a damaged entry raises whatever its unpickling runs into
-            solver.compile_kernels()
-            return True
+def _compiled() -> bool:
+    with suppress(Exception):  # a damaged entry raises whatever its unpickling runs into
+        solver.compile_kernels()
+        return True
     return False
 
 

@@ -23,7 +23,6 @@ from farm.errors import FarmError
 
 FORMAT = 1
 RECORD = "record.json"
-_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def file_name(name: str) -> str:
@@ -115,9 +114,11 @@ class Store:
         try:
             yield
         except OSError as error:
-            remedy = "free some space" if error.errno in _NO_ROOM else "check the folder, or choose another with --out"
-            reason = "the disk is full" if error.errno == errno.ENOSPC else error.strerror or error
-            raise FarmError(f"{self.root}: cannot be written to ({reason}); {remedy} and run again") from None
+            # USD reports a failed write without its error number.
+            full = error.errno == errno.ENOSPC or os.strerror(errno.ENOSPC) in str(error)
+            reason = "the disk is full" if full else error.strerror or error
+            remedy = "free some space" if full else "check its path, permissions and free space"
+            raise FarmError(f"{self.root}: cannot be written to ({reason}); {remedy}, and run again") from None
 
 
 def _flush(files: Iterable[Path]) -> None:

@@ -7,7 +7,9 @@ from farm.stages.keyed import SimStage
 
 def longest_first(sims: Sequence[tuple[str, SimStage]]) -> list[tuple[str, SimStage]]:
     """Longest first, so that no long sim starts last. But a sim that shares a body waits, so as to find it stored."""
-    leaders, followers, bodies = [], [], set()
+    leaders: list[tuple[str, SimStage]] = []
+    followers: list[tuple[str, SimStage]] = []
+    bodies = set()
     for sim_id, stage in sorted(sims, key=lambda sim: -_cost(sim[1])):
         (followers if stage.body.key in bodies else leaders).append((sim_id, stage))
         bodies.add(stage.body.key)

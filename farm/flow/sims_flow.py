@@ -4,6 +4,7 @@ import queue
 import threading
 from contextlib import suppress
 from typing import Any
+from uuid import UUID
 
 from distributed import Client, Future, KilledWorker
 from prefect import flow, task
@@ -33,7 +34,8 @@ def run_flow(run: Run, client: Client, slots: int) -> None:
     def sims(job: str) -> None:
         # No more are in flight than there are slots: Dask blames a dead worker on the tasks in its queue, too.
         done: queue.SimpleQueue[PrefectFuture[Any]] = queue.SimpleQueue()
-        waiting, in_flight = list(reversed(stages)), {}
+        in_flight: dict[UUID, str] = {}
+        waiting = list(reversed(stages))
         try:
             while waiting or in_flight:
                 while waiting and len(in_flight) < slots:

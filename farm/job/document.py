@@ -107,6 +107,10 @@ def _syntax_message(error: yaml.MarkedYAMLError, text: str, name: str) -> str:
     return f"{name}, line {row + 1}: {problem}"
 
 
+def _line(event: Any) -> int:
+    return event.start_mark.line + 1
+
+
 class _Builder:
     """Builds values from parser events. An alias shares its anchor's value, and is counted at its full size."""
 
@@ -156,7 +160,7 @@ class _Builder:
         items = _Sequence()
         items.lines = {}
         while not isinstance(event := next(self.events), yaml.SequenceEndEvent):
-            items.lines[len(items)] = event.start_mark.line + 1
+            items.lines[len(items)] = _line(event)
             items.append(self.value(event, depth))
         return items
 
@@ -169,7 +173,7 @@ class _Builder:
             self.value(event, depth)
             if event.value in own:
                 raise self.error(event, f"'{event.value}' is already set on line {own.lines[event.value]}; keep one")
-            own.lines[event.value] = event.start_mark.line + 1
+            own.lines[event.value] = _line(event)
             own[event.value] = self.value(next(self.events), depth)
         merged = own.pop("<<", [])
         for base in merged if isinstance(merged, list) else [merged]:
@@ -185,4 +189,4 @@ class _Builder:
             raise self.error(event, f"the job expands to more than {MAX_VALUES:,} values; use fewer nested aliases")
 
     def error(self, event: Any, problem: str) -> JobError:
-        return JobError(f"{self.name}, line {event.start_mark.line + 1}: {problem}")
+        return JobError(f"{self.name}, line {_line(event)}: {problem}")

@@ -19,15 +19,15 @@ def presets() -> dict[str, dict[str, float]]:
 
 class FabricSection(Section):
     preset: str = "cotton"
-    density: float | None = Field(None, gt=0)
-    stretch: float | None = Field(None, gt=0)
-    warp: float | None = Field(None, gt=0)
-    weft: float | None = Field(None, gt=0)
-    shear: float | None = Field(None, gt=0)
-    bend: float | None = Field(None, ge=0)
-    friction: float | None = Field(None, ge=0)
-    damping: float | None = Field(None, ge=0)
-    drag: float | None = Field(None, ge=0)
+    density: float | None = Field(default=None, gt=0)
+    stretch: float | None = Field(default=None, gt=0)
+    warp: float | None = Field(default=None, gt=0)
+    weft: float | None = Field(default=None, gt=0)
+    shear: float | None = Field(default=None, gt=0)
+    bend: float | None = Field(default=None, ge=0)
+    friction: float | None = Field(default=None, ge=0)
+    damping: float | None = Field(default=None, ge=0)
+    drag: float | None = Field(default=None, ge=0)
 
     @classmethod
     def spelt_out(cls, value: Any) -> Any:

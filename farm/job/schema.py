@@ -34,7 +34,7 @@ def _ratio(value: Any) -> Any:
 
 class MeshSection(Section):
     units: Annotated[str, _one_of(rigs.UNITS)] | None = None
-    up: Annotated[str, _one_of(("y", "z"))] | None = None
+    up: Annotated[str, _one_of(rigs.UP_AXES)] | None = None
 
 
 class Pin(Section):
@@ -54,15 +54,15 @@ class CharacterSection(MeshSection):
 
 
 class PrerollSection(Section):
-    blend: int = Field(_PREROLL.blend, ge=0, le=MAX_PREROLL)
-    settle: int = Field(_PREROLL.settle, ge=0, le=MAX_PREROLL)
+    blend: int = Field(default=_PREROLL.blend, ge=0, le=MAX_PREROLL)
+    settle: int = Field(default=_PREROLL.settle, ge=0, le=MAX_PREROLL)
 
     def resolved(self) -> rigs.Preroll:
         return rigs.Preroll(blend=self.blend, settle=self.settle)
 
 
 class FrameRange(Section):
-    first: int = Field(1, ge=-(2**23), le=2**23)
+    first: int = Field(default=1, ge=-(2**23), le=2**23)
     last: int | None = None
 
     @classmethod
@@ -89,13 +89,13 @@ class FrameRange(Section):
 class StabilitySection(Section):
     characters: Annotated[OneOrMany[Text], Field(min_length=1)] | None = None
     clips: Annotated[OneOrMany[Text], Field(min_length=1)]
-    max_frames: int | None = Field(None, ge=1)
+    max_frames: int | None = Field(default=None, ge=1)
     preroll: PrerollSection = PrerollSection()
 
 
 class Role(Section):
     animation: Text
-    check: dict[Text, Text] = Field({}, min_length=1)
+    check: dict[Text, Text] = Field(default={}, min_length=1)
 
 
 class ShotSection(Section):
@@ -106,13 +106,13 @@ class ShotSection(Section):
 
 class BodySolverSection(Section):
     model: Literal["skin", "flesh"] = _BODY.model
-    gap: float = Field(_BODY.gap, gt=0, le=0.1)
+    gap: float = Field(default=_BODY.gap, gt=0, le=0.1)
 
 
 class SolverSection(Section):
     quality: Literal["draft", "normal", "final"] = _CLOTH.quality
-    thickness: float = Field(_CLOTH.thickness, gt=0, le=0.1)
-    body_offset: float = Field(_CLOTH.body_offset, gt=0, le=0.1)
+    thickness: float = Field(default=_CLOTH.thickness, gt=0, le=0.1)
+    body_offset: float = Field(default=_CLOTH.body_offset, gt=0, le=0.1)
     self_contact: bool = _CLOTH.self_contact
     gravity: tuple[float, float, float] = _CLOTH.gravity
     body: BodySolverSection = BodySolverSection()
@@ -142,12 +142,12 @@ class OutputSection(Section):
 
 class Job(Section):
     version: int = 1
-    fps: Annotated[float, BeforeValidator(_ratio)] = Field(24.0, ge=1, le=1000)
-    garments: dict[Text, GarmentSection] = Field({})
-    grooms: dict[Text, Any] = Field({})
-    characters: dict[Text, CharacterSection] = Field({})
+    fps: Annotated[float, BeforeValidator(_ratio)] = Field(default=24.0, ge=1, le=1000)
+    garments: dict[Text, GarmentSection] = Field(default_factory=dict)
+    grooms: dict[Text, Any] = Field(default_factory=dict)
+    characters: dict[Text, CharacterSection] = Field(default_factory=dict)
     stability: StabilitySection | None = None
-    shots: dict[Text, ShotSection] = Field({})
+    shots: dict[Text, ShotSection] = Field(default_factory=dict)
     solver: SolverSection = SolverSection()
     output: OutputSection = OutputSection()
     repair: bool = False

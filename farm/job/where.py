@@ -31,7 +31,7 @@ SELECTORS: dict[str, Callable[[Any, GarmentMesh], np.ndarray]] = {"top": _top, "
 
 
 class Where(Section):
-    top: float | None = Field(None, ge=0)  # m below the garment's highest point, at rest
+    top: float | None = Field(default=None, ge=0)  # m below the garment's highest point, at rest
     vertices: Annotated[OneOrMany[Annotated[int, Field(ge=0)]], Field(min_length=1)] | None = None
 
     @model_validator(mode="after")

@@ -12,6 +12,7 @@ from farm.stages.body import BodyFrame
 from farm.stages.cloth import Worn
 from farm.stages.keyed import SimStage
 from farm.store import file_name
+from rigs.caches import CacheWriter
 
 BODY = "_body"  # no garment's file name starts with an underscore
 
@@ -22,7 +23,7 @@ class Caches:
     def __init__(
         self, stage: SimStage, body: rigs.Body, outfit: Sequence[Worn], folder: Path, stack: ExitStack
     ) -> None:
-        def open_all(source: rigs.SourceMesh, name: str, files: dict[str, str]) -> list[Any]:
+        def open_all(source: rigs.SourceMesh, name: str, files: dict[str, str]) -> list[CacheWriter]:
             options: dict[str, Any] = {"fps": stage.body.fps, "first_frame": stage.first_frame, "name": name}
             caches = (rigs.open_cache(kind, folder / file, source, **options) for kind, file in files.items())
             return [stack.enter_context(cache) for cache in caches]
@@ -43,6 +44,6 @@ class Caches:
             _write(self._body_writers, self._body.to_source(body.pose, body.points))
 
 
-def _write(writers: Sequence[Any], points: np.ndarray) -> None:
+def _write(writers: Sequence[CacheWriter], points: np.ndarray) -> None:
     for writer in writers:
         writer.write(points)

@@ -1,6 +1,7 @@
 """Where a sim's cloth comes from, frame by frame: the solver, or another program's caches."""
 
 from collections.abc import Callable, Generator, Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ import solver
 from farm.errors import FarmError
 from farm.stages.body import BodyFrame, BodyMotion
 from farm.stages.keyed import GarmentInput, SimStage
+from rigs.caches import CacheFrames
 
 # The shot's frame number, the body, and the points of each garment.
 ClothFrames = Generator[tuple[int, BodyFrame, list[np.ndarray]], None, None]
@@ -21,6 +23,11 @@ class Worn(NamedTuple):
     name: str
     mesh: rigs.GarmentMesh
     garment: solver.Garment
+    theirs: tuple[Path, CacheFrames] | None
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        return self.mesh.warnings + (self.theirs[1].warnings if self.theirs else ())
 
 
 def dress(garment: GarmentInput, body: rigs.Body) -> Worn:
@@ -34,7 +41,8 @@ def dress(garment: GarmentInput, body: rigs.Body) -> Worn:
     fitted = solver.Garment(
         points=mesh.points, triangles=mesh.triangles, fabric=garment.fabric, uvs=mesh.uvs, pinned=pinned
     )
-    return Worn(garment.name, mesh, fitted)
+    theirs = (garment.theirs.path, rigs.read_cache(garment.theirs.path, mesh.source)) if garment.theirs else None
+    return Worn(garment.name, mesh, fitted, theirs)
 
 
 def simulated(stage: SimStage, motion: BodyMotion, outfit: Sequence[Worn], beat: Callable[[int], None]) -> ClothFrames:
@@ -56,7 +64,7 @@ def played_back(
     stage: SimStage, motion: BodyMotion, outfit: Sequence[Worn], beat: Callable[[int], None]
 ) -> ClothFrames:
     """The frames of the `check:` caches, which have no preroll."""
-    caches = [_their_frames(stage, motion, garment, worn) for garment, worn in zip(stage.garments, outfit, strict=True)]
+    caches = [_their_frames(stage, motion, worn) for worn in outfit]
     for number, frame in _numbered(stage, motion, beat):
         if number >= stage.first_frame:
             yield number, frame, [next(cache) for cache in caches]
@@ -68,14 +76,14 @@ def _numbered(stage: SimStage, motion: BodyMotion, beat: Callable[[int], None]) 
         yield number, frame
 
 
-def _their_frames(stage: SimStage, motion: BodyMotion, garment: GarmentInput, worn: Worn) -> Iterator[np.ndarray]:
-    assert garment.theirs is not None
-    cache, needed = rigs.read_cache(garment.theirs.path, worn.mesh.source), motion.animation.frames
+def _their_frames(stage: SimStage, motion: BodyMotion, worn: Worn) -> Iterator[np.ndarray]:
+    assert worn.theirs is not None
+    (path, cache), needed = worn.theirs, motion.animation.frames
     if len(cache) < needed or (len(cache) > needed and not stage.body.frames):
         raise FarmError(
-            f"{garment.theirs.path}: has {len(cache)} frames, but {stage.body.animation.path} has {needed}; "
+            f"{path}: has {len(cache)} frames, but {stage.body.animation.path} has {needed}; "
             "cache the same range, or give the shot `frames` that both cover"
         )
     sim_vertex, file_vertex = np.unique(worn.mesh.sim_index, return_index=True)
     chosen = file_vertex[sim_vertex >= 0]
-    return (np.asarray(points, np.float64)[chosen] for points in cache)
+    return (points[chosen] for points in cache)

@@ -50,12 +50,15 @@ def _stream(stage: SimStage, store: Store, draft: Path, beat: Callable[[int], No
             if in_shot:
                 caches.write(body, cloth)
                 frames += 1
-    loaded = (motion.body, motion.animation, *(worn.mesh for worn in outfit))
     return {
         "frames": frames,
         "cpu_seconds": round(time.process_time() - started + (motion.cpu_seconds if motion.reused else 0), 3),
         "findings": [finding._asdict() for finding in inspection.findings],
-        "warnings": [warning for item in loaded for warning in item.warnings],
+        "warnings": [
+            *motion.body.warnings,
+            *motion.animation.warnings,
+            *(line for worn in outfit for line in worn.warnings),
+        ],
         "caches": caches.garment_files,
         "body": caches.body_files,
         "body_key": stage.body.key,

@@ -1,0 +1,100 @@
+"""A small scene as ordinary files: a dress form that sways, and a tube of cloth around it."""
+
+import json
+import struct
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+
+COMMAND = [sys.executable, "-m", "farm"]
+
+JOB = """\
+version: 1
+garments:
+  skirt:
+    mesh: skirt.obj
+    fabric: cotton
+    constraints:
+      - {type: pin, where: {top: 0.012}}
+characters:
+  form: {body: form.obj, wears: [skirt]}
+shots:
+  sway:
+    preroll: {blend: 2, settle: 2}
+    cast:
+      form: {animation: sway.pc2}
+output:
+  caches: [pc2]
+"""
+
+
+def tube(radii, heights, around=24):
+    """Rings from the bottom up, wound outwards."""
+    angle = np.linspace(0, 2 * np.pi, around, endpoint=False)
+    rings = [
+        np.column_stack([r * np.sin(angle), np.full(around, y), r * np.cos(angle)])
+        for r, y in zip(radii, heights, strict=True)
+    ]
+    here = np.arange((len(rings) - 1) * around)
+    beside = here - here % around + (here + 1) % around
+    triangles = np.vstack(
+        [np.column_stack([here, beside, beside + around]), np.column_stack([here, beside + around, here + around])]
+    )
+    return np.vstack(rings), triangles
+
+
+def dress_form():
+    """A closed column, 1.7 m tall and 12 cm in radius."""
+    around = 24
+    points, triangles = tube([0.12] * 42, np.linspace(0.03, 1.67, 42), around)
+    ring, count = np.arange(around), len(points)
+    floor = np.column_stack([np.roll(ring, -1), ring, np.full(around, count)])
+    crown = np.column_stack([count - around + ring, count - around + np.roll(ring, -1), np.full(around, count + 1)])
+    return np.vstack([points, [[0, 0, 0], [0, 1.7, 0]]]), np.vstack([triangles, floor, crown])
+
+
+def skirt(waist=0.13, hem=0.18):
+    return tube(np.linspace(hem, waist, 14), np.linspace(0.6, 1.0, 14), around=28)
+
+
+def sway(frames=8, reach=0.05):
+    offsets = np.outer(reach * (1 - np.cos(np.arange(frames) / 3)), [1, 0, 0])
+    return dress_form()[0] + offsets[:, None]
+
+
+def write_obj(path, points, triangles):
+    lines = [f"v {x:.6f} {y:.6f} {z:.6f}" for x, y, z in points] + [f"f {a} {b} {c}" for a, b, c in triangles + 1]
+    Path(path).write_text("\n".join(lines) + "\n")
+
+
+def write_pc2(path, frames):
+    header = struct.pack("<12siiffi", b"POINTCACHE2\0", 1, frames.shape[1], 0.0, 1.0, len(frames))
+    Path(path).write_bytes(header + frames.astype("<f4").tobytes())
+
+
+def read_pc2(path):
+    data = Path(path).read_bytes()
+    _, _, vertices, _, _, frames = struct.unpack_from("<12siiffi", data)
+    return np.frombuffer(data, "<f4", offset=32).reshape(frames, vertices, 3).astype(float)
+
+
+def write_scene(folder):
+    write_obj(folder / "form.obj", *dress_form())
+    write_obj(folder / "skirt.obj", *skirt())
+    write_pc2(folder / "sway.pc2", sway())
+    (folder / "job.yaml").write_text(JOB)
+    return folder / "job.yaml"
+
+
+def drapefarm(*arguments, timeout=400, **options):
+    """Run the command as a user would. Whatever happens, it must not show a traceback."""
+    command = [*COMMAND, *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=timeout, check=False, **options)
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def sims_of(done):
+    return {sim["id"]: sim for sim in json.loads(done.stdout)["sims"]}

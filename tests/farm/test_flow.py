@@ -1,0 +1,130 @@
+"""`drapefarm run` and `demo`, through real Prefect and Dask."""
+
+import json
+import os
+import signal
+import subprocess
+import time
+import urllib.request
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+import pytest
+from distributed import LocalCluster
+
+from farm.flow.prefect_server import prefect_server
+from tests.farm.scenes import COMMAND, drapefarm, sims_of, sway, write_pc2
+
+
+def wait_for(condition, seconds=240):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return result
+
+
+def running(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+@contextmanager
+def busy_run(job, frames):
+    """A run on one worker that is in the middle of its only sim, and all of its processes."""
+    write_pc2(job.parent / "sway.pc2", sway(frames))
+    command = [*COMMAND, "run", job, "--out", job.parent / "out", "--json"]
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(command, start_new_session=True, **streams) as driver:
+        try:
+            wait_for(lambda: driver.poll() is not None or list(job.parent.glob("out/store/drafts/*/points.bin")))
+            assert driver.poll() is None, driver.stderr.read()
+            yield driver, psutil.Process(driver.pid).children(recursive=True)
+        finally:
+            driver.kill()
+
+
+def test_a_stability_pass_of_real_costumes_over_real_mocap(shared_data, tmp_path):
+    pinned = {"constraints": [{"type": "pin", "where": {"top": 0.012}}]}
+    job = {
+        "garments": {
+            "skirt": {"mesh": "${DATA}/garments/slim_skirt.obj", "fabric": "cotton", **pinned},
+            "shirt": {"mesh": "${DATA}/garments/heavy_shirt.obj", "fabric": "jersey"},
+        },
+        "characters": {
+            "slim": {"body": "${DATA}/bodies/slim.glb", "wears": ["skirt"]},
+            "heavy": {"body": "${DATA}/bodies/heavy.glb", "wears": ["shirt"]},
+        },
+        "stability": {"clips": ["${DATA}/mocap/cmu/0[29]_01.bvh"], "max_frames": 16},
+        "output": {"caches": ["usd", "pc2"]},
+    }
+    (tmp_path / "job.yaml").write_text(json.dumps(job))
+
+    def sims(command, out, *options):
+        environment = os.environ | {"DATA": str(shared_data)}
+        return sims_of(
+            drapefarm(command, tmp_path / "job.yaml", "--out", tmp_path / out, "--json", *options, env=environment)
+        )
+
+    first = sims("run", "farm", "--workers", 2)
+    assert list(first) == [f"stability/{body}/{clip}" for body in ("slim", "heavy") for clip in ("02_01", "09_01")]
+    assert [(sim["status"], sim["frames"], sim["reused"]) for sim in first.values()] == [("passed", 16, False)] * 4
+    assert sims("run", "farm") == {name: sim | {"reused": True} for name, sim in first.items()}
+
+    ((name, alone),) = sims("sim", "alone", "--only", "*/slim/09_01").items()
+    for kind, path in alone["caches"]["skirt"].items():
+        assert Path(path).read_bytes() == Path(first[name]["caches"]["skirt"][kind]).read_bytes()
+
+
+def test_the_demo(tmp_path):
+    done = drapefarm("demo", "--out", tmp_path, "--only", "*/walk", "--set", "stability.max_frames=8")
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "2 sims: 2 passed" in done.stdout
+    assert (tmp_path / "caches/stability/slim/walk/skirt.usdc").is_file()
+    assert (tmp_path / "assets/mocap/walk.bvh").is_file()
+
+
+def test_the_users_own_scheduler_and_prefect_server(job, simulate, monkeypatch):
+    def states(kind):
+        request = urllib.request.Request(f"{os.environ['PREFECT_API_URL']}/{kind}/filter", method="POST")
+        with urllib.request.urlopen(request) as answer:
+            return {run["name"]: run["state_type"] for run in json.load(answer)}
+
+    short = "--set=shots.short={frames: 1-50, cast: {form: {animation: sway.pc2}}}"
+    monkeypatch.setattr(os, "environ", os.environ.copy())
+    cluster = LocalCluster(n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address="127.0.0.1:0")
+    with prefect_server(), cluster:
+        options = "--out", job.parent / "farm", "--scheduler", cluster.scheduler_address, "--json", short
+        done = drapefarm("run", job, *options, env=os.environ)
+        assert list(states("flow_runs").values()) == ["COMPLETED"]
+        wait_for(lambda: states("task_runs") == {"sway/form": "COMPLETED", "short/form": "FAILED"}, 60)
+    assert done.returncode == 3
+    assert "has 8 frames" in sims_of(done)["short/form"]["message"]
+    cache = Path(sims_of(done)["sway/form"]["caches"]["skirt"]["pc2"])
+    assert cache.read_bytes() == simulate()["sway/form"].files[0].read_bytes()
+
+
+def test_a_sim_outlives_its_worker_and_servers_listen_only_on_loopback(job):
+    with busy_run(job, frames=300) as (driver, helpers):
+        sockets = [link for one in (psutil.Process(driver.pid), *helpers) for link in one.net_connections()]
+        (child,) = [helper for helper in helpers if "farm.flow.child" in helper.cmdline()]
+        child.parent().kill()
+        output, _ = driver.communicate(timeout=200)
+    assert {link.laddr.ip for link in sockets} == {"127.0.0.1"}
+    assert [(sim["status"], sim["frames"]) for sim in json.loads(output)["sims"]] == [("passed", 300)]
+    wait_for(lambda: not any(map(running, helpers)), 20)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda stop: stop.name)
+def test_a_stopped_run_leaves_nothing_running(job, stop):
+    with busy_run(job, frames=4000) as (driver, helpers):
+        (os.killpg if stop == signal.SIGINT else os.kill)(driver.pid, stop)  # a terminal signals the whole group
+        output, errors = driver.communicate(timeout=30)
+    wait_for(lambda: not any(map(running, helpers)), 20)
+    assert not list(job.parent.glob("out/store/sim/*"))
+    if stop != signal.SIGKILL:
+        assert driver.returncode == 3
+        assert "interrupted" in json.loads(output)["sims"][0]["message"]
+        assert "Traceback" not in errors
