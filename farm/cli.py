@@ -1,5 +1,6 @@
 """The `drapefarm` command. Each subcommand imports only what it needs, so that it starts fast."""
 
+import io
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -99,6 +100,8 @@ def compile_() -> None:
 
 def main() -> None:
     one_thread()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a farm's locale is often plain ASCII
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="drapefarm")
     except (JobError, FarmError) as problem:

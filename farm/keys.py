@@ -31,6 +31,8 @@ class InputFile:
             parts = [path, *_gltf_buffers(path)]
             stamps = tuple(_stamp(part) for part in parts)
             return cls(path, key_of(path.suffix.lower(), [_digest(part) for part in parts]), stamps)
+        except UnicodeError:
+            raise FarmError(f"{path}: this locale cannot spell the name; set LC_ALL=C.UTF-8") from None
         except OSError as error:
             missing = isinstance(error, FileNotFoundError)
             remedy = "paths are relative to the job file" if missing else "check the file and its permissions"

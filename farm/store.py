@@ -10,6 +10,7 @@ import os
 import re
 import shutil
 import socket
+import sys
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -27,9 +28,10 @@ RECORD = "record.json"
 
 def file_name(name: str) -> str:
     """A name of the user's as one plain step of a path. Different names give different results."""
-    if re.fullmatch(r"[^\W_]([\w .-]*\w)?", name) and len(name.encode()) <= 100:
+    letters = re.UNICODE if sys.getfilesystemencoding() == "utf-8" else re.ASCII
+    if re.fullmatch(r"[^\W_]([\w .-]*\w)?", name, letters) and len(name.encode()) <= 100:
         return name
-    readable = re.sub(r"[\W_]+", "_", name).strip("_")[:40] or "name"
+    readable = re.sub(r"[\W_]+", "_", name, flags=letters).strip("_")[:40] or "name"
     return f"{readable}~{hashlib.sha256(name.encode(errors='surrogatepass')).hexdigest()[:8]}"
 
 

@@ -95,8 +95,10 @@ def _syntax_message(error: yaml.MarkedYAMLError, text: str, name: str) -> str:
     start = min(error.context_mark.line, row) if error.context_mark else row
     if "\t" in lines[row][: len(lines[row]) - len(lines[row].lstrip())]:
         problem = "is indented with a tab; YAML needs spaces"
-    elif "\N{NO-BREAK SPACE}" in lines[row]:
-        problem = "holds a no-break space, as pasted text often does; type ordinary spaces"
+    elif pasted := [at for at in range(max(row - 1, 0), row + 1) if "\N{NO-BREAK SPACE}" in lines[at]]:
+        row, problem = pasted[0], "holds a no-break space, as pasted text often does; type ordinary spaces"
+    elif lines[row].startswith("```"):
+        problem = "is a Markdown fence; keep only the YAML between the fences"
     elif "\\" in lines[row] and '"' in lines[row]:
         problem = f"{error.problem}; put a path with backslashes in 'single quotes'"
     elif "${" in lines[row] and "flow" in (error.context or ""):

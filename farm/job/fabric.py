@@ -1,12 +1,12 @@
 """A garment's `fabric`: a preset, with any of its values changed."""
 
 from functools import cache
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from farm.job.document import read_document
-from farm.job.section import Section, suggest
+from farm.job.section import Section, one_of
 from farm.locations import CONFIGS
 from solver import Fabric
 
@@ -18,7 +18,7 @@ def presets() -> dict[str, dict[str, float]]:
 
 
 class FabricSection(Section):
-    preset: str = "cotton"
+    preset: Annotated[str, one_of(presets())] = "cotton"
     density: float | None = Field(default=None, gt=0)
     stretch: float | None = Field(default=None, gt=0)
     warp: float | None = Field(default=None, gt=0)
@@ -32,13 +32,6 @@ class FabricSection(Section):
     @classmethod
     def spelt_out(cls, value: Any) -> Any:
         return {"preset": value} if isinstance(value, str) else value
-
-    @field_validator("preset")
-    @classmethod
-    def _is_a_preset(cls, name: str) -> str:
-        if name not in presets():
-            raise ValueError(f"there is no fabric '{name}'; {suggest(name, presets())}")
-        return name
 
     def resolved(self) -> Fabric:
         both_ways = {"warp": self.stretch, "weft": self.stretch} if self.stretch else {}

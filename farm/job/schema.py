@@ -1,15 +1,14 @@
 """The keys of the job file, with their types and defaults."""
 
 import re
-from collections.abc import Collection
 from fractions import Fraction
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 import rigs
 from farm.job.fabric import FabricSection
-from farm.job.section import OneOrMany, Section, Text, fault_at, suggest
+from farm.job.section import OneOrMany, Section, Text, fault_at, one_of
 from farm.job.where import Where
 from solver import BodySettings, ClothSettings
 
@@ -18,23 +17,14 @@ MAX_PREROLL = 10_000
 _CLOTH, _BODY, _PREROLL = ClothSettings(), BodySettings(), rigs.Preroll()
 
 
-def _one_of(choices: Collection[str]) -> AfterValidator:
-    def check(word: str) -> str:
-        if word.lower() not in choices:
-            raise ValueError(f"'{word}' is not known here; {suggest(word, choices)}")
-        return word.lower()
-
-    return AfterValidator(check)
-
-
 def _ratio(value: Any) -> Any:
     is_ratio = isinstance(value, str) and re.fullmatch(r"\d{1,9}/[1-9]\d{0,8}", value)
     return float(Fraction(value)) if is_ratio else value
 
 
 class MeshSection(Section):
-    units: Annotated[str, _one_of(rigs.UNITS)] | None = None
-    up: Annotated[str, _one_of(rigs.UP_AXES)] | None = None
+    units: Annotated[str, one_of(rigs.UNITS)] | None = None
+    up: Annotated[str, one_of(rigs.UP_AXES)] | None = None
 
 
 class Pin(Section):
@@ -125,7 +115,7 @@ class SolverSection(Section):
 
 
 class OutputSection(Section):
-    caches: OneOrMany[Annotated[str, _one_of(rigs.CACHE_FORMATS)]] = ("usd",)
+    caches: OneOrMany[Annotated[str, one_of(rigs.CACHE_FORMATS)]] = ("usd",)
     body: bool = False
 
     @field_validator("caches")

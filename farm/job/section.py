@@ -1,10 +1,10 @@
 """What every part of the job file has in common."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 from pydantic_core import PydanticCustomError
 
 _Item = TypeVar("_Item")
@@ -19,6 +19,17 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     if close := difflib.get_close_matches(word.lower(), by_lower, n=1):
         return f"did you mean '{by_lower[close[0]]}'?"
     return f"choose from {', '.join(list(by_lower.values())[:20])}" if by_lower else "none is defined"
+
+
+def one_of(choices: Collection[str]) -> AfterValidator:
+    """A word from a table, in any case."""
+
+    def check(word: str) -> str:
+        if word.lower() not in choices:
+            raise ValueError(f"'{word}' is not known here; {suggest(word, choices)}")
+        return word.lower()
+
+    return AfterValidator(check)
 
 
 def fault_at(key: str, problem: str) -> PydanticCustomError:

@@ -87,6 +87,7 @@ def test_files_as_people_save_them(read, save):
         ("top:", "tpo:", 7, "did you mean 'top'"),
         ("    fabric: cotton", "    fabric: cotton\n    fabric: silk", 6, "already set on line 5"),
         ("    fabric:", "\tfabric:", 5, "tab"),
+        ("version: 1", "version:\N{NO-BREAK SPACE}1", 1, "no-break space"),
         ("cotton", "coton", 5, "did you mean 'cotton'"),
         ("cotton", "{density: -1}", 5, "greater than 0"),
         ("cotton", "{density: .nan}", 5, "a number"),
