@@ -11,6 +11,7 @@ from rigs import formats
 from rigs.collision.build import CollisionMesh, build_collision_mesh
 from rigs.collision.regions import REGIONS, regions_from_shape, regions_from_skin
 from rigs.errors import InputError
+from rigs.geometry.topology import pieces
 from rigs.geometry.weld import Welded, weld
 from rigs.mesh import SourceMesh
 from rigs.motion.humanoid import find_humanoid
@@ -75,7 +76,7 @@ def load_body(path: str | Path, *, units: str | None = None, up: str | None = No
     path = Path(path)
     source: SourceMesh = formats.reader_for(path, formats.MESH_READERS, "a body")(path)
     used = source.points[np.bincount(source.corners, minlength=len(source.points)) > 0]
-    space, guesses = body_space(path, used, units, up)
+    space, remarks = body_space(path, used, units, up)
     source = source.in_space(space)
     welded = weld(source.points, source.counts, source.corners)
     if len(welded.triangles) < 2:
@@ -87,9 +88,12 @@ def load_body(path: str | Path, *, units: str | None = None, up: str | None = No
         regions = regions_from_skin(skin, humanoid)
     else:
         regions = regions_from_shape(points, welded.triangles)
-    collision = build_collision_mesh(points, welded.triangles, regions)
+    collision = build_collision_mesh(points, welded.triangles, regions, skinned=skin is not None)
     if not len(collision.triangles):
         raise InputError.at(path, "its faces do not join into a surface", "Export the character's skin alone")
+
+    if (count := len(np.unique(pieces(collision.triangles)))) > 1:
+        remarks.append(f"{path}: the body is in {count} separate pieces, and cloth collides with all of them")
 
     present, regions = np.unique(regions[collision.origins], return_inverse=True)
     return Body(
@@ -99,7 +103,7 @@ def load_body(path: str | Path, *, units: str | None = None, up: str | None = No
         region_names=tuple(REGIONS[region] for region in present),
         skin=skin and skin.select(collision.origins),
         source=source,
-        warnings=(*source.warnings, *guesses),
+        warnings=(*source.warnings, *remarks),
         _welded=welded,
         _collision=collision,
     )

@@ -8,9 +8,12 @@ import numpy as np
 from rigs.collision.caps import lid, shell
 from rigs.collision.regions import extremities
 from rigs.geometry import measures, topology
+from rigs.geometry.remesh import coarsen
 
 # A finger or an ear brings about 2 pi of saddle curvature, and a mitten or an egg next to none.
-_INTRICATE = 6 * np.pi
+_INTRICATE = 5 * np.pi
+_UNMISTAKABLE = 12 * np.pi
+_FINEST = 0.005  # body heights; cloth cannot feel shorter edges, and each one costs time on every frame
 _ANCHORS = 48
 
 
@@ -40,11 +43,20 @@ class CollisionMesh:
         return points
 
 
-def build_collision_mesh(points: np.ndarray, triangles: np.ndarray, regions: np.ndarray) -> CollisionMesh:
-    """From a welded skin. One that is closed and smooth already comes through as it is."""
+def build_collision_mesh(
+    points: np.ndarray, triangles: np.ndarray, regions: np.ndarray, *, skinned: bool
+) -> CollisionMesh:
+    """From a welded skin. One that is closed and smooth already comes through as it is.
+
+    A mesh without a skeleton may be somebody's finished collider, so it is cut only if it has a face, fingers or toes.
+    """
     saddles = _saddle_curvature(points, triangles)
     details = [mask for mask in extremities(points, regions) if saddles[mask].sum() > _INTRICATE]
+    if not skinned and not any(saddles[mask].sum() > _UNMISTAKABLE for mask in details):
+        details = []
     kept = _without_hidden_pieces(points, _cut_away(points, triangles, details))
+    if skinned or details:
+        kept = coarsen(points, kept, _FINEST * np.ptp(points, axis=0).max())
     mesh = _close(points, triangles, kept, details)
     piece = topology.pieces(mesh.triangles)
     inside_out = np.bincount(piece, measures.cone_volumes(mesh.points, mesh.triangles))[piece] < 0

@@ -11,6 +11,7 @@ from rigs.geometry.measures import length, unit
 from rigs.geometry.remesh import Goal, Mesh, neighbour_means, remesh
 
 _MOST_RINGS = 14
+_PADDING = 0.006  # m; keeps the edge of a mitten or a toe cap blunt
 
 
 def lid(rim: np.ndarray, edge: float) -> Mesh:
@@ -36,8 +37,11 @@ def shell(rim: np.ndarray, removed: np.ndarray, areas: np.ndarray, edge: float) 
     offsets = removed - np.average(removed, axis=0, weights=areas)
     reach = np.einsum("ij,ij->i", offsets @ np.linalg.inv(spread), offsets)
     order = np.argsort(reach)
-    core = removed[order[np.cumsum(areas[order]) <= 0.8 * areas.sum()]]
-    hull = ConvexHull(np.vstack([core, rim]), qhull_options="QJ")
+    typical = reach[order[np.searchsorted(np.cumsum(areas[order]), areas.sum() / 2)]]
+    core = removed[reach <= 1.45 * typical]
+    corners = core[ConvexHull(core, qhull_options="QJ").vertices]
+    padded = (corners[:, None] + _PADDING * np.vstack([np.eye(3), -np.eye(3)])).reshape(-1, 3)
+    hull = ConvexHull(np.vstack([padded, rim]), qhull_options="QJ")
     base, _ = _centre_and_normal(rim)
     centre = (hull.points[hull.vertices].mean(axis=0) + base) / 2
     planes = hull.equations[:, :3] / -(hull.equations[:, :3] @ centre + hull.equations[:, 3])[:, None]

@@ -13,6 +13,8 @@ from rigs.geometry.topology import compact, edge_keys, half_edges, twins
 
 Mesh = tuple[np.ndarray, np.ndarray]
 
+_MOST_NEIGHBOURS = 40  # of the two ends of an edge that is collapsed
+
 
 class Goal(NamedTuple):
     """The mesh that is wanted."""
@@ -44,7 +46,29 @@ def remesh(points: np.ndarray, triangles: np.ndarray, goal: Goal, rounds: int = 
         for _ in range(2):
             triangles = _flip(points, triangles)
         points = _relax(points, triangles, goal)
-    return points, _flip(points, triangles)
+    triangles = _flip(points, triangles)
+    # An inner edge between two vertices of a held border may already exist in the mesh beyond it.
+    while goal.hold_border and (chords := _chords(edges := _edges(triangles), len(points))).any():
+        points, triangles = _halve(points, triangles, edges, chords, np.zeros(len(chords)))
+    return points, triangles
+
+
+def coarsen(points: np.ndarray, triangles: np.ndarray, shortest: float) -> np.ndarray:
+    """Triangles on fewer of the same points: edges under `shortest` are collapsed where the shape allows."""
+    random, stalled = np.random.default_rng(0), 0
+    while stalled < 3:
+        edges = _edges(triangles)
+        border, lengths = _on_border(edges, len(points)), length(points[edges.a] - points[edges.b])
+        # Chance varies the order and the end that stays, so that a refused collapse does not block others for good.
+        cost = lengths * random.uniform(1, 2, len(lengths))
+        chosen = _collapsible(edges, len(points), lengths < shortest, cost, hold_border=False)
+        a, b = edges.a[chosen], edges.b[chosen]
+        keep_b = np.where(border[a] == border[b], random.random(len(a)) < 0.5, border[b])
+        kept, gone = np.where(keep_b, b, a), np.where(keep_b, a, b)
+        _, fewer = _merge(points, triangles, kept, gone, points[kept], least_cosine=0.7)
+        stalled += len(fewer) > 0.996 * len(triangles)
+        triangles = _flip(points, fewer, slack=0.5, least_cosine=0.9)
+    return triangles
 
 
 def neighbour_means(values: np.ndarray, triangles: np.ndarray) -> np.ndarray:
@@ -66,6 +90,11 @@ def _on_border(edges: _Edges, count: int) -> np.ndarray:
     return np.bincount(edges.a[edges.twin < 0], minlength=count) > 0
 
 
+def _chords(edges: _Edges, count: int) -> np.ndarray:
+    border = _on_border(edges, count)
+    return border[edges.a] & border[edges.b] & (edges.twin >= 0)
+
+
 def _relative_lengths(points: np.ndarray, edges: _Edges, goal: Goal) -> np.ndarray:
     wanted = np.broadcast_to(goal.edge(points), len(points))
     return 2 * length(points[edges.a] - points[edges.b]) / (wanted[edges.a] + wanted[edges.b])
@@ -84,7 +113,11 @@ def _split(points: np.ndarray, triangles: np.ndarray, goal: Goal) -> Mesh:
     edges = _edges(triangles)
     lengths = _relative_lengths(points, edges, goal)
     long = (lengths > 4 / 3) & ~((edges.twin < 0) & goal.hold_border)
-    chosen = _winners(np.flatnonzero(long), -lengths, [edges.left, edges.right], len(triangles))
+    return _halve(points, triangles, edges, long, -lengths)
+
+
+def _halve(points: np.ndarray, triangles: np.ndarray, edges: _Edges, wanted: np.ndarray, cost: np.ndarray) -> Mesh:
+    chosen = _winners(np.flatnonzero(wanted), cost, [edges.left, edges.right], len(triangles))
     a, b, c, d, left, right, _, twin = (column[chosen] for column in edges)
     middle, inner = len(points) + np.arange(len(chosen)), twin >= 0
     triangles = triangles.copy()
@@ -97,37 +130,54 @@ def _split(points: np.ndarray, triangles: np.ndarray, goal: Goal) -> Mesh:
 def _collapse(points: np.ndarray, triangles: np.ndarray, goal: Goal) -> Mesh:
     count, edges = len(points), _edges(triangles)
     border, lengths = _on_border(edges, count), _relative_lengths(points, edges, goal)
-    may_slide = (edges.twin < 0) & (not goal.hold_border)
-    short = np.flatnonzero((lengths < 0.75) & (may_slide | ~(border[edges.a] & border[edges.b])))
+    chosen = _collapsible(edges, count, lengths < 0.75, lengths, goal.hold_border)
+    a, b = edges.a[chosen], edges.b[chosen]
+    kept, gone = np.where(border[b], b, a), np.where(border[b], a, b)
+    places = np.where((border[a] == border[b])[:, None], (points[a] + points[b]) / 2, points[kept])
+    points, triangles = _merge(points, triangles, kept, gone, places, least_cosine=0.1)
+    used, numbers = compact(triangles, count)
+    return points[used], numbers[triangles]
 
-    # Ends with a common neighbour besides `c` and `d` would pinch the surface.
+
+def _collapsible(edges: _Edges, count: int, wanted: np.ndarray, cost: np.ndarray, hold_border: bool) -> np.ndarray:
+    """Wanted edges that can all be collapsed at once and leave a manifold."""
+    border, may_slide = _on_border(edges, count), (edges.twin < 0) & (not hold_border)
+    short = np.flatnonzero(wanted & (may_slide | ~(border[edges.a] & border[edges.b])))
+
+    # Ends with a common neighbour besides `c` and `d` would pinch the surface; a tetrahedron would go flat.
     tails, heads = np.r_[edges.a, edges.b], np.r_[edges.b, edges.a]
     valence, order = np.bincount(tails, minlength=count), np.argsort(tails, kind="stable")
-    rings = np.full((count, valence.max()), -1)
-    rings[tails[order], np.arange(len(order)) - np.repeat(np.cumsum(valence) - valence, valence)] = heads[order]
+    rings = np.full((count, min(valence.max(), _MOST_NEIGHBOURS) + 1), -1)
+    slots = np.arange(len(order)) - np.repeat(np.cumsum(valence) - valence, valence)
+    rings[tails[order], np.minimum(slots, _MOST_NEIGHBOURS)] = heads[order]
     around = np.sort(np.hstack([rings[edges.a[short]], rings[edges.b[short]]]), axis=1)
     common = ((np.diff(around, axis=1) == 0) & (around[:, 1:] >= 0)).sum(axis=1)
-    short = short[common == 1 + (edges.twin[short] >= 0)]
+    together = valence[edges.a[short]] + valence[edges.b[short]]
+    short = short[(common == 1 + (edges.twin[short] >= 0)) & (together > 6) & (together <= _MOST_NEIGHBOURS)]
 
-    chosen = _winners(short, lengths, [edges.a, edges.b, edges.c, edges.d], count)
+    chosen = _winners(short, cost, [edges.a, edges.b, edges.c, edges.d], count)
     owner = np.full(count, len(chosen))
     owner[edges.a[chosen]] = owner[edges.b[chosen]] = np.arange(len(chosen))
     crowded = owner[tails][owner[heads] < owner[tails]]
-    chosen = chosen[~np.isin(np.arange(len(chosen)), crowded)]
+    return chosen[~np.isin(np.arange(len(chosen)), crowded)]
 
-    a, b = edges.a[chosen], edges.b[chosen]
-    kept, gone = np.where(border[b], b, a), np.where(border[b], a, b)
-    moved, becomes = points.copy(), np.arange(count)
-    moved[kept] = np.where((border[a] == border[b])[:, None], (points[a] + points[b]) / 2, points[kept])
-    becomes[gone] = kept
-    after = area_vectors(moved, becomes[triangles])
-    folded = (dot(unit(after), unit(area_vectors(points, triangles))) < 0.1) & _distinct(becomes[triangles])
-    undone = np.isin(kept, becomes[triangles[folded]])
+
+def _merge(
+    points: np.ndarray,
+    triangles: np.ndarray,
+    kept: np.ndarray,
+    gone: np.ndarray,
+    places: np.ndarray,
+    least_cosine: float,
+) -> Mesh:
+    """Join pairs of vertices at new places, except where that would turn a triangle too far."""
+    moved, becomes = points.copy(), np.arange(len(points))
+    moved[kept], becomes[gone] = places, kept
+    changed = triangles[np.isin(becomes[triangles], kept).any(axis=1) & _distinct(becomes[triangles])]
+    before, after = unit(area_vectors(points, changed)), unit(area_vectors(moved, becomes[changed]))
+    undone = np.isin(kept, becomes[changed[dot(before, after) < least_cosine]])
     moved[kept[undone]], becomes[gone[undone]] = points[kept[undone]], gone[undone]
-
-    triangles = becomes[triangles][_distinct(becomes[triangles])]
-    used, numbers = compact(triangles, count)
-    return moved[used], numbers[triangles]
+    return moved, becomes[triangles][_distinct(becomes[triangles])]
 
 
 def _distinct(triangles: np.ndarray) -> np.ndarray:
@@ -135,13 +185,15 @@ def _distinct(triangles: np.ndarray) -> np.ndarray:
     return (a != b) & (b != c) & (c != a)
 
 
-def _flip(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
-    """Flip the edges that are not Delaunay."""
+def _flip(points: np.ndarray, triangles: np.ndarray, slack: float = 1e-6, least_cosine: float = -2.0) -> np.ndarray:
+    """Flip the edges that miss being Delaunay by `slack` radians, unless that leaves too sharp a fold."""
     edges = _edges(triangles)
     facing = corner_angles(points, triangles)[:, [2, 0, 1]].ravel()
     excess = facing[edges.half] + facing[edges.twin] - np.pi
-    bad = np.flatnonzero((excess > 1e-6) & (edges.twin >= 0))
+    bad = np.flatnonzero((excess > slack) & (edges.twin >= 0))
     bad = bad[~np.isin(edge_keys(edges.c[bad], edges.d[bad]), edge_keys(edges.a, edges.b))]
+    a, b, c, d = (points[corner[bad]] for corner in edges[:4])
+    bad = bad[dot(unit(np.cross(d - a, c - a)), unit(np.cross(c - b, d - b))) > least_cosine]
     chosen = _winners(bad, -excess, [edges.left, edges.right], len(triangles))
     chosen = chosen[np.unique(edge_keys(edges.c[chosen], edges.d[chosen]), return_index=True)[1]]
     a, b, c, d, left, right, _, _ = (column[chosen] for column in edges)

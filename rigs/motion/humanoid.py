@@ -96,7 +96,8 @@ def _named_limb(skeleton: Skeleton, words: list[str], parts: tuple[str, ...]) ->
         for part in reversed(parts[:-1]):
             if matches := [joint for joint in above if words[joint] in SYNONYMS[part]]:
                 # Of a bone's numbered segments, the topmost is the joint.
-                joint = [joint for joint in matches if words[joint] == words[matches[0]]][-1]
+                stems = {joint: re.sub(r"[._]?\d+", "", skeleton.names[joint]) for joint in matches}
+                joint = [joint for joint in matches if stems[joint] == stems[matches[0]]][-1]
                 limb, above = [joint, *limb], skeleton.lineage(joint)[1:]
         if len(limb) == len(parts):
             return limb

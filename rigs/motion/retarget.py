@@ -4,6 +4,7 @@ Each driven joint takes the world rotation of its counterpart, times a constant 
 Hands and toes follow their parents: the collision body has mittens and toe caps there.
 """
 
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -128,6 +129,11 @@ def _matched(skeleton: Skeleton, path: Path) -> Humanoid:
         problem = f"found no joints for {', '.join(person.missing)}; the unmatched joints are {listed or 'none'}"
         remedy = "Name the limbs as CMU, Mixamo or Unreal do (LeftArm, LeftForeArm, LeftHand, LeftUpLeg, LeftLeg, ...)"
         raise InputError.at(path, problem, remedy)
+    limbs = [person.limb(side, kind) for side in SIDES for kind in LIMBS]
+    for a, b in [person.pair("thigh"), *(bone for limb in limbs for bone in pairwise(limb))]:
+        if np.array_equal(skeleton.joints[a], skeleton.joints[b]):
+            problem = f"{skeleton.names[a]} and {skeleton.names[b]} are at the same place"
+            raise InputError.at(path, problem, "Export the skeleton with its rest offsets")
     return person
 
 

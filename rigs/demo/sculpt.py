@@ -1,0 +1,134 @@
+"""Shapes as fields that are negative inside and about the distance outside, and meshes of their surfaces.
+
+Every shape is symmetric from left to right, so fields are written for the left half only.
+"""
+
+from collections.abc import Callable, Sequence
+from itertools import product
+
+import numpy as np
+from scipy.interpolate import PchipInterpolator
+
+from rigs.geometry.measures import dot, length, sum_by, unit
+from rigs.geometry.remesh import Goal, Mesh, remesh
+from rigs.geometry.topology import compact, pieces, twins
+
+Field = Callable[[np.ndarray], np.ndarray]
+Vector = Sequence[float] | np.ndarray
+
+_SEAM = 0.008  # m; rounds the crease where the two halves meet
+
+
+def ellipsoid(centre: Vector, radii: Vector) -> Field:
+    return lambda points: _ellipsoid_distance(points - centre, np.asarray(radii))
+
+
+def loft(origin: Vector, axis: Vector, sections: Sequence[Vector] | np.ndarray, ends: tuple[float, float]) -> Field:
+    """Ellipses along an axis that is not Z, each (distance along, half width, back, front), with domed ends."""
+    along = unit(np.asarray(axis, float))
+    across = unit(np.cross(along, [0, 0, 1]))
+    frame = np.column_stack([across, along, np.cross(across, along)])
+    table = np.asarray(sections, float)
+    stations = np.linspace(table[0, 0], table[-1, 0], 400)
+    width, back, front = PchipInterpolator(table[:, 0], table[:, 1:])(stations).T
+
+    def field(points: np.ndarray) -> np.ndarray:
+        local = (points - origin) @ frame
+        place = local[:, 1]
+        half_width, behind, ahead = (np.interp(place, stations, curve) for curve in (width, back, front))
+        radii = np.column_stack([half_width, np.where(place < stations[0], *ends), (ahead - behind) / 2])
+        local[:, 1] -= np.clip(place, stations[0], stations[-1])
+        local[:, 2] -= (ahead + behind) / 2
+        return _ellipsoid_distance(local, radii)
+
+    return field
+
+
+def blend(a: np.ndarray, b: np.ndarray, fillet: np.ndarray | float) -> np.ndarray:
+    """The union of two fields' values, with the crease between them filled."""
+    return np.minimum(a, b) - np.maximum(fillet - np.abs(a - b), 0) ** 2 / (4 * fillet)
+
+
+def ease(values: np.ndarray, start: float, end: float) -> np.ndarray:
+    """0 at `start`, 1 at `end`, and smooth between."""
+    share = np.clip((values - start) / (end - start), 0, 1)
+    return share * share * (3 - 2 * share)
+
+
+def left_half(points: np.ndarray) -> np.ndarray:
+    return np.column_stack([np.hypot(points[:, 0], _SEAM), points[:, 1:]])
+
+
+def surface(
+    field: Field, low: Vector, high: Vector, edge: Callable[[np.ndarray], np.ndarray | float], hem: Field | None = None
+) -> Mesh:
+    """An even mesh of a field's surface within a box, cut off where `hem` is positive."""
+    points, triangles = _surface_net(field, np.asarray(low), np.asarray(high))
+    if hem is not None:
+        triangles = triangles[hem(left_half(points[triangles].mean(axis=1))) < 0]
+        while (spikes := (twins(triangles)[0] < 0).reshape(-1, 3).sum(axis=1) > 1).any():
+            triangles = triangles[~spikes]
+    piece = pieces(triangles)
+    triangles = triangles[piece == np.bincount(piece).argmax()]
+    used, numbers = compact(triangles, len(points))
+
+    def project(moved: np.ndarray, on_border: np.ndarray) -> np.ndarray:
+        moved = _newton_step(field, moved)
+        for each in (hem, field, hem) if hem else ():
+            moved[on_border] = _newton_step(each, moved[on_border])
+        return moved
+
+    return remesh(points[used], numbers[triangles], Goal(edge, project), rounds=7)
+
+
+def _ellipsoid_distance(offsets: np.ndarray, radii: np.ndarray) -> np.ndarray:
+    """The ellipsoid's equation divided by its gradient."""
+    scaled = (offsets + 1e-9) / radii
+    size = length(scaled)
+    return size * (size - 1) / length(scaled / radii)
+
+
+def _newton_step(field: Field, points: np.ndarray, step: float = 1e-4) -> np.ndarray:
+    probes = points + step * np.vstack([np.zeros(3), np.eye(3)])[:, None]
+    values = field(left_half(probes.reshape(-1, 3))).reshape(4, -1)
+    gradient = (values[1:] - values[0]).T / step
+    return points - gradient * (values[0] / np.maximum(dot(gradient, gradient), 0.1))[:, None]
+
+
+def _surface_net(field: Field, low: np.ndarray, high: np.ndarray, cell: float = 0.014) -> Mesh:
+    """A vertex in each grid cell that the surface crosses, and a quad round each grid edge that it cuts."""
+    axes = [np.arange(start, end + cell, cell) for start, end in zip(low, high, strict=True)]
+    grid = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
+    half = field(left_half(grid.reshape(-1, 3))).reshape(grid.shape[:3])
+    _fill_chequers(half)
+    values, origin = np.concatenate([half[:0:-1], half]), np.array([-axes[0][-1], low[1], low[2]])
+
+    quads, crossings = [], []
+    for axis in range(3):
+        step, u, v = np.roll(np.eye(3, dtype=int), -axis, axis=0)
+        starts = np.argwhere(np.diff(values < 0, axis=axis))
+        starts = starts[((starts > 0) & (starts < np.array(values.shape) - 1)).all(axis=1)]
+        here, there = values[tuple(starts.T)], values[tuple((starts + step).T)]
+        cells = np.column_stack(
+            [np.ravel_multi_index((starts - i * u - j * v).T, values.shape) for i, j in product((0, 1), repeat=2)]
+        )
+        quads.append(np.where(here[:, None] < 0, cells[:, [0, 2, 3, 1]], cells[:, [0, 1, 3, 2]]))
+        crossings.append(origin + cell * (starts + np.outer(here / (here - there), step)))
+    _, corners, counts = np.unique(np.vstack(quads).ravel(), return_inverse=True, return_counts=True)
+    points = sum_by(corners, np.repeat(np.vstack(crossings), 4, axis=0), len(counts)) / counts[:, None]
+    return points, corners.reshape(-1, 4)[:, [0, 1, 2, 0, 2, 3]].reshape(-1, 3)
+
+
+def _fill_chequers(values: np.ndarray) -> None:
+    """Take in the outside corners of each grid face whose corners alternate: its net would not be a manifold."""
+    filled = True
+    while filled:
+        filled = False
+        for axis in range(3):
+            view = np.moveaxis(values, axis, 2)
+            corners = view[:-1, :-1], view[1:, :-1], view[1:, 1:], view[:-1, 1:]
+            a, b, c, d = (corner < 0 for corner in corners)
+            chequered = (a == c) & (b == d) & (a != b)
+            for corner in corners:
+                corner[chequered] = np.minimum(corner[chequered], -1e-4)
+            filled |= bool(chequered.any())
