@@ -1,0 +1,193 @@
+"""Cloth against the body: a penalty on each plane of skin, with Coulomb friction.
+
+The penalty stiffens with the force that it carried last, so that light and heavy loads sink about as far. Its force
+is capped, and more so in a pinch, so that there cloth against cloth wins over cloth against skin.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from solver.cloth.body_search import CLUSTERS, PLANES, find_planes, follow_planes
+from solver.cloth.collider import Skin
+from solver.cloth.sheet import Sheet
+from solver.collision.tree import spatial_order
+from solver.collision.triangle_tree import FACING_WEIGHT
+from solver.kernel import indices, inline, kernel, zeros
+from solver.linear.system import System, directional
+from solver.mesh import vertex_normals
+from solver.simd import (
+    WIDTH,
+    Vecs,
+    add_to,
+    as_vectors,
+    bits,
+    clamp,
+    dot,
+    floats,
+    gather,
+    length,
+    maximum,
+    minimum,
+    packed,
+    vecs,
+    view,
+    where,
+)
+
+TYPICAL_SIZE = 0.013  # m, the root of a vertex's area, for which the forces and stiffnesses below are given
+SOFTEST = 10.0  # N/m
+SINK = 0.0015  # m, under a steady load
+IMPACT, MOST_IMPACT = 1e5, 300.0  # N/m² and N/m: a new contact stiffens with its depth, up to a limit
+MOST_FORCE, MOST_PINCHED = 4.0, 1.0  # N
+RELEASE = 0.001  # m: a contact that carries a force holds until it has opened this far
+STICK = 5e-5  # m: how far friction gives before it slips
+CHANNEL = 0.008  # m, left for the cloth between two facing planes
+PIN_CLEARANCE = 0.002  # m
+
+
+class BodyContact:
+    def __init__(self, sheet: Sheet) -> None:
+        normals = zeros((len(sheet.rest), 4))
+        vertex_normals(as_vectors(sheet.rest), indices(sheet.triangles), normals)
+        rows = sheet.used[spatial_order(np.hstack([sheet.rest, 1.5 * FACING_WEIGHT * normals[:, :3]])[sheet.used])]
+        scale = np.sqrt(sheet.area[rows]) / TYPICAL_SIZE
+        self._clusters = packed(CLUSTERS, blank=("scale",), vertex=rows, scale=scale, free=sheet.free[rows])
+        self._pinned = np.unique(np.flatnonzero(~sheet.free[rows]) // WIDTH)
+
+    def no_planes(self) -> np.ndarray:
+        planes = zeros(2 * len(self._clusters), PLANES)
+        planes["triangle"] = -1
+        return planes
+
+    def set_fabric(self, fabric: dict[str, np.ndarray]) -> None:
+        self._clusters["friction"] = fabric["friction"][self._clusters["vertex"]]
+
+    def find(
+        self, planes: np.ndarray, skin: Skin, start: np.ndarray, end: np.ndarray, drift: np.ndarray, offset: float
+    ) -> None:
+        find_planes(self._clusters, planes, skin, start, end, drift)
+        _share_room(self._clusters, planes, end, offset)
+
+    def follow(self, planes: np.ndarray, skin: Skin, end: np.ndarray, offset: float) -> None:
+        follow_planes(self._clusters, planes, skin, end)
+        _share_room(self._clusters, planes, end, offset)
+
+    def lift_pins(self, planes: np.ndarray, end: np.ndarray) -> None:
+        """A pin that other skin covers, such as a waistband under a thigh, lies on that skin instead."""
+        _lift_pins(self._clusters, planes, self._pinned, end)
+
+    def add_to(self, system: System, planes: np.ndarray, start: np.ndarray, end: np.ndarray) -> None:
+        _assemble(self._clusters, planes, start, end, system)
+
+    def measure(self, planes: np.ndarray, start: np.ndarray, end: np.ndarray) -> None:
+        _measure(self._clusters, planes, end)
+
+    def project(self, planes: np.ndarray, end: np.ndarray, mobility: np.ndarray) -> None:
+        _project(self._clusters, planes, mobility, end)
+
+    def end_step(self, planes: np.ndarray, start: np.ndarray, end: np.ndarray) -> None:
+        _drag_anchors(self._clusters, planes, start, end)
+
+
+@kernel
+def _share_room(clusters: np.ndarray, planes: np.ndarray, end: np.ndarray, offset: float) -> None:
+    """Set each plane's clearance and greatest force. Facing planes give up clearance to leave a channel."""
+    for index in range(len(clusters)):
+        cluster, first, second = view(clusters, index), view(planes, 2 * index), view(planes, 2 * index + 1)
+        first.clearance = floats(offset)
+        first.most = cluster.scale * MOST_FORCE
+        both = second.triangle >= 0
+        if not bits(both):
+            continue
+        point, cosine = gather(end, cluster.vertex), dot(first.normal, second.normal)
+        near, far = dot(first.normal, point) - first.level, dot(second.normal, point) - second.level
+        repeats = (cosine > 0.85) & (far > near - offset)
+        second.triangle = where(repeats | (second.height < -0.006), -1, second.triangle)
+        room = near + far
+        shared = maximum(minimum((room - CHANNEL) * 0.5, offset), minimum((room - CHANNEL / 2) * 0.5, -0.0005))
+        first.clearance = second.clearance = where((second.triangle >= 0) & (cosine < -0.5), shared, offset)
+        second.most = cluster.scale * where(first.height < 0.012, MOST_PINCHED, MOST_FORCE)
+
+
+@inline
+def _depth(plane: Any, point: Vecs) -> Vecs:
+    """How far a point is inside the plane's clearance; far outside where there is no plane."""
+    return where(plane.triangle >= 0, plane.level + plane.clearance - dot(plane.normal, point), -1)
+
+
+@inline
+def _slip(plane: Any, stride: Vecs) -> Vecs:
+    """How far a vertex is, along the skin, from where friction holds it."""
+    slip = plane.anchor + stride - plane.motion
+    return slip - plane.normal * dot(plane.normal, slip)
+
+
+@kernel
+def _lift_pins(clusters: np.ndarray, planes: np.ndarray, pinned: np.ndarray, end: np.ndarray) -> None:
+    for index in pinned:
+        cluster = view(clusters, index)
+        point, lift = gather(end, cluster.vertex), vecs(0)
+        for turn in range(4):
+            plane = view(planes, 2 * index + (turn & 1))
+            depth = _depth(plane, point + lift) - plane.clearance + clamp(plane.clearance, 0, PIN_CLEARANCE)
+            lift += plane.normal * maximum(depth, 0)
+        add_to(end, cluster.vertex, where((cluster.free == 0) & (cluster.scale > 0), lift, 0))
+
+
+@kernel
+def _assemble(clusters: np.ndarray, planes: np.ndarray, start: np.ndarray, end: np.ndarray, system: System) -> None:
+    for index in range(len(planes)):
+        cluster, plane = view(clusters, index >> 1), view(planes, index)
+        plane.stiffness = floats(0)
+        if not bits(plane.triangle >= 0):
+            continue
+        point = gather(end, cluster.vertex)
+        depth = _depth(plane, point)
+        touching = (depth > where(plane.force > 0, -RELEASE, 0)) & (cluster.free > 0)
+        if not bits(touching):
+            continue
+        area = cluster.scale * cluster.scale
+        stiffness = SOFTEST * area + maximum(
+            plane.force * (1 / SINK), minimum(depth * IMPACT, MOST_IMPACT) * cluster.scale
+        )
+        plane.stiffness = where(touching, minimum(stiffness, plane.most / maximum(depth, 1e-5)), 0)
+        slip = _slip(plane, point - gather(start, cluster.vertex))
+        grip = where(touching, cluster.friction * minimum(plane.force, plane.most) / maximum(length(slip), STICK), 0)
+        diagonal, skew = directional(plane.normal, plane.stiffness, grip)
+        add_to(system.right, cluster.vertex, plane.normal * (plane.stiffness * depth) - slip * grip)
+        add_to(system.diagonal, cluster.vertex, diagonal)
+        add_to(system.skew, cluster.vertex, skew)
+
+
+@kernel
+def _measure(clusters: np.ndarray, planes: np.ndarray, end: np.ndarray) -> None:
+    for index in range(len(planes)):
+        plane = view(planes, index)
+        plane.force = floats(0)
+        if bits(plane.stiffness > 0):
+            plane.force = plane.stiffness * maximum(_depth(plane, gather(end, view(clusters, index >> 1).vertex)), 0)
+
+
+@kernel
+def _project(clusters: np.ndarray, planes: np.ndarray, mobility: np.ndarray, end: np.ndarray) -> None:
+    for index in range(len(planes)):
+        cluster, plane = view(clusters, index >> 1), view(planes, index)
+        if bits(plane.triangle >= 0):
+            depth = _depth(plane, gather(end, cluster.vertex)) - 0.003
+            missed = (depth > 0) & (plane.force < 0.1) & (cluster.scale > 0)
+            if bits(missed):
+                push = where(missed, minimum(depth, 0.003) * gather(mobility, cluster.vertex), 0)
+                add_to(end, cluster.vertex, plane.normal * push)
+
+
+@kernel
+def _drag_anchors(clusters: np.ndarray, planes: np.ndarray, start: np.ndarray, end: np.ndarray) -> None:
+    """Friction remembers how far it has given, so that cloth that it can hold does not creep."""
+    for index in range(len(planes)):
+        vertex, plane = view(clusters, index >> 1).vertex, view(planes, index)
+        if bits(plane.force > 0):
+            slip = _slip(plane, gather(end, vertex) - gather(start, vertex))
+            plane.anchor = slip * where(plane.force > 0, STICK / maximum(length(slip), STICK), 0)
+        else:
+            plane.anchor = vecs(0)

@@ -1,0 +1,195 @@
+"""For each cloth vertex, the planes of skin that it may touch: the nearest, and the nearest that faces another way.
+
+Two are enough to lie in an armpit or between the thighs. Vertices are taken in compact clusters of eight.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from solver.cloth.collider import Skin
+from solver.collision.closest import blend, plane_coordinates
+from solver.collision.tree import find_leaves, refit_above_leaves, set_box
+from solver.collision.triangle_tree import corners_of, points_at
+from solver.kernel import inline, kernel
+from solver.simd import (
+    WIDTH,
+    Floats,
+    Ints,
+    Mask,
+    Vecs,
+    bits,
+    dot,
+    floats,
+    gather,
+    highest,
+    ints,
+    layout,
+    lowest,
+    maximum,
+    minimum,
+    unit,
+    vec,
+    vec_at,
+    vecs_at,
+    view,
+    where,
+)
+
+REACH = 0.02  # m: skin further than this from a cluster's path is ignored
+SECOND_REACH = 0.06
+ANOTHER_WAY = 0.4  # the cosine between normals under which skin faces another way,
+ANOTHER_PART = 0.15  # and the distance at rest, in m, over which it counts whichever way it faces
+BEHIND = 0.006  # m: a second plane that the vertex is further behind is the far side of a limb
+MOST_HOPS = 8
+
+# `scale` is a vertex's size over a typical one's, and 0 in a spare lane. Cluster n has planes 2n and 2n + 1.
+CLUSTERS = layout(vertex="ints", scale="floats", free="floats", friction="floats")
+# The skin under a vertex at the end of the step: `triangle` (-1 for none), its smooth `normal`, its `level` along
+# that, and its `motion` in the step. `height` is the vertex's above it at the start. The rest is the contact's.
+PLANES = layout(
+    triangle="ints", normal="vecs", level="floats", motion="vecs", height="floats",
+    clearance="floats", most="floats", stiffness="floats", force="floats", anchor="vecs",
+)  # fmt: skip
+
+
+@kernel
+def find_planes(
+    clusters: np.ndarray, planes: np.ndarray, skin: Skin, start: np.ndarray, end: np.ndarray, drift: np.ndarray
+) -> None:
+    """Search where the step starts, since there each vertex is still on its own side of the skin."""
+    shared = vec(drift[0], drift[1], drift[2])
+    for leaf in range(len(skin.found)):
+        before, after = vecs_at(skin.start.points, leaf), vecs_at(skin.end.points, leaf) - shared
+        set_box(skin.tree.leaves, leaf, lowest(minimum(before, after)) - REACH, highest(maximum(before, after)) + REACH)
+    refit_above_leaves(skin.tree)
+
+    for index in range(len(clusters)):
+        vertex, first, second = view(clusters, index).vertex, view(planes, 2 * index), view(planes, 2 * index + 1)
+        before, after = gather(start, vertex), gather(end, vertex)
+        low, high = lowest(minimum(before, after - shared)), highest(maximum(before, after - shared))
+        found = find_leaves(skin.tree, low, high, skin.found)
+        if not found:
+            first.triangle = second.triangle = ints(-1)
+            first.force = second.force = floats(0)
+            continue
+        nearest = _nearest_vertex(skin, found, before)
+        _keep_with_their_skin(first, second, gather(skin.start.normals, nearest))
+        for plane, skin_vertex in ((first, nearest), (second, _nearest_other(skin, found, before, nearest))):
+            _start_plane(plane, skin, skin_vertex, before, after)
+
+
+@inline
+def _nearest_vertex(skin: Skin, found: int, points: Vecs) -> Ints:
+    nearest, least = ints(0), floats(np.inf)
+    for place in range(found):
+        best, closest = ints(0), floats(np.inf)
+        for row in range(WIDTH):
+            vertex = WIDTH * skin.found[place] + row
+            offset = points - vec_at(skin.start.points, vertex)
+            best, closest = (
+                where(dot(offset, offset) < closest, ints(vertex), best),
+                minimum(dot(offset, offset), closest),
+            )
+        nearest, least = where(closest < least, best, nearest), minimum(closest, least)
+    return nearest
+
+
+@inline
+def _nearest_other(skin: Skin, found: int, points: Vecs, nearest: Ints) -> Ints:
+    other, least = ints(-1), floats(SECOND_REACH**2)
+    facing, home = gather(skin.start.normals, nearest), gather(skin.rest, nearest)
+    for place in range(found):
+        first = WIDTH * skin.found[place]
+        apart = home - vec_at(skin.rest, first)
+        limit = where(dot(apart, apart) > ANOTHER_PART**2, 2, ANOTHER_WAY)
+        if not bits(dot(facing, vec_at(skin.start.normals, first)) < limit + 0.4):
+            continue
+        for vertex in range(first, first + WIDTH):
+            offset, normal = points - vec_at(skin.start.points, vertex), vec_at(skin.start.normals, vertex)
+            better = (dot(offset, offset) < least) & (dot(normal, facing) < limit) & (dot(normal, offset) > -BEHIND)
+            other, least = where(better, ints(vertex), other), where(better, dot(offset, offset), least)
+    return other
+
+
+@inline
+def _keep_with_their_skin(first: Any, second: Any, nearest_normal: Vecs) -> None:
+    """Where the other side of a gap has become the nearer, the two contacts' histories change places."""
+    turned = (second.triangle >= 0) & (dot(second.normal, nearest_normal) > dot(first.normal, nearest_normal))
+    if bits(turned):
+        first.force, second.force = where(turned, second.force, first.force), where(turned, first.force, second.force)
+        first.anchor, second.anchor = (
+            where(turned, second.anchor, first.anchor),
+            where(turned, first.anchor, second.anchor),
+        )
+
+
+@inline
+def _start_plane(plane: Any, skin: Skin, skin_vertex: Ints, before: Vecs, after: Vecs) -> None:
+    exists = skin_vertex >= 0
+    if not bits(exists):
+        plane.triangle, plane.force = skin_vertex, floats(0)
+        return
+    vertex = where(exists, skin_vertex, 0)
+    normal, point = gather(skin.end.normals, vertex), gather(skin.end.points, vertex)
+    triangle = gather(skin.triangle_at, vertex)
+    close = exists & (dot(normal, after - point) < REACH)
+    if bits(close):
+        known = where(plane.triangle >= 0, plane.triangle, 0)
+        a, b, c = corners_of(skin.triangles, known)
+        triangle = where((a == vertex) | (b == vertex) | (c == vertex), known, triangle)
+        triangle, weights = _walk(skin, skin.start.points, triangle, before, close)
+        plane.height = dot(before - _place(plane, skin, triangle, weights), plane.normal)
+    else:
+        plane.normal, plane.level, plane.height = normal, dot(normal, point), floats(REACH)
+    plane.triangle = where(exists, triangle, -1)
+
+
+@kernel
+def follow_planes(clusters: np.ndarray, planes: np.ndarray, skin: Skin, end: np.ndarray) -> None:
+    """Slide each close plane to the skin under where its vertex now is."""
+    for index in range(len(planes)):
+        plane = view(planes, index)
+        exists = plane.triangle >= 0
+        if not bits(exists):
+            continue
+        after = gather(end, view(clusters, index >> 1).vertex)
+        close = exists & (dot(plane.normal, after) - plane.level < 0.6 * REACH)
+        if bits(close):
+            triangle, weights = _walk(skin, skin.end.points, where(exists, plane.triangle, 0), after, close)
+            _place(plane, skin, triangle, weights)
+            plane.triangle = where(exists, triangle, -1)
+
+
+@inline
+def _place(plane: Any, skin: Skin, triangle: Ints, weights: Vecs) -> Vecs:
+    """Put a plane on a point of the skin, and return where that point started the step."""
+    corners = corners_of(skin.triangles, triangle)
+    before, after = (
+        blend(points_at(skin.start.points, corners), weights),
+        blend(points_at(skin.end.points, corners), weights),
+    )
+    plane.normal = unit(blend(points_at(skin.end.normals, corners), weights))
+    plane.level, plane.motion = dot(plane.normal, after), after - before
+    return before
+
+
+@inline
+def _walk(skin: Skin, points: np.ndarray, triangle: Ints, probe: Vecs, walking: Mask) -> tuple[Ints, Vecs]:
+    """Step from triangle to triangle until the probe is over one, or the walk turns back."""
+    previous = earlier = triangle
+    hops = 0
+    while True:
+        a, b, c = points_at(points, corners_of(skin.triangles, triangle))
+        v, w = plane_coordinates(probe - a, b - a, c - a)
+        u = 1 - v - w
+        least: Floats = minimum(u, minimum(v, w))
+        walking &= least < -0.03
+        if hops == MOST_HOPS or not bits(walking):
+            break
+        onward = gather(skin.across, 3 * triangle + where(least == w, 0, where(least == u, ints(1), 2)))
+        walking &= (onward != previous) & (onward != earlier)
+        earlier, previous, triangle = previous, triangle, where(walking, onward, triangle)
+        hops += 1
+    weights = maximum(vec(u, v, w), 1e-9)
+    return triangle, weights * (1 / (weights.x + weights.y + weights.z))

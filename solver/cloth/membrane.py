@@ -1,0 +1,159 @@
+"""Stretch along warp and weft, and shear between them (Baraff and Witkin 1998, section 4).
+
+Two departures. Compression is soft, since triangles that cannot shrink lock against folding. And shear stiffens
+with strain, as a weave does when its yarns jam.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from solver.cloth.sheet import Sheet
+from solver.kernel import inline, kernel
+from solver.linear.system import System, add_blocks
+from solver.mesh import directions, norms
+from solver.simd import Floats, Vecs, add_to, clamp, dot, gather, layout, maximum, minimum, packed, sqrt, vec, view
+
+COMPRESSION = 40.0  # N/m, or the fabric's own stiffness where that is less
+EASING = 0.01  # the compressive strain over which the stiffness falls to that
+JAMMING = 10.0  # shear stress grows by this times the square of the shear strain
+FLATTEST = 0.02  # a sliver's rest height is raised to this share of its length
+
+# The corners are in the order of their rows. The weft's direction in space is the corners weighted by `u`, and
+# the warp's by `v`. Stiffnesses include the area. `stress` is weft, warp and shear at the start of the step.
+TRIANGLES = layout(
+    a="ints", b="ints", c="ints", ab="ints", ac="ints", bc="ints", u="vecs", v="vecs",
+    weft="floats", warp="floats", shear="floats", compression="floats", damping="floats", stress="vecs",
+)  # fmt: skip
+
+
+class Membrane:
+    def __init__(self, sheet: Sheet, entries: np.ndarray) -> None:
+        order = np.argsort(sheet.triangles, axis=1)
+        self._corners = np.take_along_axis(sheet.triangles, order, axis=1)
+        flat = _flattened(sheet.rest[self._corners], np.take_along_axis(sheet.uvs, order[:, :, None], axis=1))
+        opposite = np.roll(flat, -1, axis=1) - np.roll(flat, 1, axis=1)
+        twice_area = opposite[:, 0, 0] * opposite[:, 1, 1] - opposite[:, 0, 1] * opposite[:, 1, 0]
+        self._area = np.abs(twice_area) / 2
+        u, v = opposite[:, :, 1] / twice_area[:, None], -opposite[:, :, 0] / twice_area[:, None]
+        ab, ac, bc = (entries[sheet.edge_numbers(self._corners[:, pair])] for pair in ([0, 1], [0, 2], [1, 2]))
+        a, b, c = self._corners.T
+        self._table = packed(TRIANGLES, a=a, b=b, c=c, ab=ab, ac=ac, bc=bc, u=u, v=v)
+
+    def set_fabric(self, fabric: dict[str, np.ndarray]) -> None:
+        values = {name: fabric[name][self._corners].mean(axis=1) for name in ("weft", "warp", "shear")}
+        values["compression"] = np.minimum(np.minimum(values["weft"], values["warp"]), COMPRESSION)
+        columns = {name: value * self._area for name, value in values.items()}
+        columns["damping"] = fabric["damping"][self._corners].mean(axis=1)
+        table = packed(TRIANGLES, blank=tuple(columns), **columns)
+        for name in columns:
+            self._table[name] = table[name]
+
+    def begin_step(self, positions: np.ndarray) -> None:
+        _remember_stress(self._table, positions)
+
+    def add_to(self, system: System, positions: np.ndarray, duration: float) -> None:
+        _assemble(self._table, positions, duration, system)
+
+
+def _flattened(corners: np.ndarray, uvs: np.ndarray) -> np.ndarray:
+    """(triangles, 3, 2): each triangle at its size in space, turned so that x runs along the weft and y the warp."""
+    each = np.arange(len(corners))
+    spans = np.roll(corners, -1, axis=1) - corners
+    longest = norms(spans).argmax(axis=1)
+    apex, size = (longest + 2) % 3, np.maximum(norms(spans[each, longest]), 1e-5)
+    along, offset = directions(spans[each, longest]), corners[each, apex] - corners[each, longest]
+    foot = (offset * along).sum(axis=1)
+    rise = offset - along * foot[:, None]
+    flat = np.zeros((len(corners), 3), complex)
+    flat[each, (longest + 1) % 3] = size
+    flat[each, apex] = foot + 1j * np.maximum(norms(rise), FLATTEST * size)
+
+    down = np.array([1e-4, 1, 2e-4])  # tilted, so that level cloth has a warp too
+    warp = along @ down + 1j * (directions(rise) @ down)
+    (u1, v1), (u2, v2) = (uvs[:, 1:] - uvs[:, :1]).transpose(1, 2, 0)
+    towards_v = (flat[:, 2] - flat[:, 0]) * u1 - (flat[:, 1] - flat[:, 0]) * u2
+    warp = np.where(np.abs(u1 * v2 - u2 * v1) > 1e-14, towards_v, warp)
+    flat *= 1j * np.exp(-1j * np.angle(warp))[:, None]
+    return np.stack([flat.real, flat.imag], axis=2)
+
+
+@inline
+def _yarns(triangles: Any, positions: np.ndarray) -> tuple[Vecs, Vecs]:
+    """What a unit of weft and a unit of warp have become."""
+    corner = gather(positions, triangles.a)
+    first, second = gather(positions, triangles.b) - corner, gather(positions, triangles.c) - corner
+    return first * triangles.u.y + second * triangles.u.z, first * triangles.v.y + second * triangles.v.z
+
+
+@inline
+def _stretching(strain: Floats, stiffness: Floats, compression: Floats) -> tuple[Floats, Floats]:
+    """Stress, and its slope."""
+    eased = maximum(strain * (1 / EASING), -1)
+    fall, excess = minimum(eased, 0), stiffness - compression
+    return compression * strain + excess * EASING * (eased + 0.5 * fall * fall), stiffness + excess * fall
+
+
+@inline
+def _response(triangles: Any, weft: Vecs, warp: Vecs) -> tuple[Vecs, Vecs, Floats, Floats]:
+    """Stress and its slope, each as (weft, warp, shear), and the inverse lengths of weft and warp."""
+    weft_length, warp_length = sqrt(dot(weft, weft) + 1e-8), sqrt(dot(warp, warp) + 1e-8)
+    weft_stress, weft_slope = _stretching(weft_length - 1, triangles.weft, triangles.compression)
+    warp_stress, warp_slope = _stretching(warp_length - 1, triangles.warp, triangles.compression)
+    per_weft, per_warp, skew = 1 / weft_length, 1 / warp_length, dot(weft, warp)
+    cosine = clamp(skew * per_weft * per_warp, -1, 1)
+    jam = JAMMING * cosine * cosine
+    stress = vec(weft_stress, warp_stress, triangles.shear * skew * (1 + jam))
+    return stress, vec(weft_slope, warp_slope, triangles.shear * (1 + 3 * jam)), per_weft, per_warp
+
+
+@kernel
+def _remember_stress(table: np.ndarray, positions: np.ndarray) -> None:
+    for pack in range(len(table)):
+        triangles = view(table, pack)
+        weft, warp = _yarns(triangles, positions)
+        triangles.stress = _response(triangles, weft, warp)[0]
+
+
+@inline
+def _without_compression(uu: Floats, vv: Floats, uv: Floats) -> tuple[Floats, Floats, Floats]:
+    """A symmetric 2 x 2 stress with its negative eigenvalues set to zero, which keeps the system definite."""
+    mean, half = (uu + vv) * 0.5, (uu - vv) * 0.5
+    radius = sqrt(half * half + uv * uv + 1e-30)
+    high, low = maximum(mean + radius, 0), maximum(mean - radius, 0)
+    mean, scale = (high + low) * 0.5, (high - low) * 0.5 / radius
+    return mean + scale * half, mean - scale * half, scale * uv
+
+
+@kernel
+def _assemble(table: np.ndarray, positions: np.ndarray, duration: float, system: System) -> None:
+    for pack in range(len(table)):
+        triangles = view(table, pack)
+        u, v = triangles.u, triangles.v
+        weft, warp = _yarns(triangles, positions)
+        stress, slope, per_weft, per_warp = _response(triangles, weft, warp)
+        viscous = triangles.damping * (1 / duration)
+        stress, slope = stress + (stress - triangles.stress) * viscous, slope * (1 + viscous)
+
+        uu, vv, uv = stress.x * per_weft, stress.y * per_warp, stress.z
+        weft_pull, warp_pull = -(weft * uu + warp * uv), -(warp * vv + weft * uv)
+        add_to(system.right, triangles.a, weft_pull * u.x + warp_pull * v.x)
+        add_to(system.right, triangles.b, weft_pull * u.y + warp_pull * v.y)
+        add_to(system.right, triangles.c, weft_pull * u.z + warp_pull * v.z)
+
+        uu, vv, uv = _without_compression(uu, vv, uv)
+        along_weft = maximum(slope.x - uu, 0) * per_weft * per_weft
+        along_warp = maximum(slope.y - vv, 0) * per_warp * per_warp
+        for entry, ui, vi, uj, vj in (
+            (triangles.ab, u.x, v.x, u.y, v.y),
+            (triangles.ac, u.x, v.x, u.z, v.z),
+            (triangles.bc, u.y, v.y, u.z, v.z),
+        ):
+            shearing = (warp * ui + weft * vi) * slope.z
+            by_weft = weft * (along_weft * ui * uj) + shearing * vj
+            by_warp = warp * (along_warp * vi * vj) + shearing * uj
+            tension = (uu * ui + uv * vi) * uj + (uv * ui + vv * vi) * vj
+            x = weft * by_weft.x + warp * by_warp.x + vec(tension, 0, 0)
+            y = weft * by_weft.y + warp * by_warp.y + vec(0, tension, 0)
+            z = weft * by_weft.z + warp * by_warp.z + vec(0, 0, tension)
+            add_blocks(system, entry, x, y, z)

@@ -1,0 +1,70 @@
+"""All of a sim's garments as one mesh, with its vertices in the order of the solver's rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+
+import numpy as np
+
+from solver.linear.ordering import sweep_order
+from solver.mesh import adjacency, edge_keys, sides, unique_edges, vertex_areas
+from solver.settings import Fabric, Garment
+from solver.simd import WIDTH, packs
+
+LEAST_AREA = 0.05  # of the median vertex's: one among slivers still needs some mass
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """Arrays by vertex include the empty rows, which belong to no triangle and never move."""
+
+    rest: np.ndarray  # (rows, 3)
+    triangles: np.ndarray  # corners in the garment's own winding
+    uvs: np.ndarray  # (triangles, 3, 2), zero where a garment has none
+    edges: np.ndarray  # sorted, lower row first
+    area: np.ndarray  # m² at each vertex
+    free: np.ndarray  # False for pinned vertices and empty rows
+    pinned: np.ndarray  # rows
+    rows: tuple[np.ndarray, ...]  # of each garment's vertices
+    used: np.ndarray  # all of those
+
+    def edge_numbers(self, pairs: np.ndarray) -> np.ndarray:
+        return np.searchsorted(edge_keys(self.edges), edge_keys(pairs))
+
+    def fabric_by_vertex(self, fabrics: Sequence[Fabric]) -> dict[str, np.ndarray]:
+        """Each of a fabric's values, at every row."""
+        values = {field.name: np.zeros(len(self.rest)) for field in fields(Fabric)}
+        for name, column in values.items():
+            for rows, fabric in zip(self.rows, fabrics, strict=True):
+                column[rows] = getattr(fabric, name)
+        return values
+
+
+def join(garments: Sequence[Garment], origin: np.ndarray) -> Sheet:
+    starts = np.cumsum([0, *(len(garment.points) for garment in garments)])
+    placed = list(zip(garments, starts[:-1], strict=True))
+    points = np.concatenate([garment.points for garment in garments]) - origin
+    triangles = np.concatenate([np.asarray(garment.triangles, int) + start for garment, start in placed])
+    uvs = np.concatenate([np.zeros((len(g.triangles), 3, 2)) if g.uvs is None else g.uvs for g in garments])
+
+    row = sweep_order(points, adjacency(unique_edges(sides(triangles))[0], len(points)))
+    rest = np.zeros((WIDTH * (packs(row.max() + 1) + 1), 3))  # the last pack is empty, for spare lanes to point at
+    rest[row] = points
+    order = np.argsort(row[triangles].min(axis=1), kind="stable")
+    triangles = row[triangles[order]]
+
+    pinned = row[np.unique(np.concatenate([np.asarray(garment.pinned, int) + start for garment, start in placed]))]
+    free = np.zeros(len(rest), bool)
+    free[triangles] = True
+    free[pinned] = False
+    area = vertex_areas(rest, triangles)
+    return Sheet(
+        rest=rest,
+        triangles=triangles,
+        uvs=uvs[order],
+        edges=unique_edges(sides(triangles))[0],
+        area=np.maximum(area, LEAST_AREA * np.median(area[row])),
+        free=free,
+        pinned=pinned,
+        rows=tuple(np.split(row, starts[1:-1])),
+        used=np.sort(row),
+    )

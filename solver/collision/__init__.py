@@ -1,0 +1,1 @@
+"""Finding what is near, what crosses and what is inside, eight triangles at a time."""

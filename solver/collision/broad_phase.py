@@ -1,0 +1,105 @@
+"""Pairs of triangles of one mesh that may meet."""
+
+import numpy as np
+
+from solver.collision.growing import PAIR, Growing, append_pair, as_columns
+from solver.collision.tree import find_twigs, touching
+from solver.collision.triangle_tree import TriangleTree
+from solver.kernel import kernel, zeros
+from solver.simd import WIDTH, bits, clamp, dot, first_bit, floats_at, lane, length, vec_at, vecs_at, view
+
+# Neighbouring leaves whose normals all fit in one cone cannot meet (Volino and Magnenat-Thalmann 1994).
+# This is the widest such cone, as a sum of chords on the unit sphere: under 145° across.
+FLAT_ENOUGH = 1.9
+FOLDED = -0.4  # triangles that share a vertex are tested only if the cosine between their normals is under this
+MOST_PAIRS_EACH = 256
+
+
+class BroadPhase:
+    """Searches a refitted tree against itself."""
+
+    def __init__(self, tree: TriangleTree) -> None:
+        self._tree = tree
+        self._near = zeros(len(tree.boxes.found), np.uint8)
+        self._leaves = Growing(PAIR, limit=MOST_PAIRS_EACH * len(tree.leaves))
+        self._triangles = Growing(PAIR, limit=MOST_PAIRS_EACH * len(tree.triangles))
+
+    @property
+    def overflowed(self) -> bool:
+        return self._leaves.overflowed or self._triangles.overflowed
+
+    def leaf_pairs(self) -> np.ndarray:
+        return as_columns(self._leaves.fill(_leaf_pairs, self._tree, self._near))
+
+    def triangle_pairs(self, leaf_pairs: np.ndarray, slack: float = 0.0) -> np.ndarray:
+        """The pairs within the tree's reach, less `slack`, among these pairs of leaves."""
+        return as_columns(self._triangles.fill(_triangle_pairs, self._tree, leaf_pairs, slack))
+
+
+@kernel
+def _leaf_pairs(tree: TriangleTree, near: np.ndarray, pairs: np.ndarray) -> int:
+    """`near` is all zero between calls. It holds, as bits by twig, the neighbours of the leaf in hand."""
+    boxes, count = tree.boxes, 0
+    for twig in range(len(boxes.leaves.siblings)):
+        found = find_twigs(boxes, vec_at(boxes.twigs.low, twig), vec_at(boxes.twigs.high, twig))
+        first = 0
+        while first < found and boxes.found[first] < twig:
+            first += 1
+        for leaf in range(WIDTH * twig, min(WIDTH * twig + WIDTH, len(tree.leaves))):
+            neighbours = range(tree.neighbours.start[leaf], tree.neighbours.start[leaf + 1])
+            for place in neighbours:
+                other = tree.neighbours.neighbour[place]
+                near[other >> 3] |= 1 << (other & 7)
+            low, high = vec_at(boxes.leaves.low, leaf), vec_at(boxes.leaves.high, leaf)
+            for place in range(first, found):
+                other = boxes.found[place]
+                hits = touching(boxes.leaves.siblings, other, low, high)
+                if other == twig:
+                    hits &= -1 << (leaf & 7)
+                if hits & near[other]:
+                    apart = length(vecs_at(tree.axis, other) - vec_at(tree.axis, leaf))
+                    flat = bits(apart + floats_at(tree.spread, other) + tree.spread[leaf] < FLAT_ENOUGH)
+                    hits &= ~(near[other] & flat)
+                while hits:
+                    count = append_pair(pairs, count, leaf, WIDTH * other + first_bit(hits))
+                    hits &= hits - 1
+            for place in neighbours:
+                near[tree.neighbours.neighbour[place] >> 3] = 0
+        if count >= len(pairs):
+            break
+    return count
+
+
+@kernel
+def _triangle_pairs(tree: TriangleTree, leaf_pairs: np.ndarray, slack: float, pairs: np.ndarray) -> int:
+    count, boxes = 0, tree.boxes.leaves
+    for place in range(len(leaf_pairs)):
+        first, second = leaf_pairs[place, 0], leaf_pairs[place, 1]
+        mine, theirs = view(tree.leaves, first), view(tree.leaves, second)
+        exist = (1 << min(WIDTH, len(tree.triangles) - WIDTH * second)) - 1
+        rows = touching(tree.leaves, first, vec_at(boxes.low, second) + slack, vec_at(boxes.high, second) - slack)
+        while rows:
+            row = first_bit(rows)
+            rows &= rows - 1
+            hits = exist & touching(tree.leaves, second, lane(mine.low, row) + slack, lane(mine.high, row) - slack)
+            if first == second:
+                hits &= -2 << row
+
+            # Two triangles on a fast limb have long boxes, but their spheres move together.
+            apart, closing = theirs.centre - lane(mine.centre, row), lane(mine.motion, row) - theirs.motion
+            apart -= closing * clamp(dot(apart, closing) / (dot(closing, closing) + 1e-12), 0, 1)
+            reach = theirs.radius + lane(mine.radius, row) - slack
+            hits &= bits(dot(apart, apart) < reach * reach)
+            if not hits:
+                continue
+
+            joined = 0
+            for corner in (lane(mine.a, row), lane(mine.b, row), lane(mine.c, row)):
+                joined |= bits((theirs.a == corner) | (theirs.b == corner) | (theirs.c == corner))
+            hits &= ~joined | bits(dot(theirs.normal, lane(mine.normal, row)) < FOLDED)
+            while hits:
+                count = append_pair(pairs, count, WIDTH * first + row, WIDTH * second + first_bit(hits))
+                hits &= hits - 1
+        if count >= len(pairs):
+            break
+    return count

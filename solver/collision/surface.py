@@ -1,0 +1,100 @@
+"""Questions that checks ask of a mesh."""
+
+import numpy as np
+
+from solver.collision.broad_phase import MOST_PAIRS_EACH, BroadPhase
+from solver.collision.closest import closest_triangle
+from solver.collision.crossings import CROSSING, find_crossings
+from solver.collision.growing import Growing
+from solver.collision.triangle_tree import TriangleTree, refit_still, triangle_tree
+from solver.collision.winding import winding_number
+from solver.kernel import kernel, zeros
+from solver.mesh import unique_edges
+from solver.simd import as_vectors, put, vec_at
+
+
+class Surface:
+    """A triangle mesh, ready for queries on any pose of it."""
+
+    def __init__(self, rest_points: np.ndarray, triangles: np.ndarray) -> None:
+        self._tree = triangle_tree(np.asarray(rest_points, float), np.asarray(triangles))
+        self._broad_phase = BroadPhase(self._tree)
+        self._crossings = Growing(CROSSING, limit=MOST_PAIRS_EACH * len(triangles))
+
+    def crossings(self, points: np.ndarray) -> np.ndarray:
+        """(k, 2): the pairs of triangles that share no vertex and pass through each other.
+
+        A mesh so crumpled that each triangle is near hundreds of others gives only some of its pairs.
+        """
+        tree, found = self._tree, self._pierced(points)
+        first, second = found["triangle"], found["pierced"]
+        apart = (tree.triangles[first, :, None] != tree.triangles[second, None, :]).all(axis=(1, 2))
+        return unique_edges(tree.original[np.column_stack([first, second])[apart]])[0]
+
+    def crossing_vertices(self, points: np.ndarray) -> np.ndarray:
+        """The ends of each edge that passes through a triangle, and that triangle's corners."""
+        found = self._pierced(points)
+        return np.unique(np.column_stack([found["front"], found["back"], self._tree.triangles[found["pierced"]]]))
+
+    def contains(self, points: np.ndarray, probes: np.ndarray) -> np.ndarray:
+        """Which probes are inside a closed mesh."""
+        local, origin = self._pose(points)
+        return self._enclosed(local, as_vectors(probes - origin, len(probes)))
+
+    def depths(self, points: np.ndarray, probes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """How far each probe is under a closed mesh, and the nearest vertex: 0 and -1 for those outside."""
+        local, origin = self._pose(points)
+        vectors = as_vectors(probes - origin, len(probes))
+        inside = self._enclosed(local, vectors)
+        depth, vertex = np.zeros(len(probes)), np.full(len(probes), -1)
+        triangle, weights, depth[inside] = self._closest(local, vectors[inside])
+        vertex[inside] = self._tree.triangles[triangle, weights.argmax(axis=1)]
+        return depth, vertex
+
+    def closest(self, points: np.ndarray, probes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The triangle nearest to each probe, and the barycentric weights of the closest point on it."""
+        local, origin = self._pose(points)
+        triangle, weights, _ = self._closest(local, as_vectors(probes - origin, len(probes)))
+        return self._tree.original[triangle], weights
+
+    def _pose(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Fit the tree to the points, moved to where single precision is fine enough."""
+        origin = np.nan_to_num(np.asarray(points[0], float), posinf=0, neginf=0)
+        local = as_vectors(points - origin)
+        refit_still(self._tree, local)
+        return local, origin
+
+    def _pierced(self, points: np.ndarray) -> np.ndarray:
+        local = self._pose(points)[0]
+        pairs = self._broad_phase.triangle_pairs(self._broad_phase.leaf_pairs())
+        return self._crossings.fill(find_crossings, self._tree, local, pairs)
+
+    def _enclosed(self, local: np.ndarray, probes: np.ndarray) -> np.ndarray:
+        inside = np.zeros(len(probes), bool)
+        _enclosed(self._tree, local, probes, inside)
+        return inside
+
+    def _closest(self, local: np.ndarray, probes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        triangle, weights, distance = zeros(len(probes), np.int32), zeros((len(probes), 4)), zeros(len(probes))
+        _closest(self._tree, local, probes, triangle, weights, distance)
+        return triangle, weights[:, :3].astype(float), distance
+
+
+@kernel
+def _enclosed(tree: TriangleTree, points: np.ndarray, probes: np.ndarray, inside: np.ndarray) -> None:
+    for probe in range(len(probes)):
+        inside[probe] = winding_number(tree, points, vec_at(probes, probe)) > 0
+
+
+@kernel
+def _closest(
+    tree: TriangleTree,
+    points: np.ndarray,
+    probes: np.ndarray,
+    triangle: np.ndarray,
+    weights: np.ndarray,
+    distance: np.ndarray,
+) -> None:
+    for probe in range(len(probes)):
+        triangle[probe], found, distance[probe] = closest_triangle(tree, points, vec_at(probes, probe))
+        put(weights, probe, found)

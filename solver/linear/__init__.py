@@ -1,0 +1,1 @@
+"""The sparse linear system of an implicit step, and its solver."""

@@ -1,0 +1,44 @@
+"""Stiffness between vertices that share no edge: springs on a weighted sum of four vertices."""
+
+from typing import Any
+
+import numpy as np
+
+from solver.kernel import inline
+from solver.simd import Vec, add_to, dot, layout, vec_at, view
+
+# The weights sum to zero. The spring has one stiffness, in N/m, along the normal and another across it.
+COUPLING = layout(weights="vec", normal="vec", a="int", b="int", c="int", d="int", along="float", across="float")
+
+
+@inline
+def weighted_sum(spring: Any, values: np.ndarray) -> Vec:
+    """Taken relative to the first vertex, which keeps the digits of a small sum of large positions."""
+    first, weights = vec_at(values, spring.a), spring.weights
+    return (
+        (vec_at(values, spring.b) - first) * weights.y
+        + (vec_at(values, spring.c) - first) * weights.z
+        + (vec_at(values, spring.d) - first) * weights.w
+    )
+
+
+@inline
+def share_out(spring: Any, values: np.ndarray, amount: Vec) -> None:
+    weights = spring.weights
+    add_to(values, spring.a, amount * weights.x)
+    add_to(values, spring.b, amount * weights.y)
+    add_to(values, spring.c, amount * weights.z)
+    add_to(values, spring.d, amount * weights.w)
+
+
+@inline
+def add_product(couplings: np.ndarray, vector: np.ndarray, product: np.ndarray) -> float:
+    """Add the couplings' matrix times `vector` to `product`, and return that product's dot with `vector`."""
+    energy = np.float32(0)
+    for index in range(len(couplings)):
+        spring = view(couplings, index)
+        stretch = weighted_sum(spring, vector)
+        force = stretch * spring.across + spring.normal * (dot(spring.normal, stretch) * (spring.along - spring.across))
+        share_out(spring, product, force)
+        energy += dot(force, stretch)
+    return energy

@@ -1,0 +1,171 @@
+"""Conjugate gradients, preconditioned on two levels: block SSOR, plus the rigid motions of patches."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from solver.kernel import inline, kernel, zeros
+from solver.linear.cholesky import solve_in_place
+from solver.linear.couplings import add_product
+from solver.linear.patches import Patches
+from solver.linear.system import System, block_times, directional, symmetric_times, transposed_times
+from solver.simd import (
+    WIDTH,
+    Vecs,
+    add_to,
+    cross,
+    dot,
+    floats,
+    floats_at,
+    gather,
+    ints_at,
+    layout,
+    maximum,
+    put,
+    total,
+    vec,
+    vecs,
+    vecs_at,
+    view,
+)
+
+OVER_RELAXATION = 1.2
+COARSE_SHARE = 0.5  # the two levels overlap, so their plain sum overshoots
+SMALL_ENOUGH = 1e-8  # J: a solve stops at a residual with this much energy,
+REDUCTION = 0.01  # or with this share of what it started with
+
+# A pack's diagonal blocks, their factors L D Lᵀ (the three numbers under L's diagonal, and 1 / D), and its unknowns.
+ROWS = layout(diagonal="vecs", skew="vecs", lower="vecs", pivots="vecs", residual="vecs", swept="vecs", step="vecs")
+
+
+class Workspace(NamedTuple):
+    rows: np.ndarray  # ROWS
+    carried: np.ndarray  # (rows, 4): what earlier rows have passed on in the forward sweep; zero between sweeps
+    smoothed: np.ndarray  # the result of the backward sweep
+    direction: np.ndarray
+    product: np.ndarray  # the matrix times the direction
+    step: np.ndarray  # the solution
+
+
+def workspace(rows: int) -> Workspace:
+    return Workspace(zeros(rows // WIDTH, ROWS), *zeros((5, rows, 4)))
+
+
+@kernel
+def solve(system: System, couplings: np.ndarray, patches: Patches, work: Workspace, iterations: int) -> int:
+    """Solve approximately, into `work.step`, and return the iterations taken. Spends the system's diagonal."""
+    _prepare(system, couplings, work)
+    stride, last, enough = np.float32(0), np.float32(1), np.float32(SMALL_ENOUGH)
+    taken = 0
+    while taken < iterations:
+        energy = _sweep_forward(system, patches, work, stride)
+        energy += COARSE_SHARE * solve_in_place(patches.matrix, patches.motion)
+        stride = np.float32(0)
+        if taken == 0:
+            enough = max(enough, energy * REDUCTION)
+        if not energy > enough:
+            break
+        curvature = _sweep_back(system, patches, work, energy / last)
+        curvature += add_product(couplings, work.direction, work.product)
+        if not curvature > 0:
+            break
+        stride, last = np.float32(energy / curvature), energy
+        taken += 1
+    for pack in range(len(work.rows)):
+        put(work.step, pack, view(work.rows, pack).step + vecs_at(work.direction, pack) * stride)
+    return taken
+
+
+@inline
+def _prepare(system: System, couplings: np.ndarray, work: Workspace) -> None:
+    for pack in range(len(work.rows)):
+        rows = view(work.rows, pack)
+        rows.diagonal, rows.skew = vecs_at(system.diagonal, pack), vecs_at(system.skew, pack)
+        rows.residual, rows.step = vecs_at(system.right, pack), vecs(0)
+        put(work.direction, pack, vecs(0))
+        put(work.product, pack, vecs(0))
+    for index in range(len(couplings)):  # the sweeps see the couplings' diagonal, and nothing more of them
+        spring = view(couplings, index)
+        diagonal, skew = directional(spring.normal, spring.along, spring.across)
+        squares = spring.weights * spring.weights
+        for row, share in ((spring.a, squares.x), (spring.b, squares.y), (spring.c, squares.z), (spring.d, squares.w)):
+            add_to(system.diagonal, row, diagonal * share)
+            add_to(system.skew, row, skew * share)
+    for pack in range(len(work.rows)):
+        # Cloth is ten thousand times stiffer in its plane than across it. Cofactors would lose that to rounding.
+        diagonal, skew = vecs_at(system.diagonal, pack), vecs_at(system.skew, pack)
+        least = (diagonal.x + diagonal.y + diagonal.z) * 1e-6 + 1e-12
+        first = 1 / maximum(diagonal.x, least)
+        yx, zx = skew.z * first, skew.y * first
+        second = 1 / maximum(diagonal.y - yx * skew.z, least)
+        rest = skew.x - zx * skew.z
+        zy = rest * second
+        third = 1 / maximum(diagonal.z - zx * skew.y - zy * rest, least)
+        rows = view(work.rows, pack)
+        rows.lower = vec(zy, zx, yx)
+        rows.pivots = vec(first, second, third) * (floats_at(system.free, pack) * OVER_RELAXATION)
+
+
+@inline
+def _divide(rows: Any, right: Vecs) -> Vecs:
+    """Solve with the diagonal blocks."""
+    zy, zx, yx = rows.lower.x, rows.lower.y, rows.lower.z
+    y = right.y - yx * right.x
+    scaled = vec(right.x, y, right.z - zx * right.x - zy * y) * rows.pivots
+    y = scaled.y - zy * scaled.z
+    return vec(scaled.x - yx * y - zx * scaled.z, y, scaled.z)
+
+
+@inline
+def _sweep_forward(system: System, patches: Patches, work: Workspace, stride: float) -> float:
+    """In one pass: take the last iteration's stride, sum the residual by patch, and sweep."""
+    for patch in range(len(patches.motion)):
+        put(patches.motion, patch, floats(0))
+    energy = floats(0)
+    for pack in range(len(work.rows)):
+        rows = view(work.rows, pack)
+        rows.step += vecs_at(work.direction, pack) * stride
+        residual = (rows.residual - vecs_at(work.product, pack) * stride) * floats_at(system.free, pack)
+        rows.residual = residual
+        patch = 2 * ints_at(patches.patch, pack)
+        add_to(patches.motion, patch, residual)
+        add_to(patches.motion, patch + 1, cross(vecs_at(patches.arm, pack), residual))
+
+        swept = residual - vecs_at(work.carried, pack)
+        rows.swept = swept
+        put(work.carried, pack, vecs(0))
+        moved = _divide(rows, swept)
+        energy += dot(moved, swept)
+        for index in range(system.start[pack], system.start[pack + 1]):
+            slot = view(system.slots, index)
+            add_to(work.carried, slot.column, transposed_times(slot, moved))
+    return total(energy)
+
+
+@inline
+def _sweep_back(system: System, patches: Patches, work: Workspace, keep: float) -> float:
+    """In one pass: sweep back, turn the direction, and multiply it by the matrix. Returns their dot product."""
+    curvature = floats(0)
+    for pack in range(len(work.rows) - 1, -1, -1):
+        rows, slots = view(work.rows, pack), range(system.start[pack], system.start[pack + 1])
+        swept, above = rows.swept, vecs(0)
+        for index in slots:
+            slot = view(system.slots, index)
+            swept -= block_times(slot, gather(work.smoothed, slot.column))
+            above += block_times(slot, gather(work.direction, slot.column))
+        smoothed = _divide(rows, swept)
+        put(work.smoothed, pack, smoothed)
+
+        patch = 2 * ints_at(patches.patch, pack)
+        rigid = gather(patches.motion, patch) + cross(gather(patches.motion, patch + 1), vecs_at(patches.arm, pack))
+        direction = smoothed + rigid * (floats_at(system.free, pack) * COARSE_SHARE)
+        direction += vecs_at(work.direction, pack) * keep
+        put(work.direction, pack, direction)
+
+        product = symmetric_times(rows.diagonal, rows.skew, direction) + above
+        put(work.product, pack, product)
+        curvature += dot(direction, product + above)
+        for index in slots:
+            slot = view(system.slots, index)
+            add_to(work.product, slot.column, transposed_times(slot, direction))
+    return total(curvature)

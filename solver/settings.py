@@ -1,0 +1,50 @@
+"""What a sim is told: fabrics, garments, and the settings of the cloth and of the body volume."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fabric:
+    """A fabric's measured values. They do not depend on the mesh or on the frame rate."""
+
+    density: float  # kg/m²
+    warp: float  # N/m, stretch along V
+    weft: float  # N/m, stretch along U
+    shear: float  # N/m
+    bend: float  # N·m
+    friction: float  # Coulomb's coefficient, against skin and cloth
+    damping: float = 0.001  # s: stress per rate of strain, as a share of the stiffness
+    drag: float = 1.0  # the drag coefficient of the cloth moving face-on through air; 0 is a vacuum
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Garment:
+    """A welded triangle mesh on the body's rest pose. Its shape there is its rest shape."""
+
+    points: np.ndarray  # (vertices, 3), m
+    triangles: np.ndarray  # (triangles, 3)
+    fabric: Fabric
+    uvs: np.ndarray | None = None  # (triangles, 3, 2); without them the warp runs down the garment
+    pinned: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # vertices that ride on the skin
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClothSettings:
+    """What all the garments of a sim share."""
+
+    quality: Literal["draft", "normal", "final"] = "normal"
+    thickness: float = 0.004  # m, kept between cloth and cloth
+    body_offset: float = 0.004  # m, kept between cloth and skin
+    self_contact: bool = True
+    gravity: tuple[float, float, float] = (0.0, -9.81, 0.0)  # m/s²
+
+
+@dataclass(frozen=True, kw_only=True)
+class BodySettings:
+    """How the body gives way where its animation overlaps itself."""
+
+    model: Literal["skin", "flesh"] = "skin"  # an elastic skin alone, or tetrahedra under it too
+    gap: float = 0.008  # m, left between skin and skin for cloth to lie in
