@@ -7,9 +7,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rigs.animation import Animation, load_animation, place
+    from rigs.animation import Animation, load_animation
     from rigs.body import Body, Pose, load_body
-    from rigs.caches import open_cache, read_cache
+    from rigs.caches import CacheFrames, CacheWriter, open_cache, read_cache
     from rigs.demo import write_demo_assets
     from rigs.errors import InputError
     from rigs.formats import CACHE_FORMATS
@@ -24,6 +24,8 @@ _HOMES = {
     "UP_AXES": "space",
     "Animation": "animation",
     "Body": "body",
+    "CacheFrames": "caches",
+    "CacheWriter": "caches",
     "GarmentMesh": "garment",
     "InputError": "errors",
     "Pose": "body",
@@ -33,7 +35,6 @@ _HOMES = {
     "load_body": "body",
     "load_garment": "garment",
     "open_cache": "caches",
-    "place": "animation",
     "read_cache": "caches",
     "write_demo_assets": "demo",
 }
@@ -44,6 +45,8 @@ __all__ = [
     "UP_AXES",
     "Animation",
     "Body",
+    "CacheFrames",
+    "CacheWriter",
     "GarmentMesh",
     "InputError",
     "Pose",
@@ -53,7 +56,6 @@ __all__ = [
     "load_body",
     "load_garment",
     "open_cache",
-    "place",
     "read_cache",
     "write_demo_assets",
 ]

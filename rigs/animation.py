@@ -19,6 +19,7 @@ _USUAL_PREROLL = Preroll()
 class _Motion(Protocol):
     frames: int
     warnings: tuple[str, ...]
+    origin: np.ndarray
     placement: np.ndarray
 
     def lead_in(self) -> Iterator[Pose]: ...
@@ -27,6 +28,9 @@ class _Motion(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class Animation:
+    """Poses are relative to `origin`. Cloth magnifies rounding, so a shot has to give the same bits wherever it is."""
+
+    origin: np.ndarray  # in the world, on the floor near the first frame
     frames: int  # without the preroll
     preroll_frames: int
     start: Pose  # the rest pose, moved and turned about the vertical to where the preroll starts
@@ -53,12 +57,7 @@ def load_animation(
         motion = SkeletalMotion(path, body, fps, preroll)
     start = Pose(_moved(body.points, motion.placement), lambda: _moved(body.source.points, motion.placement))
     frames = motion.frames if max_frames is None else min(motion.frames, max_frames)
-    return Animation(frames, preroll.frames, start, motion.warnings, motion)
-
-
-def place(points: np.ndarray, body: Body, animation: Animation) -> np.ndarray:
-    """Move points that fit the rest pose of `body`, a garment's for one, to fit `animation.start`."""
-    return _moved(points, animation._motion.placement)
+    return Animation(motion.origin, frames, preroll.frames, start, motion.warnings, motion)
 
 
 def _moved(points: np.ndarray, placement: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ import numpy as np
 
 from rigs import formats
 from rigs.collision.build import CollisionMesh, build_collision_mesh
-from rigs.collision.regions import REGIONS, regions_from_shape, regions_from_skin
+from rigs.collision.regions import REGIONS, finger_vertices, regions_from_shape, regions_from_skin
 from rigs.errors import InputError
 from rigs.geometry.topology import pieces
 from rigs.geometry.weld import Welded, weld
@@ -62,7 +62,7 @@ class Body:
     def _carriers(self) -> tuple[np.ndarray, np.ndarray]:
         numbers = np.full(len(self._welded.vertices) + 1, -1)
         numbers[self._collision.kept] = np.arange(len(self._collision.kept))
-        carriers = numbers[self._welded.index]
+        carriers = numbers[self._welded.numbers]
         left_out = np.flatnonzero(carriers < 0)
         if len(left_out):
             from scipy.spatial import KDTree  # slow to import, and not needed for a body that is kept whole
@@ -88,7 +88,8 @@ def load_body(path: str | Path, *, units: str | None = None, up: str | None = No
         regions = regions_from_skin(skin, humanoid)
     else:
         regions = regions_from_shape(points, welded.triangles)
-    collision = build_collision_mesh(points, welded.triangles, regions, skinned=skin is not None)
+    fingers = finger_vertices(skin, humanoid) if skin and humanoid else None
+    collision = build_collision_mesh(points, welded.triangles, regions, fingers)
     if not len(collision.triangles):
         raise InputError.at(path, "its faces do not join into a surface", "Export the character's skin alone")
 

@@ -54,4 +54,4 @@ def load_garment(
         raise InputError.at(path, "none of its faces has three different corners", "Export it again")
     uvs = None if source.uvs is None else source.uvs[mesh.corners]
     warnings = (*source.warnings, *guesses)
-    return GarmentMesh(source.points[mesh.vertices], mesh.triangles, uvs, source, mesh.index, warnings)
+    return GarmentMesh(source.points[mesh.vertices], mesh.triangles, uvs, source, mesh.numbers, warnings)

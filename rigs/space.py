@@ -39,7 +39,7 @@ def body_space(path: Path, points: np.ndarray, units: str | None, up: str | None
     _check_names(path, units, up)
     width, depth, height = extent = np.ptp(points, axis=0)
     guessed_units = units or _units_by_size(path, extent.max())
-    stands_on_z = height > 2.5 * depth and height > 0.7 * width and abs(points[:, 2].min()) < 0.1 * height
+    stands_on_z = 20 * depth > height > 2.5 * depth and height > 0.7 * width and abs(points[:, 2].min()) < 0.1 * height
     space = Space(guessed_units, up or ("z" if stands_on_z else "y"))
     _check_size(path, extent.max(), space)
     return space, _remarks(path, space, units, up, "its size and shape")

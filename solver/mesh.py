@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse import csgraph
 
 from solver.kernel import indices, kernel
 from solver.simd import WIDTH, add_to, cross, put, unit, vec, vec_at, vecs_at
@@ -42,6 +43,11 @@ def adjacency(edges: np.ndarray, count: int, weights: np.ndarray | None = None) 
     values = np.ones(len(edges)) if weights is None else weights
     rows, columns = np.concatenate([edges, edges[:, ::-1]]).T
     return sparse.csr_array((np.tile(values, 2), (indices(rows), indices(columns))), shape=(count, count))
+
+
+def pieces(triangles: np.ndarray) -> np.ndarray:
+    """For each vertex up to the last that is used, the number of its connected piece."""
+    return csgraph.connected_components(adjacency(sides(triangles), triangles.max() + 1), directed=False)[1]
 
 
 def facing_sides(triangles: np.ndarray) -> np.ndarray:

@@ -1,7 +1,7 @@
 """The body stage: the cleaned collision body on every frame, preroll included.
 
-It is stored as `points.bin`: for each frame a float64 origin, then float32 offsets from it. That is as exact 5 km from
-the world's origin as at it.
+It is stored as `points.bin`: for each frame a float64 origin, then float32 offsets from it. That is as exact at the end
+of a long run as at its start.
 """
 
 import time
@@ -23,7 +23,7 @@ POINTS = "points.bin"
 class BodyFrame(NamedTuple):
     pose: rigs.Pose  # as animated
     origin: np.ndarray  # a point near the body
-    points: np.ndarray  # cleaned, in world space
+    points: np.ndarray  # cleaned; like the others, relative to the animation's origin
 
 
 class BodyMotion:
@@ -63,7 +63,7 @@ class BodyMotion:
     def _fresh(self) -> Iterator[tuple[rigs.Pose, bytes]]:
         """A sim that stops early leaves no stored body."""
         started = time.process_time()
-        volume = solver.BodyVolume(self.body.points, self.body.triangles, self.stage.settings)
+        volume = solver.BodyVolume(self.body.points, self.body.triangles, self.stage.settings, fps=self.stage.fps)
         with self.store.draft() as draft:
             with (draft / POINTS).open("wb") as file:
                 for pose in self.animation.poses():

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import rigs
-from farm.stages.body import BodyFrame
+from farm.stages.body import BodyFrame, BodyMotion
 from farm.stages.cloth import Worn
 from farm.stages.keyed import SimStage
 from farm.store import file_name
@@ -21,8 +21,10 @@ class Caches:
     """Writers into `folder`, which stay open as long as `stack` does."""
 
     def __init__(
-        self, stage: SimStage, body: rigs.Body, outfit: Sequence[Worn], folder: Path, stack: ExitStack
+        self, stage: SimStage, motion: BodyMotion, outfit: Sequence[Worn], folder: Path, stack: ExitStack
     ) -> None:
+        body, self._origin = motion.body, motion.animation.origin
+
         def open_all(source: rigs.SourceMesh, name: str, files: dict[str, str]) -> list[CacheWriter]:
             options: dict[str, Any] = {"fps": stage.body.fps, "first_frame": stage.first_frame, "name": name}
             caches = (rigs.open_cache(kind, folder / file, source, **options) for kind, file in files.items())
@@ -39,9 +41,9 @@ class Caches:
 
     def write(self, body: BodyFrame, cloth: Sequence[np.ndarray]) -> None:
         for worn, writers, points in zip(self._outfit, self._writers, cloth, strict=False):
-            _write(writers, worn.mesh.to_source(points))
+            _write(writers, worn.mesh.to_source(points + self._origin))
         if self._body_writers:
-            _write(self._body_writers, self._body.to_source(body.pose, body.points))
+            _write(self._body_writers, self._body.to_source(body.pose, body.points) + self._origin)
 
 
 def _write(writers: Sequence[CacheWriter], points: np.ndarray) -> None:

@@ -86,4 +86,4 @@ def _their_frames(stage: SimStage, motion: BodyMotion, worn: Worn) -> Iterator[n
         )
     sim_vertex, file_vertex = np.unique(worn.mesh.sim_index, return_index=True)
     chosen = file_vertex[sim_vertex >= 0]
-    return (points[chosen] for points in cache)
+    return (points[chosen] - motion.animation.origin for points in cache)

@@ -41,7 +41,7 @@ def _stream(stage: SimStage, store: Store, draft: Path, beat: Callable[[int], No
     source = played_back if stage.only_checks else simulated
     frames = 0
     with ExitStack() as stack:
-        caches = Caches(stage, motion.body, outfit, draft, stack)
+        caches = Caches(stage, motion, outfit, draft, stack)
         for number, body, cloth in stack.enter_context(closing(source(stage, motion, outfit, beat))):
             in_shot = number >= stage.first_frame
             inspection.watch(number, body.points - body.origin, [points - body.origin for points in cloth], in_shot)

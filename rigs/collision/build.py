@@ -7,6 +7,7 @@ import numpy as np
 
 from rigs.collision.caps import lid, shell
 from rigs.collision.regions import extremities
+from rigs.collision.seams import seam_triangles
 from rigs.geometry import measures, topology
 from rigs.geometry.remesh import coarsen
 
@@ -44,18 +45,17 @@ class CollisionMesh:
 
 
 def build_collision_mesh(
-    points: np.ndarray, triangles: np.ndarray, regions: np.ndarray, *, skinned: bool
+    points: np.ndarray, triangles: np.ndarray, regions: np.ndarray, fingers: np.ndarray | None
 ) -> CollisionMesh:
     """From a welded skin. One that is closed and smooth already comes through as it is.
 
-    A mesh without a skeleton may be somebody's finished collider, so it is cut only if it has a face, fingers or toes.
+    `fingers` marks the vertices that finger joints move, and is None for a mesh without a skeleton.
     """
-    saddles = _saddle_curvature(points, triangles)
-    details = [mask for mask in extremities(points, regions) if saddles[mask].sum() > _INTRICATE]
-    if not skinned and not any(saddles[mask].sum() > _UNMISTAKABLE for mask in details):
-        details = []
-    kept = _without_hidden_pieces(points, _cut_away(points, triangles, details))
-    if skinned or details:
+    details = _details(points, triangles, regions, fingers)
+    triangles, seams = seam_triangles(points, _cut_away(points, triangles, []))
+    triangles = np.vstack([triangles, seams])
+    kept = _without_hidden_pieces(points, _cut_away(points, triangles, details) if details or len(seams) else triangles)
+    if len(kept) and (fingers is not None or details or len(seams)):
         kept = coarsen(points, kept, _FINEST * np.ptp(points, axis=0).max())
     mesh = _close(points, triangles, kept, details)
     piece = topology.pieces(mesh.triangles)
@@ -64,9 +64,15 @@ def build_collision_mesh(
     return mesh
 
 
-def _saddle_curvature(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+def _details(
+    points: np.ndarray, triangles: np.ndarray, regions: np.ndarray, fingers: np.ndarray | None
+) -> list[np.ndarray]:
+    """The extremities to replace. Without a skeleton the mesh may be a finished collider, so they must be plain."""
     angles = np.bincount(triangles.ravel(), measures.corner_angles(points, triangles).ravel(), len(points))
-    return np.maximum(angles - 2 * np.pi, 0)
+    saddles, masks = np.maximum(angles - 2 * np.pi, 0), extremities(points, regions)
+    if fingers is None and not any(saddles[mask].sum() > _UNMISTAKABLE for mask in masks):
+        return []
+    return [mask for mask in masks if saddles[mask].sum() > _INTRICATE or (fingers is not None and fingers[mask].any())]
 
 
 def _cut_away(points: np.ndarray, triangles: np.ndarray, details: list[np.ndarray]) -> np.ndarray:

@@ -26,7 +26,10 @@ def lid(rim: np.ndarray, edge: float) -> Mesh:
     points, triangles = _stack([centre + s * (rim - centre) + (1 - s * s) * rise for s in shares], centre + rise)
     points[: len(rim)] = rim
     goal = Goal(_graded(rim, max(edge, radius / _MOST_RINGS)), lambda moved, _: moved, hold_border=True)
-    return remesh(points, triangles, goal)
+    points, triangles = remesh(points, triangles, goal)
+    if rings == 1:  # with no ring to hold it up, relaxing has flattened the dome
+        points[len(rim) :] += rise - np.outer((points[len(rim) :] - centre) @ normal, normal)
+    return points, triangles
 
 
 def shell(rim: np.ndarray, removed: np.ndarray, areas: np.ndarray, edge: float) -> Mesh:
@@ -40,7 +43,9 @@ def shell(rim: np.ndarray, removed: np.ndarray, areas: np.ndarray, edge: float) 
     typical = reach[order[np.searchsorted(np.cumsum(areas[order]), areas.sum() / 2)]]
     core = removed[reach <= 1.45 * typical]
     corners = core[ConvexHull(core, qhull_options="QJ").vertices]
-    padded = (corners[:, None] + _PADDING * np.vstack([np.eye(3), -np.eye(3)])).reshape(-1, 3)
+    # Padding grows with distance from the rim, where a ledge would catch a cuff.
+    padding = np.minimum(0.1 * length(corners[:, None] - rim).min(axis=1), _PADDING)
+    padded = (corners[:, None] + np.multiply.outer(padding, np.vstack([np.eye(3), -np.eye(3)]))).reshape(-1, 3)
     hull = ConvexHull(np.vstack([padded, rim]), qhull_options="QJ")
     base, _ = _centre_and_normal(rim)
     centre = (hull.points[hull.vertices].mean(axis=0) + base) / 2

@@ -11,7 +11,7 @@ REGIONS = ("body", "pelvis", "belly", "chest", "neck", "head", *(f"{s}_{part}" f
 
 # Where each part starts, in body heights: up from the floor, and out from the shoulder.
 _FROM_FLOOR = {"foot": 0, "shin": 0.055, "thigh": 0.28, "pelvis": 0.48, "belly": 0.6, "chest": 0.7}
-_FROM_FLOOR |= {"neck": 0.83, "head": 0.865}
+_UP_THE_NECK = {"neck": 0.845, "head": 0.885}  # at the spine; both borders slope down toward the chin
 _FROM_SHOULDER = {"upper_arm": 0, "forearm": 0.15, "hand": 0.28}
 _SHOULDER = (0.105, 0.8)
 
@@ -31,6 +31,13 @@ def regions_from_skin(skin: Skin, humanoid: Humanoid) -> np.ndarray:
     return shares.argmax(axis=1)
 
 
+def finger_vertices(skin: Skin, humanoid: Humanoid) -> np.ndarray:
+    """A mask of the vertices that mostly follow joints below a hand."""
+    hands = {joint for role, joint in humanoid.joints.items() if role.endswith("_hand")}
+    below = np.array([not hands.isdisjoint(skin.skeleton.lineage(j)[1:]) for j in range(len(skin.skeleton.names))])
+    return (skin.weights * below[skin.influences]).sum(axis=1) > 0.5
+
+
 def regions_from_shape(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     """Indices into `REGIONS` by the usual proportions, or all "body" for what is no upright figure on two legs."""
     regions = np.zeros(len(points), np.int64)
@@ -41,7 +48,9 @@ def regions_from_shape(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     for side, sign in zip(SIDES, (1, -1), strict=True):
         for part, start in _FROM_FLOOR.items():
             regions[(up >= start) & (sign * across >= 0)] = REGIONS.index(part if part in REGIONS else f"{side}_{part}")
-    regions[(up >= _FROM_FLOOR["neck"]) & (np.abs(across) > 0.07)] = REGIONS.index("chest")
+    forward = figure[:, 2] - np.quantile(figure[up > 0.93, 2], [0, 1]) @ [0.62, 0.38]
+    for part, start in _UP_THE_NECK.items():
+        regions[(up + 0.6 * forward >= start) & (up > 0.82) & (np.abs(across) < 0.08)] = REGIONS.index(part)
     for side, sign in zip(SIDES, (1, -1), strict=True):
         from_shoulder = length(figure - [sign * _SHOULDER[0], _SHOULDER[1], 0])
         outer = (up > 0.35) & (sign * across > 0.7 * (sign * across).max())

@@ -17,6 +17,7 @@ from rigs.motion.skeleton import Skeleton
 FPS = 60
 _HIP = BUILDS["slim"].hip
 _ANKLE = HIP_HEIGHT - THIGH - SHIN
+_STANDING = HIP_HEIGHT - 0.002  # the knees are not quite locked
 _BALL = np.array([0, -_ANKLE, 0.13])  # from the ankle
 
 Curve = np.ndarray | float
@@ -52,7 +53,7 @@ def walk() -> Choreography:
         heel = _keyed(phase % 1, {0: -12, 0.1: 0, 0.32: 0, 0.5: 22, 0.64: 52, 0.85: 5, 1: -12})
         ankle = _strides(phase, sign * 0.085, stride=1.2, stance=0.6, reach=0.28, lift=0.035)
         sides.append(Side(ankle, heel, arm_out=16, arm_forward=17 * swing - 2, elbow=22 + 10 * swing))
-    hips = _path(0.018 * np.sin(2 * np.pi * cycle), 0.872 - 0.016 * np.cos(4 * np.pi * (cycle - 0.03)), 1.2 * cycle)
+    hips = _path(0.018 * np.sin(2 * np.pi * cycle), 0.879 - 0.016 * np.cos(4 * np.pi * (cycle - 0.03)), 1.2 * cycle)
     return Choreography(hips, sides[0], sides[1], twist=-6 * wave, lean=3, sway=3 * np.sin(2 * np.pi * cycle))
 
 
@@ -63,9 +64,9 @@ def run() -> Choreography:
     for sign, phase in ((1, cycle), (-1, cycle + 0.5)):
         swing = -np.cos(2 * np.pi * (phase + 0.08))
         heel = _keyed(phase % 1, {0: 0, 0.14: 0, 0.36: 48, 0.52: 75, 0.8: 20, 1: 0})
-        ankle = _strides(phase, sign * 0.08, stride=2.0, stance=0.36, reach=0.24, lift=0.17)
-        sides.append(Side(ankle, heel, arm_out=22, arm_forward=30 * swing - 12, elbow=82 + 12 * swing))
-    hips = _path(0.01 * np.sin(2 * np.pi * cycle), 0.862 - 0.032 * np.cos(4 * np.pi * (cycle - 0.16)), 2.0 * cycle)
+        ankle = _strides(phase, sign * 0.08, stride=1.8, stance=0.36, reach=0.19, lift=0.17)
+        sides.append(Side(ankle, heel, arm_out=22, arm_forward=30 * swing - 12, elbow=92 + 12 * swing))
+    hips = _path(0.01 * np.sin(2 * np.pi * cycle), 0.852 - 0.03 * np.cos(4 * np.pi * (cycle - 0.16)), 1.8 * cycle)
     return Choreography(hips, sides[0], sides[1], twist=-8 * np.cos(2 * np.pi * (cycle + 0.08)), lean=10)
 
 
@@ -76,24 +77,24 @@ def sit() -> Choreography:
     lean = _keyed(time, {0: 0, 0.1: 0, 0.8: 28, 1.35: 6, 1.65: 6, 2.15: 30, 2.9: 0, 3: 0})
     side = Side(_path(0.115, _ANKLE, 0 * time), arm_out=17 + 9 * down, arm_forward=0.8 * lean + 12 * down)
     side = replace(side, elbow=15 + 50 * down)
-    return Choreography(_path(0, 0.893 - 0.33 * down**1.4, -0.33 * down), side, _mirrored(side), lean=lean)
+    return Choreography(_path(0, _STANDING - 0.33 * down**1.4, -0.33 * down), side, _mirrored(side), lean=lean)
 
 
 def jump() -> Choreography:
     time = _times(2.2)
     leave, land, gravity = 0.85, 1.29, 9.81
     flight = np.maximum(gravity / 2 * (time - leave) * (land - time), 0)
-    crouch = {0: 0.893, 0.15: 0.893, 0.6: 0.68, leave - 0.04: 0.865, leave: 0.95}
-    recover = {land: 0.95, land + 0.04: 0.865, 1.52: 0.71, 2.05: 0.893, 2.2: 0.893}
+    crouch = {0: _STANDING, 0.15: _STANDING, 0.6: 0.68, leave - 0.04: 0.872, leave: 0.958}
+    recover = {land: 0.952, land + 0.04: 0.866, 1.52: 0.71, 2.05: _STANDING, 2.2: _STANDING}
     height = _keyed(time, crouch | recover)
     side = Side(
-        _path(0.11, _ANKLE + 1.15 * flight, 0 * time),
+        _path(0.11, _ANKLE + 1.03 * flight, 0 * time),
         heel=_keyed(time, {0: 0, 0.72: 0, leave: 38, land: 32, land + 0.1: 0, 2.2: 0}),
         arm_out=_keyed(time, {0: 17, 0.55: 22, 1.05: 35, 1.55: 26, 2.2: 17}),
         arm_forward=_keyed(time, {0: 0, 0.15: 0, 0.55: -35, 1.0: 75, 1.5: 35, 2.1: 0, 2.2: 0}),
         elbow=_keyed(time, {0: 15, 0.55: 15, 1.0: 50, 1.5: 40, 2.2: 15}),
     )
-    bent = np.maximum(0.893 - height, 0)
+    bent = np.maximum(_STANDING - height, 0)
     return Choreography(_path(0, height + flight, -0.5 * bent), side, _mirrored(side), lean=140 * bent)
 
 
@@ -104,7 +105,7 @@ def spin() -> Choreography:
     poise = ease(time, 0.05, 0.7) * ease(time, 2.95, 2.3)
     side = Side(_path(0.095, _ANKLE, -0.05 * poise), 22 * poise, 18 + 47 * poise, 10 * poise, 15 + 12 * poise)
     left, right = (replace(each, ankle=turn(_about(1, facing), each.ankle)) for each in (side, _mirrored(side)))
-    return Choreography(_path(0, 0.893 + 0.035 * poise, 0), left, right, facing, twist=-5 * poise)
+    return Choreography(_path(0, _STANDING + 0.043 * poise, 0), left, right, facing, twist=-5 * poise)
 
 
 CLIPS = {"walk": walk, "run": run, "sit": sit, "jump": jump, "spin": spin}

@@ -15,7 +15,7 @@ class Welded(NamedTuple):
     vertices: np.ndarray  # the file vertex that each welded vertex is
     triangles: np.ndarray
     corners: np.ndarray  # (m, 3) the file corner behind each corner
-    index: np.ndarray  # the welded vertex of each file vertex, or -1
+    numbers: np.ndarray  # the welded vertex of each file vertex, or -1
 
 
 def weld(points: np.ndarray, counts: np.ndarray, file_corners: np.ndarray) -> Welded:
@@ -69,7 +69,7 @@ def _clip_ears(loop: np.ndarray, normal: np.ndarray) -> np.ndarray:
 def _covers(a: np.ndarray, b: np.ndarray, c: np.ndarray, normal: np.ndarray, points: np.ndarray) -> bool:
     """Whether a triangle holds any of the points besides its own corners."""
     inside = [np.cross(q - p, points - p) @ normal >= 0 for p, q in ((a, b), (b, c), (c, a))]
-    return np.count_nonzero(np.all(inside, axis=0)) > 3
+    return bool(np.all(inside, axis=0).sum() > 3)
 
 
 def _coincident(points: np.ndarray) -> np.ndarray:

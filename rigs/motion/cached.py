@@ -13,7 +13,7 @@ from rigs.geometry.measures import length
 from rigs.motion.preroll import LIMB_RUN_UP, Preroll
 from rigs.motion.rotations import UP, best_fit, heading, slerp
 
-_SAME_PLACE = 1e-4  # m
+_SAME_POSE = 1e-4  # m
 
 
 class CachedMotion:
@@ -23,6 +23,8 @@ class CachedMotion:
         self._path, self._body, self._preroll = path, body, preroll
         self._cache = read_cache(path, body.source)
         self.frames, self.warnings = len(self._cache), self._cache.warnings
+        self.origin = np.zeros(3)
+        self.origin = next(self._checked(1))[body.source.corners[0]] * (1 - UP)
         opening = list(self._checked(2))
         self._first, self._velocity = opening[0], opening[-1] - opening[0]
 
@@ -30,8 +32,8 @@ class CachedMotion:
         self._check_match(rest, first)
         self._rest_centre, self._centre = rest.mean(axis=0), first.mean(axis=0)
         self._rotation = best_fit(rest - self._rest_centre, first - self._centre)
-        if np.abs(first - rest).max() < _SAME_PLACE:
-            self._rotation, self._centre = np.eye(3), self._rest_centre
+        if np.ptp(first - rest, axis=0).max() < _SAME_POSE:
+            self._rotation = np.eye(3)
         self._travel = (body.pose_from_source(opening[-1]).points - first).mean(axis=0) * (1 - UP)
         facing, start = heading(self._rotation), self._centre - preroll.lags()[0] * self._travel
         self.placement = np.column_stack([facing, start - facing @ self._rest_centre])
@@ -53,7 +55,7 @@ class CachedMotion:
             if not np.isfinite(points).all():
                 problem = f"vertex {np.isfinite(points).all(axis=1).argmin()} is not finite on frame {frame}"
                 raise InputError.at(self._path, problem, "Mend the animation and export it again")
-            yield points
+            yield points - self.origin
 
     def _check_match(self, rest: np.ndarray, first: np.ndarray) -> None:
         """Edges keep their lengths, roughly, in any pose of the same mesh."""

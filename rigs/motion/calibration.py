@@ -23,10 +23,13 @@ class Calibration:
     survey: Posture  # frames from all along the clip
 
 
-def calibrate(clip: Clip, person: Humanoid) -> Calibration:
+def calibrate(clip: Clip, person: Humanoid, origin: np.ndarray) -> Calibration:
+    """Of a centred clip, whose positions are relative to `origin`."""
     opening = clip.sample(np.arange(min(clip.frames, 4)))
-    first = Posture(opening.rotations[0], opening.positions[0])
-    zero = clip.skeleton.posture(np.tile(np.eye(3), (len(clip.skeleton.names), 1, 1)), clip.decode(np.arange(1))[1][0])
+    local, offsets = (values[0] for values in clip.decode(np.arange(1)))
+    offsets[clip.skeleton.parents < 0] = 0
+    first = clip.skeleton.posture(local, offsets)
+    zero = clip.skeleton.posture(np.tile(np.eye(3), (len(local), 1, 1)), offsets)
     leg = leg_length(first.positions, person)
 
     steps = length(np.diff(opening.positions, axis=0)).max(axis=1)
@@ -37,7 +40,7 @@ def calibrate(clip: Clip, person: Humanoid) -> Calibration:
     references = [pose for pose in ([first, zero] if added else [zero]) if _is_neutral(pose.positions, person)]
     best = _straightness(survey.positions, person).argmax()
     reference = references[0] if references else Posture(survey.rotations[best], survey.positions[best])
-    z_up = _is_z_up(stance(reference.positions, person)[:, 1], survey.positions, person, leg)
+    z_up = _is_z_up(stance(reference.positions, person)[:, 1], survey.positions + origin, person, leg)
     return Calibration(int(added), reference, bool(references), _Z_UP_TO_Y_UP if z_up else np.eye(3), survey)
 
 

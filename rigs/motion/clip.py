@@ -1,13 +1,15 @@
 """Recorded motion of a skeleton, in its file's own units, axes and frame rate."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
 from rigs.motion.rotations import slerp
 from rigs.motion.skeleton import Posture, Skeleton
+
+_GRAIN = 2.0**-20  # of the file's unit: finer than any capture, and coarser than the rounding of a far position
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +20,18 @@ class Clip:
     frames: int
     decode: Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]  # whole frames -> local rotations and offsets
     warnings: tuple[str, ...] = ()
+
+    def centred(self) -> tuple["Clip", np.ndarray]:
+        """The same motion, to the bit, wherever it was recorded; and the place that it is now relative to."""
+        roots = self.skeleton.parents < 0
+        origin = self.decode(np.array([min(1, self.frames - 1)]))[1][0, roots][0]  # frame 0 may be an added pose
+
+        def decode(frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            rotations, offsets = self.decode(frames)
+            offsets[:, roots] = np.round((offsets[:, roots] - origin) / _GRAIN) * _GRAIN
+            return rotations, offsets
+
+        return replace(self, decode=decode), origin
 
     def sample(self, frames: np.ndarray) -> Posture:
         """The postures at frames that may be fractional. Rotations go the short way between two frames."""

@@ -44,7 +44,8 @@ def go_round(keys: Keys, shares: np.ndarray, rig: Retargeter, skinner: Skinner, 
         return keys
     frames = np.append(moving[:: len(moving) // 12 + 1], np.argmax(shares == 1))
     swell = np.sin(np.pi * shares) * (shares < 1)
-    local, skins = keys.local.copy(), []
+    local = keys.local.copy()
+    skins: list[tuple[np.ndarray, np.ndarray]] = []
     for kind, side in product(("leg", "arm"), SIDES):
         probes, obstacle = _probes_and_obstacle(body, side, kind)
         if not len(probes) or not len(obstacle):

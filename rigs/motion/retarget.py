@@ -29,11 +29,13 @@ class Keys(NamedTuple):
 class Retargeter:
     def __init__(self, clip: Clip, skeleton: Skeleton, body_path: Path) -> None:
         self.skeleton, self.person = skeleton, _matched(skeleton, body_path)
+        clip, origin = clip.centred()
         self._clip, self._actor = clip, _matched(clip.skeleton, clip.path)
-        self._calibration = calibration = calibrate(clip, self._actor)
+        self._calibration = calibration = calibrate(clip, self._actor, origin)
         self._scale = leg_length(skeleton.joints, self.person) / leg_length(
             calibration.reference.positions, self._actor
         )
+        self.origin = self._scale * (calibration.to_world @ origin) * (1 - UP)  # all positions are relative to it
         self._body_axes = stance(skeleton.joints, self.person)
         self._actor_axes = stance(calibration.reference.positions, self._actor)
         self._drivers = self._trunk_drivers()

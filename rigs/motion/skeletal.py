@@ -29,6 +29,7 @@ class SkeletalMotion:
         self._body, self._fps, self._skinner = body, fps, Skinner(body.points, body.skin)
         self._rig = rig = Retargeter(clip, body.skin.skeleton, body.source.path)
         self.frames = int(rig.seconds * fps + 1e-6) + 1
+        self.origin = rig.origin
         self.warnings: tuple[str, ...] = clip.warnings
 
         lead = _lead_in(rig, rig.keys(np.arange(2) / fps), preroll)

@@ -6,7 +6,7 @@ import numpy as np
 
 from solver.body.creases import Remedies
 from solver.body.tissue import Tissue
-from solver.kernel import inline, kernel, zeros
+from solver.kernel import inline, kernel, single, zeros
 from solver.linear.couplings import share_out, weighted_sum
 from solver.linear.system import directional, symmetric_times
 from solver.mesh import Graph
@@ -62,7 +62,7 @@ def relax(tissue: Tissue, ring: Graph, problem: Problem, displacement: np.ndarra
         restart = iteration in (0, 5, 15)  # the set of closed contacts has changed by then
         if restart:
             _precondition(problem.contacts, work, active)
-        size = overlap = largest = np.float32(0)
+        size = overlap = largest = single(0)
         for node in active:
             gradient = vec_at(work.gradient, node)
             descent = -symmetric_times(vec_at(work.diagonal, node), vec_at(work.skew, node), gradient)
@@ -126,7 +126,7 @@ def _add_remedies(
 ) -> None:
     """Add the gradient of one vertex's fairing and tension on `values`, times `share`."""
     links, here = range(ring.start[vertex], ring.start[vertex + 1]), vec_at(values, vertex)
-    around, each = vec(0, 0, 0), np.float32(1) / np.float32(max(len(links), 1))
+    around, each = vec(0, 0, 0), single(1) / single(max(len(links), 1))
     for link in links:
         around += vec_at(values, ring.neighbour[link]) - here
     bulge = around * (-each * remedies.fairing[vertex] * share)
@@ -163,7 +163,7 @@ def _linearise(
         )
         work.stiffness[node] = tissue.total[node] * (1 + damping) + anchoring + viscosity + 1e-9
     for vertex in smoothed:
-        _add_remedies(ring, remedies, vertex, displacement, np.float32(1), work.linear)
+        _add_remedies(ring, remedies, vertex, displacement, single(1), work.linear)
         _add_remedies(ring, remedies, vertex, problem.animated, problem.crushing[vertex], work.linear)
         links = range(ring.start[vertex], ring.start[vertex + 1])
         work.stiffness[vertex] += remedies.fairing[vertex]
@@ -184,8 +184,8 @@ def _gradient(
 ) -> None:
     for node in active:
         moved = vec_at(displacement, node)
-        distance = sqrt(dot(moved, moved) + np.float32(GRIP**2))
-        work.holding[node] = tissue.hold[node] / (distance + distance * distance * np.float32(1 / YIELDING))
+        distance = sqrt(dot(moved, moved) + single(GRIP**2))
+        work.holding[node] = tissue.hold[node] / (distance + distance * distance * single(1 / YIELDING))
         put(work.gradient, node, vec_at(work.linear, node) + moved * work.holding[node])
     for index in range(len(contacts)):
         contact = view(contacts, index)
@@ -201,7 +201,7 @@ def _precondition(contacts: np.ndarray, work: Workspace, active: np.ndarray) -> 
     for index in range(len(contacts)):
         contact = view(contacts, index)
         if contact.open < 0.0005:
-            diagonal, skew = directional(contact.normal, np.float32(CONTACT_STIFFNESS), np.float32(0))
+            diagonal, skew = directional(contact.normal, single(CONTACT_STIFFNESS), single(0))
             squares = contact.weights * contact.weights
             for node, share in (
                 (contact.a, squares.x),
@@ -228,12 +228,12 @@ def _line_search(
 ) -> float:
     """How far to go along the direction. Leaves the contacts as they will be there."""
     contacts = problem.contacts
-    elastic, local = np.float32(1 + DAMPING / problem.frames), np.float32(ANCHORING + VISCOSITY / problem.frames)
+    elastic, local = single(1 + DAMPING / problem.frames), single(ANCHORING + VISCOSITY / problem.frames)
     for node in active:
         own = vec_at(work.direction, node) * (tissue.volume[node] * local)
         put(work.product, node, _strain_force(tissue, work.direction, node) * elastic + own)
     for vertex in smoothed:
-        _add_remedies(ring, problem.remedies, vertex, work.direction, np.float32(1), work.product)
+        _add_remedies(ring, problem.remedies, vertex, work.direction, single(1), work.product)
     slopes, curvatures = vec(0, 0, 0), vec(0, 0, 0)
     for node in active:
         direction = vec_at(work.direction, node)

@@ -59,7 +59,7 @@ def limit_folds(
 
 @inline
 def _across_wings(edge: Vec, to_c: Vec, to_d: Vec) -> tuple[Any, Vec, float]:
-    """Weights of c, a, b and d that span the two wings at one height, the direction that opens them, and that height."""
+    """Weights of c, a, b and d that span the wings at one height, the way that opens them, and that height."""
     per_length = 1 / (dot(edge, edge) + 1e-12)
     foot_c, foot_d = dot(to_c, edge) * per_length, dot(to_d, edge) * per_length
     height_c, height_d = length(to_c - edge * foot_c) + 1e-4, length(to_d - edge * foot_d) + 1e-4

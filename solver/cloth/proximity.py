@@ -32,7 +32,6 @@ from solver.simd import (
     minimum,
     quad,
     unit,
-    view,
     where,
 )
 

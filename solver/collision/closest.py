@@ -4,7 +4,7 @@ import numpy as np
 
 from solver.collision.tree import find_leaves
 from solver.collision.triangle_tree import TriangleTree, points_at
-from solver.kernel import inline
+from solver.kernel import inline, single
 from solver.simd import WIDTH, Floats, Vec, Vecs, bits, clamp, dot, first_bit, lane, lowest, sqrt, vec, view, where
 
 
@@ -13,7 +13,7 @@ def plane_coordinates(offset: Vecs, first: Vecs, second: Vecs) -> tuple[Floats, 
     """The v and w for which `first * v + second * w` is closest to `offset`."""
     ff, fs, ss = dot(first, first), dot(first, second), dot(second, second)
     of, os = dot(offset, first), dot(offset, second)
-    scale = np.float32(1) / (ff * ss - fs * fs + np.float32(1e-26))
+    scale = single(1) / (ff * ss - fs * fs + single(1e-26))
     return (ss * of - fs * os) * scale, (ff * os - fs * of) * scale
 
 
@@ -49,7 +49,7 @@ def least_lane(values: Floats) -> int:
 @inline
 def closest_triangle(tree: TriangleTree, points: np.ndarray, probe: Vec) -> tuple[int, Vec, float]:
     """The triangle nearest to a probe, the weights of the closest point on it, and the distance to that."""
-    best, best_weights, least = 0, vec(1, 0, 0), np.float32(np.inf)
+    best, best_weights, least = 0, vec(1, 0, 0), single(np.inf)
     radius = 0.01
     while radius < 1e6:
         for place in range(find_leaves(tree.boxes, probe - radius, probe + radius, tree.found)):

@@ -7,7 +7,7 @@ from scipy import sparse
 
 from solver.collision.tree import Tree, empty_tree, refit_above_leaves, set_box, spatial_order
 from solver.kernel import indices, inline, kernel, zeros
-from solver.mesh import Graph, area_vectors, directions, edge_keys, graph_of, sides
+from solver.mesh import Graph, area_vectors, directions, edge_keys, graph_of, pieces, sides
 from solver.simd import (
     WIDTH,
     Ints,
@@ -36,6 +36,8 @@ LEAF = layout(
     a="ints", b="ints", c="ints", low="vecs", high="vecs", normal="vecs", centre="vecs", motion="vecs", radius="floats"
 )
 FACING_WEIGHT = 0.02  # m: sorts triangles that face apart into different leaves, however near they are
+LAYER_WEIGHT = 1.0  # m: and likewise those of different pieces
+LEAF_SPAN = 7  # edges: the furthest that the triangles of one patch are from its first
 
 
 class TriangleTree(NamedTuple):
@@ -51,12 +53,11 @@ class TriangleTree(NamedTuple):
 
 
 def triangle_tree(points: np.ndarray, triangles: np.ndarray) -> TriangleTree:
-    normals = directions(area_vectors(points, triangles))
-    order = spatial_order(np.hstack([points[triangles].mean(axis=1) - points[0], FACING_WEIGHT * normals]))
+    normals, layers = directions(area_vectors(points, triangles)), LAYER_WEIGHT * pieces(triangles)[triangles[:, 0]]
+    centres = points[triangles].mean(axis=1) - points[0]
+    order = spatial_order(np.column_stack([centres, FACING_WEIGHT * normals, layers]))
     triangles = triangles[order]
     count = packs(len(triangles))
-    touches = sparse.csr_array((np.ones(triangles.size), (np.arange(triangles.size) // (3 * WIDTH), triangles.ravel())))
-    beside = touches @ touches.T
     return TriangleTree(
         triangles=indices(triangles),
         original=indices(order),
@@ -65,9 +66,27 @@ def triangle_tree(points: np.ndarray, triangles: np.ndarray) -> TriangleTree:
         boxes=empty_tree(count),
         axis=zeros((WIDTH * packs(count), 4)),
         spread=zeros(WIDTH * packs(count)),
-        neighbours=graph_of(beside @ beside),
+        neighbours=graph_of(_neighbouring_leaves(triangles)),
         found=zeros(count, np.int32),
     )
+
+
+def _neighbouring_leaves(triangles: np.ndarray) -> sparse.csr_array:
+    """A leaf that is not one patch of the mesh may hold two layers, so it is nobody's neighbour, not even its own."""
+    number = np.arange(len(triangles))
+    leaf = number // WIDTH
+    touches = sparse.csr_array((np.ones(triangles.size), (np.repeat(number, 3), triangles.ravel())))
+    around = touches.T @ touches
+    reached = sparse.csr_array(
+        (np.ones(len(triangles)), (leaf, triangles[leaf * WIDTH, 0])), (leaf[-1] + 1, around.shape[0])
+    )
+    for _ in range(LEAF_SPAN):
+        reached = reached @ around
+    whole = np.bincount(leaf, reached[leaf, triangles[:, 0]] == 0) == 0
+    vertices = sparse.csr_array((whole[leaf].astype(float), (leaf, number))) @ touches
+    vertices.eliminate_zeros()
+    beside = vertices @ vertices.T
+    return beside @ beside
 
 
 def _first_uses(keys: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ import numpy as np
 from solver.collision.closest import blend
 from solver.collision.tree import find_leaves
 from solver.collision.triangle_tree import TriangleTree, points_at
-from solver.kernel import inline
+from solver.kernel import inline, single
 from solver.simd import WIDTH, Mask, Vec, Vecs, counting, total, vec, view, where
 
 
@@ -23,7 +23,7 @@ def _passes_left(start: Vecs, end: Vecs) -> Mask:
 @inline
 def winding_number(tree: TriangleTree, points: np.ndarray, probe: Vec) -> int:
     """Exits less entries along a ray in +z: 0 outside, 1 inside, 2 in an overlap, -1 where the mesh is inside out."""
-    turns = np.float32(0)
+    turns = single(0)
     for place in range(find_leaves(tree.boxes, probe, probe + vec(0, 0, np.inf), tree.found)):
         leaf = view(tree.leaves, tree.found[place])
         a, b, c = points_at(points, (leaf.a, leaf.b, leaf.c))

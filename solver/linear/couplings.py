@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from solver.kernel import inline
+from solver.kernel import inline, single
 from solver.simd import Vec, add_to, dot, layout, vec_at, view
 
 # The weights sum to zero. The spring has one stiffness, in N/m, along the normal and another across it.
@@ -34,7 +34,7 @@ def share_out(spring: Any, values: np.ndarray, amount: Vec) -> None:
 @inline
 def add_product(couplings: np.ndarray, vector: np.ndarray, product: np.ndarray) -> float:
     """Add the couplings' matrix times `vector` to `product`, and return that product's dot with `vector`."""
-    energy = np.float32(0)
+    energy = single(0)
     for index in range(len(couplings)):
         spring = view(couplings, index)
         stretch = weighted_sum(spring, vector)

@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solver.kernel import inline, kernel, zeros
+from solver.kernel import inline, kernel, single, zeros
 from solver.linear.cholesky import solve_in_place
 from solver.linear.couplings import add_product
 from solver.linear.patches import Patches
@@ -55,12 +55,12 @@ def workspace(rows: int) -> Workspace:
 def solve(system: System, couplings: np.ndarray, patches: Patches, work: Workspace, iterations: int) -> int:
     """Solve approximately, into `work.step`, and return the iterations taken. Spends the system's diagonal."""
     _prepare(system, couplings, work)
-    stride, last, enough = np.float32(0), np.float32(1), np.float32(SMALL_ENOUGH)
+    stride, last, enough = single(0), single(1), single(SMALL_ENOUGH)
     taken = 0
     while taken < iterations:
         energy = _sweep_forward(system, patches, work, stride)
         energy += COARSE_SHARE * solve_in_place(patches.matrix, patches.motion)
-        stride = np.float32(0)
+        stride = single(0)
         if taken == 0:
             enough = max(enough, energy * REDUCTION)
         if not energy > enough:
@@ -69,7 +69,7 @@ def solve(system: System, couplings: np.ndarray, patches: Patches, work: Workspa
         curvature += add_product(couplings, work.direction, work.product)
         if not curvature > 0:
             break
-        stride, last = np.float32(energy / curvature), energy
+        stride, last = single(energy / curvature), energy
         taken += 1
     for pack in range(len(work.rows)):
         put(work.step, pack, view(work.rows, pack).step + vecs_at(work.direction, pack) * stride)

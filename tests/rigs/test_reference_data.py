@@ -1,0 +1,88 @@
+"""Files as other programs saved them."""
+
+import numpy as np
+import pytest
+
+from rigs import InputError, Preroll, load_animation, load_body, load_garment
+from rigs.formats.pc2 import Reader
+from tests.rigs.shapes import crossings, is_closed, obj_text, region, volume
+
+
+@pytest.fixture(scope="module", params=["slim", "heavy"])
+def body(request, shared_data):
+    return load_body(shared_data / f"bodies/{request.param}.glb")
+
+
+def test_gltf_holds_the_same_body_as_the_plain_arrays(body):
+    plain, skin = np.load(body.source.path.with_suffix(".npz")), body.source.skin
+    order = [skin.skeleton.names.index(name) for name in plain["names"]]
+    weights = np.zeros((len(skin.weights), len(skin.skeleton.names)))
+    np.add.at(weights, (np.arange(len(weights))[:, None], skin.influences), skin.weights)
+    assert np.allclose(body.source.points, plain["points"], atol=1e-5)
+    assert np.allclose(skin.skeleton.joints[order], plain["head"], atol=1e-5)
+    exported = np.count_nonzero(plain["weights"], axis=1) <= 4  # the file keeps four weights for a vertex
+    assert np.allclose(weights[exported][:, order], plain["weights"][exported], atol=1e-3)
+
+
+def test_the_collision_body_is_small_closed_and_uncrossed_with_or_without_a_skeleton(body, save):
+    triangles = body.source.corners.reshape(-1, 3)
+    for each in (body, load_body(save("a.obj", obj_text(body.source.points, triangles)))):
+        assert len(each.points) < 5000 and is_closed(each.triangles) and crossings(each.points, each.triangles) == 0
+        assert volume(each.points, each.triangles) == pytest.approx(volume(body.source.points, triangles), rel=0.04)
+        assert 20 < region(each, "left_hand").sum() < 300
+
+
+@pytest.mark.parametrize(
+    "clip",
+    [
+        "mocap/cmu/02_01",
+        "mocap/cmu/12_01",
+        "wild/mocap/cmu_variants/02_01",
+        "wild/mocap/cmu_variants/jumping_jacks",
+        "wild/mocap/daz/14_37",
+        "wild/mocap/fair/dab",
+        "wild/mocap/misc/makehuman",
+        "wild/mocap/pybvh/bvh_test1",
+        "wild/mocap/pybvh/bvh_test2",
+        "wild/mocap/rokoko/jesse_dance",
+        "wild/mocap/xsens/jl_motionMatching_tpose",
+    ],
+)
+def test_a_clip_that_starts_standing_does_so_on_the_body(shared_data, body, clip):
+    points = next(load_animation(shared_data / f"{clip}.bvh", body, fps=24, preroll=Preroll(0, 0)).poses()).points
+    assert points[region(body, "head"), 1].mean() > 0.75 * body.height
+    assert abs(points[:, 1].min()) < 0.2
+    assert volume(points - points[0], body.triangles) == pytest.approx(volume(body.points, body.triangles), rel=0.1)
+
+
+def test_a_body_with_numbered_joints_and_uv_seams_walks(shared_data):
+    body = load_body(shared_data / "wild/characters/gltf/CesiumMan.glb")
+    assert is_closed(body.triangles) and len(body.points) < len(body.source.points)
+    *_, last = load_animation(shared_data / "mocap/cmu/02_01.bvh", body, fps=24).poses()
+    assert last.points[region(body, "head"), 1].mean() > 1.1 > last.points[region(body, "left_hand"), 1].mean()
+
+
+def test_what_is_no_person_is_refused(shared_data, body):
+    with pytest.raises(InputError, match="unmatched joints are Hips, Spine, Head, LeftLeg"):
+        load_animation(shared_data / "wild/mocap/pybvh/rotation_first_root.bvh", body, fps=24)
+
+
+@pytest.mark.parametrize(
+    ("name", "units", "vertices", "warnings"),
+    [
+        ("cipc/stage", "m", 15656, 1),
+        ("cipc/drape", "m", 43275, 0),
+        ("diffcloth/dress-v5k-f10k", "in", 5563, 1),
+        ("diffcloth/tshirt1000-tri", "dm", 1426, 0),
+        ("makehuman/female_elegantsuit01", "dm", 2205, 0),
+        ("makehuman/male_worksuit01", "dm", 3763, 0),
+    ],
+)
+def test_garments(shared_data, name, units, vertices, warnings):
+    garment = load_garment(shared_data / f"wild/garments/{name}.obj", units=units)
+    assert (len(garment.source.points), len(garment.warnings)) == (vertices, warnings)
+    assert np.allclose(garment.to_source(garment.points), garment.source.points, atol=1e-4)
+
+
+def test_a_cache_from_3ds_max(shared_data):
+    assert np.array(list(Reader(shared_data / "wild/caches/pc2/max_cache_box.pc2"))).shape == (11, 770, 3)
