@@ -14,7 +14,7 @@ from numpy.typing import DTypeLike
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-single: Callable[[float], Any] = np.float32  # keeps a kernel's scalar arithmetic in single precision
+single: Callable[[Any], Any] = np.float32  # keeps a kernel's scalar arithmetic in single precision
 
 CACHE_LINE = 64
 FLUSH_TO_ZERO = 0x8040  # the FTZ and DAZ bits of x86's MXCSR register

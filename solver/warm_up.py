@@ -7,19 +7,26 @@ from solver.cloth.cloth import Cloth
 from solver.collision.surface import Surface
 from solver.settings import Fabric, Garment
 
-_OCTAHEDRON = np.vstack([np.eye(3), -np.eye(3)]) / 10
-_FACES = np.array([[0, 1, 2], [1, 3, 2], [3, 4, 2], [4, 0, 2], [1, 0, 5], [3, 1, 5], [4, 3, 5], [0, 4, 5]])
-
 
 def compile_kernels() -> None:
     """Compile every kernel, or load it from numba's cache, by running a scene small enough to cost nothing.
 
-    Two solids start apart and end overlapping, and the cloth starts crossed, so that every path is taken.
+    Two rings start apart and end overlapping, and the cloth starts crossed, so that every path is taken.
     """
-    triangles = np.vstack([_FACES, _FACES + 6])
-    apart, overlapping = (np.vstack([_OCTAHEDRON, _OCTAHEDRON + shift]) for shift in ([0.3, 0, 0], [0.01, 0.02, 0.03]))
+    ring, faces = _ring()
+    triangles = np.vstack([faces, faces + len(ring)])
+    apart, overlapping = (np.vstack([ring, ring + shift]) for shift in ([0.5, 0, 0], [0.01, 0.02, 0.03]))
     BodyVolume(apart, triangles).advance(overlapping)
     Surface(apart, triangles).depths(apart, overlapping)
     fabric = Fabric(density=0.15, warp=100, weft=100, shear=10, bend=1e-6, friction=0.3)
     garment = Garment(points=overlapping * 1.5, triangles=triangles, fabric=fabric, pinned=np.array([0]))
-    Cloth([garment], apart, triangles, fps=24).advance(apart)
+    Cloth([garment], apart, triangles, fps=120).advance(apart)
+
+
+def _ring(around: int = 12, across: int = 6) -> tuple[np.ndarray, np.ndarray]:
+    i, j = np.divmod(np.arange(around * across), across)
+    turn, twist = 2 * np.pi * i / around, 2 * np.pi * j / across
+    radius = 0.12 + 0.03 * np.cos(twist)
+    a, b, c, d = ((i + di) % around * across + (j + dj) % across for di, dj in ((0, 0), (1, 0), (1, 1), (0, 1)))
+    points = np.column_stack([radius * np.cos(turn), radius * np.sin(turn), 0.03 * np.sin(twist)])
+    return points, np.vstack([np.column_stack([a, b, c]), np.column_stack([a, c, d])])

@@ -7,6 +7,7 @@ of a long run as at its start.
 import time
 from collections.abc import Generator, Iterator
 from functools import lru_cache
+from itertools import tee
 from typing import NamedTuple
 
 import numpy as np
@@ -64,11 +65,12 @@ class BodyMotion:
         """A sim that stops early leaves no stored body."""
         started = time.process_time()
         volume = solver.BodyVolume(self.body.points, self.body.triangles, self.stage.settings, fps=self.stage.fps)
+        poses, ahead = tee(self.animation.poses())
         with self.store.draft() as draft:
             with (draft / POINTS).open("wb") as file:
-                for pose in self.animation.poses():
+                for pose, cleaned in zip(poses, volume.clean(pose.points for pose in ahead), strict=True):
                     origin = pose.points.mean(axis=0).round()
-                    data = np.array((origin, volume.advance(pose.points) - origin), self._layout).tobytes()
+                    data = np.array((origin, cleaned - origin), self._layout).tobytes()
                     file.write(data)
                     self.cpu_seconds += time.process_time() - started
                     yield pose, data

@@ -135,3 +135,15 @@ def write_contacts(
             sight.touching[vertex] = sight.touching[b] = sight.touching[c] = sight.touching[d] = True
         count += 1
     return count
+
+
+def brought_to_the_end(contacts: np.ndarray, start: np.ndarray, halfway: np.ndarray) -> np.ndarray:
+    """Of contacts found halfway through a frame, the closed ones, as conditions on its end: the start is past."""
+    vertices = np.column_stack([contacts[name] for name in "abcd"])
+    at_start, at_halfway = (
+        np.einsum("ci,ck,cki->c", contacts["normal"], contacts["weights"], points[vertices])
+        for points in (start, halfway)
+    )
+    moved = contacts.copy()
+    moved["gap"] = 2 * contacts["gap"] - at_start
+    return moved[at_halfway < contacts["gap"]]

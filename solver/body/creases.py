@@ -11,10 +11,10 @@ from solver.body.shape import Shape, Sight
 from solver.collision.triangle_tree import TriangleTree, normal_of
 from solver.kernel import inline, kernel
 from solver.mesh import Graph
-from solver.simd import clamp, dot, gather, highest, lowest, sqrt, vec_at, view
+from solver.simd import add_to, clamp, dot, gather, highest, lowest, sqrt, vec, vec_at, view
 
 LEAST_FAIRING, MOST_FAIRING = 0.03, 4.0
-LEAST_TENSION, MOST_TENSION = 0.01, 0.3
+LEAST_TENSION, MOST_TENSION = 0.01, 0.6
 WIDENING_STEP, MOST_WIDENING = 0.3, 1.5  # in gaps
 RIGID, CRUSHED = 0.05, 0.2  # strains of the animation
 
@@ -108,6 +108,19 @@ def insist(
             remedies.widening[vertex] = min(remedies.widening[vertex] + more, MOST_WIDENING)
         if tighten and (steps[vertex] == 0 or sight.winding[vertex] != 0):
             remedies.tension[vertex] = clamp(2.5 * remedies.tension[vertex], LEAST_TENSION, MOST_TENSION)
+
+
+@kernel
+def smooth_knots(ring: Graph, sight: Sight, displacement: np.ndarray) -> None:
+    """Move the skin at each knot towards the mean of its neighbours. Unlike tension, that drags nothing else along."""
+    for _ in range(2):
+        for vertex in range(len(sight.knotted)):
+            if sight.knotted[vertex]:
+                links, pull = range(ring.start[vertex], ring.start[vertex + 1]), vec(0, 0, 0)
+                for link in links:
+                    pull += vec_at(sight.points, ring.neighbour[link]) - vec_at(sight.points, vertex)
+                add_to(sight.points, vertex, pull * (0.6 / len(links)))
+                add_to(displacement, vertex, pull * (0.6 / len(links)))
 
 
 @kernel

@@ -14,8 +14,8 @@ from solver.simd import Vec, add_to, dot, put, roll, sqrt, vec, vec_at, view
 
 CONTACT_STIFFNESS = 0.6
 ANCHORING = 30.0  # per m³: a weak linear spring to the animation
-VISCOSITY = 60.0  # per m³, times frames
-DAMPING = 1.0  # frames
+VISCOSITY = 100.0  # per m³, times frames
+DAMPING = 3.0  # frames
 GRIP = 0.0005  # m: the hold reaches its full force at this displacement,
 YIELDING = 0.01  # and has lost half of it at this one, so that dents stay local and a buried limb moves as a whole
 DISTURBED = 0.0003  # m: a node displaced less, and beside none displaced more, goes back to the animation

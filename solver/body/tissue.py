@@ -11,7 +11,7 @@ from solver.mesh import Graph, adjacency, graph_of, sides, unique_edges, vertex_
 
 SKIN_STIFFNESS = 0.012
 SKIN_DEPTH = 0.025  # m of flesh that the skin stands for when it is alone
-HOLD = 0.35  # the greatest pull of the animation on a unit of volume, times the radius of its limb
+HOLD = 0.7  # the greatest pull of the animation on a unit of volume, times the radius of its limb
 TYPICAL_RADIUS = 0.06  # m
 
 

@@ -1,29 +1,33 @@
 """The body volume's frame: follow the animation in substeps, then work out whatever crossings are left."""
 
 import copy
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from solver.body import creases, pace, relax
-from solver.body.contacts import CONTACT, INSIDE, MARGIN, OUTSIDE, find_nearest, no_nearest, write_contacts
+from solver.body import contacts, creases, pace, relax
+from solver.body.balls import fill_with_balls
+from solver.body.contacts import CONTACT
 from solver.body.creases import Remedies
 from solver.body.flesh import skin_on_flesh
 from solver.body.mending import mending_for
-from solver.body.overlaps import mark_overlaps
-from solver.body.shape import empty_sight, shape_of
+from solver.body.shape import shape_of
+from solver.body.steering import Course, Steering
+from solver.body.survey import Survey
 from solver.body.tissue import skin_alone
-from solver.collision.broad_phase import MOST_PAIRS_EACH, BroadPhase
-from solver.collision.crossings import CROSSING, find_crossings
-from solver.collision.growing import Growing
-from solver.collision.triangle_tree import refit_still
-from solver.kernel import denormals_flushed, zeros
-from solver.mesh import vertex_normals
+from solver.kernel import denormals_flushed, single, zeros
 from solver.settings import BodySettings
 from solver.simd import as_vectors
 
 TISSUES = {"skin": skin_alone, "flesh": skin_on_flesh}
-MOST_ROUNDS = 16
+MOST_ROUNDS = 24
+MOST_DETOURS = 3
+HALFWAY_GAP = 0.003  # m
+STIRRING = 0.003  # m a frame: remedies fade more slowly on a body that moves less
+MOST_SMOOTHINGS = 4
 PATIENCE = 3  # rounds before a crossing is put under tension
 SQUEEZED = 0.01  # m: skin displaced further is kept from going through its own flesh
 NOMINAL_FPS = 24  # the body's rates are given per frame at this rate
@@ -37,6 +41,16 @@ class BodyState:
     displacement: np.ndarray
     remedies: Remedies
     touching: np.ndarray
+    course: Course | None = None
+
+
+class _Goal(NamedTuple):
+    """The end of a substep."""
+
+    animated: np.ndarray
+    before: np.ndarray  # the displacement at its start
+    frames: float  # its length
+    detours: np.ndarray = zeros(0, CONTACT)  # contacts that keep the skin apart halfway through the frame
 
 
 class BodyVolume:
@@ -55,18 +69,17 @@ class BodyVolume:
         rest, triangles = rest_points - np.mean(rest_points, axis=0, dtype=float), np.asarray(triangles)
         self._mending = mending_for(rest, triangles)
         rest = self._mending.apply(rest)
-        self._shape, self._tree = shape_of(rest, triangles)
+        self._shape, tree = shape_of(rest, triangles)
         self._tissue = TISSUES[self.settings.model](rest, triangles)
+        normals = self._shape.rest_normals[: len(rest), :3].astype(float)
+        self._steering = Steering(fill_with_balls(rest, triangles, normals), fps)
         self._sentinels = pace.sentinels(self._shape)
-        self._broad_phase = BroadPhase(self._tree)
-        self._crossings = Growing(CROSSING, limit=MOST_PAIRS_EACH * len(triangles))
+        self._survey = Survey(self._shape, tree, self._mending.excused)
 
         self._vertices = vertices = len(rest)
         nodes = len(self._tissue.volume)
-        self._sight, self._nearest = empty_sight(vertices), no_nearest(vertices)
-        self._contacts = zeros(2 * vertices, CONTACT)
         self._work = relax.workspace(nodes)
-        self._flags, self._numbers, self._values = zeros(vertices, bool), zeros(vertices, np.int32), zeros(vertices)
+        self._steps, self._values = zeros(vertices, np.int32), zeros(vertices)
         self._state = BodyState(None, zeros((nodes, 4)), Remedies(*zeros((3, vertices))), zeros(vertices, bool))
 
     def save(self) -> BodyState:
@@ -76,81 +89,89 @@ class BodyVolume:
     def restore(self, state: BodyState) -> None:
         self._state = copy.deepcopy(state)
 
-    def advance(self, animated_points: np.ndarray) -> np.ndarray:
-        """The cleaned points of the next frame."""
+    def clean(self, frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+        """The cleaned points of each frame. The animation is read a quarter of a second ahead."""
+        waiting: deque[np.ndarray] = deque()
+        for points in frames:
+            waiting.append(points)
+            if len(waiting) > self._steering.frames_ahead:
+                yield self.advance(waiting.popleft(), waiting)
+        while waiting:
+            yield self.advance(waiting.popleft(), waiting)
+
+    def advance(self, animated_points: np.ndarray, ahead: Sequence[np.ndarray] = ()) -> np.ndarray:
+        """The cleaned points of the next frame. Given the frames after it, limbs give way earlier and more gently."""
         points = self._mending.apply(np.asarray(animated_points, float))
         if not np.isfinite(points).all():
             return points
-        state, animated = self._state, as_vectors(points - points.mean(axis=0), self._vertices)
+        state = self._state
         with denormals_flushed():
+            poses = [as_vectors(pose - pose[0], self._vertices) for pose in (animated_points, *ahead)]
+            steered, state.course = self._steering.steer(poses, state.course)
+            points += steered
+            animated = as_vectors(points - points.mean(axis=0), self._vertices)
             self._follow(animated if state.animated is None else state.animated, animated)
         state.animated = animated
         return points + state.displacement[: self._vertices, :3]
 
     def _follow(self, start: np.ndarray, end: np.ndarray) -> None:
-        self._pose(start)
-        steps = pace.substeps(self._shape, self._sentinels, self._sight.points, self._sight.normals, end - start)
-        frames = self._frame / steps
+        survey, first = self._survey, self._displaced(start)
+        survey.pose(first)
+        steps = pace.substeps(self._shape, self._sentinels, survey.sight.points, survey.sight.normals, end - start)
+        # Remedies that faded on a still body would let its creases close, and have to open them again, for ever.
+        frames, stirring = self._frame / steps, min(float(np.abs(end - start).max()) / (STIRRING * self._frame), 1)
         for step in range(1, steps + 1):
-            animated = end if step == steps else start + (end - start) * np.float32(step / steps)
-            before = self._state.displacement.copy()
-            self._respond(animated, before, frames, *self._look(animated), elapsed=frames)
-        for round_ in range(MOST_ROUNDS):
-            leaf_pairs, crossings = self._look(end)
-            if not len(crossings) and round_ >= 1:
+            goal = _Goal(end if step == steps else start + (end - start) * single(step / steps), self._before(), frames)
+            survey.look(self._displaced(goal.animated), self.settings.gap)
+            self._respond(goal, elapsed=frames * stirring)
+        self._settle(goal)
+        for _ in range(MOST_DETOURS):
+            halfway = (first + self._displaced(end)) / 2
+            if not survey.look(halfway, HALFWAY_GAP):
                 break
-            if len(crossings):
-                remedies = self._state.remedies
-                creases.insist(
-                    self._shape, self._tree, self._sight, crossings, round_ >= PATIENCE, remedies, self._numbers
-                )
-            self._respond(end, before, frames, leaf_pairs, crossings, elapsed=0.0)
+            buried = survey.contacts(np.zeros(self._vertices, np.float32), np.zeros(self._vertices, bool))
+            goal = goal._replace(
+                detours=np.concatenate([goal.detours, contacts.brought_to_the_end(buried, first, halfway)])
+            )
+            if not len(goal.detours):
+                break
+            survey.look(self._displaced(end), self.settings.gap)
+            self._respond(goal, elapsed=0.0)
+            self._settle(goal)
 
-    def _pose(self, animated: np.ndarray) -> None:
-        np.add(animated, self._state.displacement[: self._vertices], out=self._sight.points[: self._vertices])
-        vertex_normals(self._sight.points, self._tree.triangles, self._sight.normals)
+    def _settle(self, goal: _Goal) -> None:
+        """Work out the crossings that are left at the end of a frame, by ever stronger means."""
+        survey, state = self._survey, self._state
+        for round_ in range(MOST_ROUNDS):
+            crossed = survey.look(self._displaced(goal.animated), self.settings.gap)
+            for _ in range(MOST_SMOOTHINGS if round_ else 0):
+                if survey.sight.knotted.any():
+                    creases.smooth_knots(self._shape.ring, survey.sight, state.displacement)
+                    crossed = survey.look(self._displaced(goal.animated), self.settings.gap)
+            if not crossed:
+                return
+            tighten = round_ >= PATIENCE
+            creases.insist(
+                self._shape, survey.tree, survey.sight, survey.crossings, tighten, state.remedies, self._steps
+            )
+            self._respond(goal, elapsed=0.0)
 
-    def _look(self, animated: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Pose the skin, and return the pairs of leaves that may touch and the crossings."""
-        tree, sight, reach = self._tree, self._sight, self.settings.gap + MARGIN
-        self._pose(animated)
-        refit_still(tree, sight.points, reach)
-        leaf_pairs = self._broad_phase.leaf_pairs()
-        pairs = self._broad_phase.triangle_pairs(leaf_pairs, slack=reach)
-        crossings = self._crossings.fill(find_crossings, tree, sight.points, pairs)
-        excused = self._mending.excused
-        crossings = crossings[~(excused[crossings["front"]] & excused[tree.triangles[crossings["pierced"], 0]])]
-        mark_overlaps(self._shape, tree, crossings, sight, self._flags, self._numbers)
-        return leaf_pairs, crossings
-
-    def _respond(
-        self,
-        animated: np.ndarray,
-        before: np.ndarray,
-        frames: float,
-        leaf_pairs: np.ndarray,
-        crossings: np.ndarray,
-        *,
-        elapsed: float,
-    ) -> None:
+    def _respond(self, goal: _Goal, *, elapsed: float) -> None:
         """Move the body in answer to what was last seen of it."""
-        state, shape, tree, sight, gap = self._state, self._shape, self._tree, self._sight, self.settings.gap
-        sight.touching[:] = state.touching
-        creases.fair_creases(shape, tree, sight, elapsed, state.remedies, self._numbers, self._values)
-        creases.measure_crushing(shape, animated, state.remedies, self._values)
-
-        gaps = np.column_stack([np.full(self._vertices, gap, np.float32), np.float32(gap) * state.remedies.widening])
+        state, shape, survey = self._state, self._shape, self._survey
+        survey.sight.touching[:] = state.touching
+        creases.fair_creases(shape, survey.tree, survey.sight, elapsed, state.remedies, self._steps, self._values)
+        creases.measure_crushing(shape, goal.animated, state.remedies, self._values)
         moved = state.displacement[: self._vertices]
-        sight.touching[:], count = False, 0
-        for side, wanted in (
-            (OUTSIDE, ~self._mending.excused),
-            (INSIDE, np.einsum("ij,ij->i", moved, moved) > SQUEEZED**2),
-        ):
-            self._nearest.wanted[:] = wanted
-            if wanted.any():
-                find_nearest(shape, tree, sight, leaf_pairs, side, gap + MARGIN, self._nearest)
-                count += write_contacts(shape, tree, sight, side, self._nearest, gaps, self._contacts[count:])
-        state.touching[:] = sight.touching
-
-        problem = relax.Problem(animated, before, frames, self._values, state.remedies, self._contacts[:count])
+        found = survey.contacts(state.remedies.widening, np.einsum("ij,ij->i", moved, moved) > SQUEEZED**2)
+        state.touching[:] = survey.sight.touching
+        if len(goal.detours):
+            found = np.concatenate([found, goal.detours])
+        problem = relax.Problem(goal.animated, goal.before, goal.frames, self._values, state.remedies, found)
         relax.relax(self._tissue, shape.ring, problem, state.displacement, self._work)
+
+    def _displaced(self, animated: np.ndarray) -> np.ndarray:
+        return animated + self._state.displacement[: self._vertices]
+
+    def _before(self) -> np.ndarray:
+        return self._state.displacement.copy()
