@@ -3,9 +3,8 @@
 import numpy as np
 
 from solver.collision.surface import Surface
-from solver.kernel import indices, zeros
-from solver.mesh import area_vectors, directions, vertex_normals
-from solver.simd import as_vectors
+from solver.kernel import indices
+from solver.mesh import area_vectors, directions, normals_at_vertices
 
 
 class SkinBinding:
@@ -30,12 +29,10 @@ class SkinBinding:
 
     def _frames(self, body_points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Each point's place on the skin, and three axes there: the normal and two tangents."""
-        local = as_vectors(body_points - body_points[0])
-        normals = zeros(local.shape)
-        vertex_normals(local, self._around, normals)
+        normals = normals_at_vertices(body_points, self._around)
         corners = body_points[self._corners]
         face = directions(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
-        smooth = np.einsum("pc,pci->pi", self._weights, normals[self._corners, :3])
+        smooth = np.einsum("pc,pci->pi", self._weights, normals[self._corners])
         normal = directions(smooth + 1e-3 * face)  # the face decides where the vertices' normals cancel
         tangent = directions(np.cross(normal, corners[:, 1] - corners[:, 0]))
         axes = np.stack([normal, tangent, np.cross(normal, tangent)], axis=1)

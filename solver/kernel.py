@@ -76,10 +76,14 @@ def _set_flush_bits(wanted: int) -> int:
     return _swap_flush_bits(wanted)
 
 
+def flush_denormals() -> int:
+    """Treat denormal numbers as zero on this thread: a decaying residual is full of them, and they are slow."""
+    return _set_flush_bits(FLUSH_TO_ZERO)
+
+
 @contextmanager
 def denormals_flushed() -> Iterator[None]:
-    """Treat denormal numbers as zero on this thread: a decaying residual is full of them, and they are slow."""
-    before = _set_flush_bits(FLUSH_TO_ZERO)
+    before = flush_denormals()
     try:
         yield
     finally:

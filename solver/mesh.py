@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
-from solver.kernel import indices, kernel
-from solver.simd import WIDTH, add_to, cross, put, unit, vec, vec_at, vecs_at
+from solver.kernel import indices, kernel, zeros
+from solver.simd import WIDTH, add_to, as_vectors, cross, put, unit, vec, vec_at, vecs_at
 
 
 class Graph(NamedTuple):
@@ -82,6 +82,14 @@ def area_vectors(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
 
 def vertex_areas(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     return np.bincount(triangles.ravel(), np.repeat(norms(area_vectors(points, triangles)) / 3, 3), len(points))
+
+
+def normals_at_vertices(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    """`vertex_normals`, for plain (n, 3) points."""
+    vectors = as_vectors(points - points[0])
+    normals = zeros(vectors.shape)
+    vertex_normals(vectors, indices(triangles), normals)
+    return normals[: len(points), :3].astype(float)
 
 
 @kernel

@@ -8,11 +8,13 @@ and they keep the matrix on the mesh's edges, where a hinge's own stiffness woul
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from solver.cloth.integrator import Motion, Trial
 from solver.cloth.sheet import Sheet
+from solver.crew import Crew, Span, in_whole_packs
 from solver.kernel import inline, kernel, zeros
-from solver.linear.system import System
+from solver.linear.system import TIES, System
 from solver.mesh import facing_sides, norms
 from solver.simd import (
     WIDTH,
@@ -25,6 +27,7 @@ from solver.simd import (
     layout,
     maximum,
     packed,
+    prefetch,
     put,
     sqrt,
     vecs_at,
@@ -38,14 +41,16 @@ STEADYING = 0.8  # of the Cauchy-Schwarz bound on the hinges' stiffness, which i
 # normals `least_c` and `least_d` bound the force of a wing that collapses.
 HINGES = layout(
     a="ints", b="ints", c="ints", d="ints",
-    stiffness="floats", cosine="floats", sine="floats", least_c="floats", least_d="floats",
+    stiffness="floats", cosine="floats", sine="floats", least_c="floats", least_d="floats", foldable="floats",
 )  # fmt: skip
-TIES = layout(stiffness="floats")
 
 
 class Bending:
-    def __init__(self, sheet: Sheet, entries: np.ndarray, system: System) -> None:
-        self.corners = corners = _hinges(sheet.triangles)
+    def __init__(self, sheet: Sheet, entries: np.ndarray, system: System, crew: Crew) -> None:
+        self._crew, self._row_cuts = crew, sheet.cuts
+        corners = _hinges(sheet.triangles)
+        picks, live, self.cuts = in_whole_packs(corners.min(axis=1), sheet.cuts, WIDTH)
+        self.corners = corners = corners[picks]
         edge, to_c, to_d = (sheet.rest[corners[:, k]] - sheet.rest[corners[:, 0]] for k in (1, 2, 3))
         first, second = np.cross(edge, to_c), np.cross(to_d, edge)
         size = np.maximum(norms(edge), 1e-9)
@@ -53,34 +58,44 @@ class Bending:
         heights = np.maximum(np.column_stack([norms(first), norms(second)]) / size[:, None], 1e-9)
         extent = np.max([size, norms(to_c), norms(to_d), norms(to_c - edge), norms(to_d - edge)], axis=0)
         softening = np.minimum(np.minimum(heights.min(axis=1), size) / (THINNEST * extent + 1e-9), 1) ** 3
-        self._shape = 2 * size / heights.sum(axis=1) * softening
+        self._shape = live * 2 * size / heights.sum(axis=1) * softening
 
         # A hinge's angle is a weighted sum of the differences along its four outer edges.
         feet = np.column_stack([(to_c * edge).sum(axis=1), (to_d * edge).sum(axis=1)]) / size[:, None] ** 2
         weights = np.abs(np.hstack([(1 - feet) / heights, feet / heights]))
-        self._bounds = STEADYING * weights * weights.sum(axis=1, keepdims=True)
-        self._outer = entries[sheet.edge_numbers(corners[:, [0, 2, 0, 3, 1, 2, 1, 3]].reshape(-1, 2))]
+        bounds = STEADYING * weights * weights.sum(axis=1, keepdims=True)
+        outer = entries[sheet.edge_numbers(corners[:, [0, 2, 0, 3, 1, 2, 1, 3]].reshape(-1, 2))]
+        shape = WIDTH * len(system.slots), len(corners)
+        self._bounds = sparse.csr_array((bounds.ravel(), (outer, np.arange(len(outer)) // 4)), shape)
 
         a, b, c, d = corners.T
         least_c, least_d = (heights * size[:, None]).T ** 2 / 2 + 1e-24
         self.hinges = packed(
-            HINGES, a=a, b=b, c=c, d=d, cosine=np.cos(angle), sine=np.sin(angle), least_c=least_c, least_d=least_d
+            HINGES,
+            a=a,
+            b=b,
+            c=c,
+            d=d,
+            cosine=np.cos(angle),
+            sine=np.sin(angle),
+            least_c=least_c,
+            least_d=least_d,
+            foldable=live & (softening > 1e-3),
         )
         self.ties = zeros(len(system.slots), TIES)
         self._ahead = zeros((len(sheet.rest), 4))
         self._damping = zeros(len(sheet.rest))
-        self._elastic_ties, self._viscous_ties = zeros((2, len(system.slots), WIDTH))
 
     def set_fabric(self, fabric: dict[str, np.ndarray]) -> None:
         stiffness = self._shape * np.minimum(*fabric["bend"][self.corners[:, :2].T])
-        self.hinges["stiffness"] = np.pad(stiffness, (0, -len(stiffness) % WIDTH)).reshape(-1, WIDTH)
+        self.hinges["stiffness"] = stiffness.reshape(-1, WIDTH)
         self._damping[:] = fabric["damping"]
-        for ties, scale in ((self._elastic_ties, 1), (self._viscous_ties, self._damping[self.corners[:, 0]])):
-            ties.flat = np.bincount(self._outer, (self._bounds * (stiffness * scale)[:, None]).ravel(), ties.size)
+        for name, scale in (("elastic", 1), ("viscous", self._damping[self.corners[:, 0]])):
+            self.ties[name] = (self._bounds @ (stiffness * scale)).reshape(-1, WIDTH)
 
-    def begin_step(self, motion: Motion, trial: Trial, lag: float) -> None:
-        self.ties["stiffness"] = self._elastic_ties + self._viscous_ties * np.float32(1 / lag)
-        _add_forces(self.hinges, motion, self._damping, self._ahead, trial)
+    def begin_step(self, motion: Motion, trial: Trial) -> None:
+        self._crew.over(self._row_cuts, _look_ahead, motion, self._damping, trial, self._ahead)
+        self._crew.over(self.cuts, _add_forces, self.hinges, self._ahead, trial)
 
 
 def _hinges(triangles: np.ndarray) -> np.ndarray:
@@ -99,11 +114,16 @@ def spans(hinges: Any, positions: np.ndarray) -> tuple[Vecs, Vecs, Vecs]:
 
 
 @kernel
-def _add_forces(table: np.ndarray, motion: Motion, damping: np.ndarray, ahead: np.ndarray, trial: Trial) -> None:
+def _look_ahead(motion: Motion, damping: np.ndarray, trial: Trial, ahead: np.ndarray, span: Span) -> None:
     """Looking `damping` seconds further ahead adds a torque in proportion to the angle's rate."""
-    for pack in range(len(ahead) // WIDTH):
+    for pack in range(span[0], span[1]):
         put(ahead, pack, vecs_at(trial.target, pack) + vecs_at(motion.velocity, pack) * floats_at(damping, pack))
-    for pack in range(len(table)):
+
+
+@kernel
+def _add_forces(table: np.ndarray, ahead: np.ndarray, trial: Trial, span: Span) -> None:
+    for pack in range(span[0], span[1]):
+        prefetch(table, pack + 6)
         hinges = view(table, pack)
         edge, to_c, to_d = spans(hinges, ahead)
         first, second = cross(edge, to_c), cross(to_d, edge)

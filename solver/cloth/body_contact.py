@@ -4,23 +4,24 @@ The penalty stiffens with the force that it carried last, so that light and heav
 is capped, and more so in a pinch, so that there cloth against cloth wins over cloth against skin.
 """
 
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from solver.cloth.body_search import CLUSTERS, PLANES, find_planes, follow_planes
+from solver.cloth.body_search import CLUSTERS, PLANES, find_planes, follow_planes, refit_skin
 from solver.cloth.collider import Skin
 from solver.cloth.sheet import Sheet
 from solver.collision.tree import spatial_order
 from solver.collision.triangle_tree import FACING_WEIGHT
-from solver.kernel import indices, inline, kernel, zeros
+from solver.crew import Crew, Span, even_cuts
+from solver.kernel import inline, kernel, zeros
 from solver.linear.system import System, directional
-from solver.mesh import vertex_normals
+from solver.mesh import normals_at_vertices
 from solver.simd import (
     WIDTH,
     Vecs,
     add_to,
-    as_vectors,
     bits,
     clamp,
     dot,
@@ -30,6 +31,7 @@ from solver.simd import (
     maximum,
     minimum,
     packed,
+    prefetch,
     vecs,
     view,
     where,
@@ -43,17 +45,19 @@ MOST_FORCE, MOST_PINCHED = 4.0, 1.0  # N
 RELEASE = 0.001  # m: a contact that carries a force holds until it has opened this far
 STICK = 5e-5  # m: how far friction gives before it slips
 CHANNEL = 0.008  # m, left for the cloth between two facing planes
+SLICK = 0.03  # m: a narrower channel loses its friction, since the squeeze there is the animation's mistake
+MOST_GRIPPING = 0.25  # N: friction grows no further, as on skin, which rolls and shears under such a load
 PIN_CLEARANCE = 0.002  # m
 
 
 class BodyContact:
-    def __init__(self, sheet: Sheet) -> None:
-        normals = zeros((len(sheet.rest), 4))
-        vertex_normals(as_vectors(sheet.rest), indices(sheet.triangles), normals)
-        rows = sheet.used[spatial_order(np.hstack([sheet.rest, 1.5 * FACING_WEIGHT * normals[:, :3]])[sheet.used])]
+    def __init__(self, sheet: Sheet, crew: Crew) -> None:
+        normals = normals_at_vertices(sheet.rest, sheet.triangles)
+        rows = sheet.used[spatial_order(np.hstack([sheet.rest, 1.5 * FACING_WEIGHT * normals])[sheet.used])]
         scale = np.sqrt(sheet.area[rows]) / TYPICAL_SIZE
-        self._clusters = packed(CLUSTERS, blank=("scale",), vertex=rows, scale=scale, free=sheet.free[rows])
+        self._clusters = packed(CLUSTERS, blank=("scale", "free"), vertex=rows, scale=scale, free=sheet.free[rows])
         self._pinned = np.unique(np.flatnonzero(~sheet.free[rows]) // WIDTH)
+        self._over = partial(crew.over, even_cuts(len(self._clusters), sheet.parts))
 
     def no_planes(self) -> np.ndarray:
         planes = zeros(2 * len(self._clusters), PLANES)
@@ -66,37 +70,39 @@ class BodyContact:
     def find(
         self, planes: np.ndarray, skin: Skin, start: np.ndarray, end: np.ndarray, drift: np.ndarray, offset: float
     ) -> None:
-        find_planes(self._clusters, planes, skin, start, end, drift)
-        _share_room(self._clusters, planes, end, offset)
+        refit_skin(skin, drift)
+        self._over(find_planes, self._clusters, planes, skin, start, end, drift)
+        self._over(_share_room, self._clusters, planes, end, offset)
 
     def follow(self, planes: np.ndarray, skin: Skin, end: np.ndarray, offset: float) -> None:
-        follow_planes(self._clusters, planes, skin, end)
-        _share_room(self._clusters, planes, end, offset)
+        self._over(follow_planes, self._clusters, planes, skin, end)
+        self._over(_share_room, self._clusters, planes, end, offset)
 
     def lift_pins(self, planes: np.ndarray, end: np.ndarray) -> None:
         """A pin that other skin covers, such as a waistband under a thigh, lies on that skin instead."""
         _lift_pins(self._clusters, planes, self._pinned, end)
 
     def add_to(self, system: System, planes: np.ndarray, start: np.ndarray, end: np.ndarray) -> None:
-        _assemble(self._clusters, planes, start, end, system)
+        self._over(_assemble, self._clusters, planes, start, end, system)
 
-    def measure(self, planes: np.ndarray, start: np.ndarray, end: np.ndarray) -> None:
-        _measure(self._clusters, planes, end)
+    def measure(self, planes: np.ndarray, end: np.ndarray) -> None:
+        self._over(_measure, self._clusters, planes, end)
 
     def project(self, planes: np.ndarray, end: np.ndarray, mobility: np.ndarray) -> None:
-        _project(self._clusters, planes, mobility, end)
+        self._over(_project, self._clusters, planes, mobility, end)
 
     def end_step(self, planes: np.ndarray, start: np.ndarray, end: np.ndarray) -> None:
-        _drag_anchors(self._clusters, planes, start, end)
+        self._over(_drag_anchors, self._clusters, planes, start, end)
 
 
 @kernel
-def _share_room(clusters: np.ndarray, planes: np.ndarray, end: np.ndarray, offset: float) -> None:
+def _share_room(clusters: np.ndarray, planes: np.ndarray, end: np.ndarray, offset: float, span: Span) -> None:
     """Set each plane's clearance and greatest force. Facing planes give up clearance to leave a channel."""
-    for index in range(len(clusters)):
+    for index in range(span[0], span[1]):
         cluster, first, second = view(clusters, index), view(planes, 2 * index), view(planes, 2 * index + 1)
         first.clearance = floats(offset)
         first.most = cluster.scale * MOST_FORCE
+        first.friction = second.friction = cluster.friction
         both = second.triangle >= 0
         if not bits(both):
             continue
@@ -107,6 +113,8 @@ def _share_room(clusters: np.ndarray, planes: np.ndarray, end: np.ndarray, offse
         room = near + far
         shared = maximum(minimum((room - CHANNEL) * 0.5, offset), minimum((room - CHANNEL / 2) * 0.5, -0.0005))
         first.clearance = second.clearance = where((second.triangle >= 0) & (cosine < -0.5), shared, offset)
+        wedged = (second.triangle >= 0) & (cosine < -0.3)
+        first.friction = second.friction = cluster.friction * where(wedged, clamp(room * (2 / SLICK) - 1, 0, 1), 1)
         second.most = cluster.scale * where(first.height < 0.012, MOST_PINCHED, MOST_FORCE)
 
 
@@ -136,9 +144,12 @@ def _lift_pins(clusters: np.ndarray, planes: np.ndarray, pinned: np.ndarray, end
 
 
 @kernel
-def _assemble(clusters: np.ndarray, planes: np.ndarray, start: np.ndarray, end: np.ndarray, system: System) -> None:
-    for index in range(len(planes)):
+def _assemble(
+    clusters: np.ndarray, planes: np.ndarray, start: np.ndarray, end: np.ndarray, system: System, span: Span
+) -> None:
+    for index in range(2 * span[0], 2 * span[1]):
         cluster, plane = view(clusters, index >> 1), view(planes, index)
+        prefetch(planes, (index & ~1) + 4)
         plane.stiffness = floats(0)
         if not bits(plane.triangle >= 0):
             continue
@@ -153,7 +164,8 @@ def _assemble(clusters: np.ndarray, planes: np.ndarray, start: np.ndarray, end: 
         )
         plane.stiffness = where(touching, minimum(stiffness, plane.most / maximum(depth, 1e-5)), 0)
         slip = _slip(plane, point - gather(start, cluster.vertex))
-        grip = where(touching, cluster.friction * minimum(plane.force, plane.most) / maximum(length(slip), STICK), 0)
+        load = minimum(plane.force, area * MOST_GRIPPING)
+        grip = where(touching, plane.friction * load / maximum(length(slip), STICK), 0)
         diagonal, skew = directional(plane.normal, plane.stiffness, grip)
         add_to(system.right, cluster.vertex, plane.normal * (plane.stiffness * depth) - slip * grip)
         add_to(system.diagonal, cluster.vertex, diagonal)
@@ -161,8 +173,8 @@ def _assemble(clusters: np.ndarray, planes: np.ndarray, start: np.ndarray, end: 
 
 
 @kernel
-def _measure(clusters: np.ndarray, planes: np.ndarray, end: np.ndarray) -> None:
-    for index in range(len(planes)):
+def _measure(clusters: np.ndarray, planes: np.ndarray, end: np.ndarray, span: Span) -> None:
+    for index in range(2 * span[0], 2 * span[1]):
         plane = view(planes, index)
         plane.force = floats(0)
         if bits(plane.stiffness > 0):
@@ -170,8 +182,8 @@ def _measure(clusters: np.ndarray, planes: np.ndarray, end: np.ndarray) -> None:
 
 
 @kernel
-def _project(clusters: np.ndarray, planes: np.ndarray, mobility: np.ndarray, end: np.ndarray) -> None:
-    for index in range(len(planes)):
+def _project(clusters: np.ndarray, planes: np.ndarray, mobility: np.ndarray, end: np.ndarray, span: Span) -> None:
+    for index in range(2 * span[0], 2 * span[1]):
         cluster, plane = view(clusters, index >> 1), view(planes, index)
         if bits(plane.triangle >= 0):
             depth = _depth(plane, gather(end, cluster.vertex)) - 0.003
@@ -182,9 +194,9 @@ def _project(clusters: np.ndarray, planes: np.ndarray, mobility: np.ndarray, end
 
 
 @kernel
-def _drag_anchors(clusters: np.ndarray, planes: np.ndarray, start: np.ndarray, end: np.ndarray) -> None:
+def _drag_anchors(clusters: np.ndarray, planes: np.ndarray, start: np.ndarray, end: np.ndarray, span: Span) -> None:
     """Friction remembers how far it has given, so that cloth that it can hold does not creep."""
-    for index in range(len(planes)):
+    for index in range(2 * span[0], 2 * span[1]):
         vertex, plane = view(clusters, index >> 1).vertex, view(planes, index)
         if bits(plane.force > 0):
             slip = _slip(plane, gather(end, vertex) - gather(start, vertex))

@@ -11,6 +11,7 @@ from solver.cloth.collider import Skin
 from solver.collision.closest import blend, plane_coordinates
 from solver.collision.tree import find_leaves, refit_above_leaves, set_box
 from solver.collision.triangle_tree import corners_of, points_at
+from solver.crew import Span
 from solver.kernel import inline, kernel
 from solver.simd import (
     WIDTH,
@@ -28,6 +29,7 @@ from solver.simd import (
     lowest,
     maximum,
     minimum,
+    prefetch,
     unit,
     vec,
     vec_at,
@@ -49,22 +51,48 @@ CLUSTERS = layout(vertex="ints", scale="floats", free="floats", friction="floats
 # that, and its `motion` in the step. `height` is the vertex's above it at the start. The rest is the contact's.
 PLANES = layout(
     triangle="ints", normal="vecs", level="floats", motion="vecs", height="floats",
-    clearance="floats", most="floats", stiffness="floats", force="floats", anchor="vecs",
+    clearance="floats", most="floats", friction="floats", stiffness="floats", force="floats", anchor="vecs",
 )  # fmt: skip
 
 
 @kernel
-def find_planes(
-    clusters: np.ndarray, planes: np.ndarray, skin: Skin, start: np.ndarray, end: np.ndarray, drift: np.ndarray
-) -> None:
-    """Search where the step starts, since there each vertex is still on its own side of the skin."""
+def refit_skin(skin: Skin, drift: np.ndarray) -> None:
     shared = vec(drift[0], drift[1], drift[2])
     for leaf in range(len(skin.found)):
         before, after = vecs_at(skin.start.points, leaf), vecs_at(skin.end.points, leaf) - shared
-        set_box(skin.tree.leaves, leaf, lowest(minimum(before, after)) - REACH, highest(maximum(before, after)) + REACH)
+        low, high, reach = lowest(minimum(before, after)), highest(maximum(before, after)), REACH + skin.slack[leaf]
+        set_box(skin.tree.leaves, leaf, low - reach, high + reach)
     refit_above_leaves(skin.tree)
 
-    for index in range(len(clusters)):
+
+def find_planes(
+    clusters: np.ndarray,
+    planes: np.ndarray,
+    skin: Skin,
+    start: np.ndarray,
+    end: np.ndarray,
+    drift: np.ndarray,
+    span: Span,
+) -> None:
+    """Search where the step starts, since there each vertex is still on its own side of the skin."""
+    own = skin._replace(found=skin.found.copy(), tree=skin.tree._replace(found=skin.tree.found.copy()))
+    _find_planes(clusters, planes, own, start, end, drift, span)
+
+
+@kernel
+def _find_planes(
+    clusters: np.ndarray,
+    planes: np.ndarray,
+    skin: Skin,
+    start: np.ndarray,
+    end: np.ndarray,
+    drift: np.ndarray,
+    span: Span,
+) -> None:
+    shared = vec(drift[0], drift[1], drift[2])
+    for index in range(span[0], span[1]):
+        prefetch(planes, 2 * index + 2)
+        prefetch(planes, 2 * index + 3)
         vertex, first, second = view(clusters, index).vertex, view(planes, 2 * index), view(planes, 2 * index + 1)
         before, after = gather(start, vertex), gather(end, vertex)
         low, high = lowest(minimum(before, after - shared)), highest(maximum(before, after - shared))
@@ -146,9 +174,9 @@ def _start_plane(plane: Any, skin: Skin, skin_vertex: Ints, before: Vecs, after:
 
 
 @kernel
-def follow_planes(clusters: np.ndarray, planes: np.ndarray, skin: Skin, end: np.ndarray) -> None:
+def follow_planes(clusters: np.ndarray, planes: np.ndarray, skin: Skin, end: np.ndarray, span: Span) -> None:
     """Slide each close plane to the skin under where its vertex now is."""
-    for index in range(len(planes)):
+    for index in range(2 * span[0], 2 * span[1]):
         plane = view(planes, index)
         exists = plane.triangle >= 0
         if not bits(exists):

@@ -4,7 +4,7 @@ import copy
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -19,6 +19,7 @@ from solver.cloth.membrane import Membrane
 from solver.cloth.quality import QUALITIES
 from solver.cloth.self_contact import SelfContact
 from solver.cloth.sheet import join
+from solver.crew import Crew
 from solver.kernel import denormals_flushed, zeros
 from solver.linear import patches, pcg, system
 from solver.linear.couplings import COUPLING
@@ -62,6 +63,7 @@ class Cloth:
         *,
         fps: float,
         settings: ClothSettings | None = None,
+        threads: int = 1,
     ) -> None:
         self.settings = settings or ClothSettings()
         self._frame = 1 / fps
@@ -70,16 +72,18 @@ class Cloth:
         self._rest_body = body_points - origin, body_triangles
         self._sheet = sheet = join(garments, origin)
         self._system, entries = system.block_system(sheet.edges, sheet.free)
-        self._patches = patches.rigid_patches(sheet.rest, sheet.edges, entries, self._system)
-        self._work = pcg.workspace(len(sheet.rest))
+        self._patches = patches.rigid_patches(sheet.rest, sheet.edges, entries, self._system, sheet.part)
+        self._crew = crew = Crew(threads)
+        self._over = partial(crew.over, sheet.cuts)
+        self._solver = pcg.ConjugateGradients(self._system, self._patches, sheet.cuts, crew)
         self._trial = integrator.empty_trial(len(sheet.rest))
         self._couplings = zeros(0, COUPLING)
-        self._membrane = Membrane(sheet, entries)
-        self._bending = Bending(sheet, entries, self._system)
-        self._air = Air(sheet)
-        self._collider = Collider(*self._rest_body)
-        self._body_contact = BodyContact(sheet)
-        self._self_contact = SelfContact(sheet, self._bending.hinges)
+        self._membrane = Membrane(sheet, entries, crew)
+        self._bending = Bending(sheet, entries, self._system, crew)
+        self._air = Air(sheet, crew)
+        self._collider = Collider(*self._rest_body, float(np.median(norms(np.diff(sheet.rest[sheet.edges], axis=1)))))
+        self._body_contact = BodyContact(sheet, crew)
+        self._self_contact = SelfContact(sheet, self._bending, crew)
         self._pins = SkinBinding(sheet.rest[sheet.pinned], *self._rest_body) if len(sheet.pinned) else None
         self._links = adjacency(sheet.edges, len(sheet.rest))
         lengths = norms(sheet.rest[sheet.edges[:, 0]] - sheet.rest[sheet.edges[:, 1]])
@@ -143,9 +147,9 @@ class Cloth:
         state, settings, trial, body = self._state, self.settings, self._trial, self._body_contact
         quality, start, end = QUALITIES[settings.quality], state.motion.position, trial.position
         step = integrator.step_after(state.last_step, duration, quality.second_order)
-        integrator.predict(state.motion, step, self._mass, self._gravity(), trial)
-        self._membrane.begin_step(start)
-        self._bending.begin_step(state.motion, trial, step.lag)
+        self._over(integrator.predict, state.motion, step, self._mass, self._gravity(), trial)
+        self._membrane.begin_step(start, self._air.normals)
+        self._bending.begin_step(state.motion, trial)
         self._air.begin_step(state.motion, trial, step.lag)
 
         contacts, fold_sides, unseen, correction = state.springs, state.fold_sides, math.inf, math.inf
@@ -178,7 +182,7 @@ class Cloth:
             if not closed:
                 break
         body.end_step(state.planes, start, end)
-        integrator.accept(trial, step, state.motion)
+        self._over(integrator.accept, trial, step, state.motion)
         state.springs, state.fold_sides, state.last_step = contacts[contacts["force"] > 0], fold_sides, duration
         return True
 
@@ -188,19 +192,18 @@ class Cloth:
         start, end = state.motion.position, trial.position
         if len(self._couplings) < len(contacts):
             self._couplings = zeros(2 * len(contacts), COUPLING)
-        integrator.open_system(trial, matrix)
+        self._over(integrator.open_system, trial, matrix)
         self._membrane.add_to(matrix, end, step.duration)
-        system.close(matrix, self._bending.ties, trial.displacement)
+        self._over(system.close, matrix, self._bending.ties, step.lag, trial.displacement)
         self._body_contact.add_to(matrix, state.planes, start, end)
         pushing = springs.assemble(
             contacts, state.pressure, self._friction, start, end, step.duration, matrix.right, self._couplings
         )
         couplings = self._couplings[:pushing]
         if first:
-            patches.rebuild(self._patches, matrix, end, couplings)
-        pcg.solve(matrix, couplings, self._patches, self._work, iterations)
-        correction = integrator.correct(trial, self._work.step)
-        self._body_contact.measure(state.planes, start, end)
+            patches.rebuild(self._patches, matrix, end, couplings, self._sheet.cuts, self._crew)
+        correction = max(self._over(integrator.correct, trial, self._solver.solve(couplings, iterations)))
+        self._body_contact.measure(state.planes, end)
         springs.measure(contacts, end, state.pressure)
         return correction
 

@@ -1,14 +1,25 @@
-"""The body as the cloth sees it: a closed mesh that moves in straight lines through a frame."""
+"""The body as the cloth sees it: a closed mesh that moves in straight lines through a frame.
+
+Cloth meets it at the cloth's own vertices, and finds it by the body's. So the body's long edges are split, and its
+spikes, which would come through between the cloth's vertices, are padded.
+"""
 
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
+from scipy.spatial import cKDTree
 
 from solver.collision.tree import Tree, empty_tree, spatial_order
 from solver.collision.triangle_tree import FACING_WEIGHT
 from solver.kernel import indices, kernel, zeros
-from solver.mesh import across, vertex_normals
+from solver.mesh import across, area_vectors, normals_at_vertices, norms, sides, vertex_normals
 from solver.simd import WIDTH, as_vectors, lerp, packs, put, vec_at
+from solver.subdivision import split_long_edges
+
+LONGEST_EDGE = 0.05  # m, unless that would make more than
+MOST_TRIANGLES = 40_000
+UNPADDED = 0.002  # m that skin may rise between the cloth's vertices
 
 
 class Pose(NamedTuple):
@@ -25,48 +36,75 @@ class Skin(NamedTuple):
     triangles: np.ndarray
     across: np.ndarray  # (triangles, 3)
     triangle_at: np.ndarray  # one for each vertex
+    slack: np.ndarray  # m by which each leaf's triangles may reach beyond the usual
     tree: Tree  # of the vertices: leaf n is rows 8n to 8n + 7
     found: np.ndarray  # leaves, for a search to fill
 
 
 class Collider:
-    def __init__(self, rest: np.ndarray, triangles: np.ndarray) -> None:
-        vectors, used = as_vectors(rest), np.unique(triangles)
-        normals = zeros(vectors.shape)
-        vertex_normals(vectors, indices(triangles), normals)
-        order = used[spatial_order(np.hstack([rest[used], 1.5 * FACING_WEIGHT * normals[used, :3]]))]
+    def __init__(self, rest: np.ndarray, triangles: np.ndarray, cloth_edge: float) -> None:
+        longest = max(LONGEST_EDGE, np.sqrt(8 * norms(area_vectors(rest, triangles)).sum() / MOST_TRIANGLES))
+        weights, triangles = split_long_edges(rest, triangles, longest)
+        rest, used = weights @ rest, np.unique(triangles)
+        normals = normals_at_vertices(rest, triangles)
+        order = used[spatial_order(np.hstack([rest[used], 1.5 * FACING_WEIGHT * normals[used]]))]
         row = np.zeros(len(rest), int)
         row[order] = np.arange(len(order))
-        self._order = np.pad(order, (0, -len(order) % WIDTH), mode="edge")
+        order = np.pad(order, (0, -len(order) % WIDTH), mode="edge")
+        self._weights = sparse.csr_array(weights[order])
+        self._padding = _padding(rest, normals, triangles, cloth_edge / np.sqrt(3))[order].astype(np.float32)
+
+        tails, heads = sides(triangles).T
+        slack = np.zeros(len(rest))
+        np.maximum.at(slack, tails, (norms(rest[tails] - rest[heads]) - 0.02) / 2)
         triangles = row[triangles]
         triangles = triangles[np.argsort(triangles.min(axis=1), kind="stable")]
         triangle_at = np.zeros(len(order), int)
         triangle_at[triangles] = np.arange(len(triangles))[:, None]
-        self._first, self._last, start, end = (Pose(*zeros((2, len(self._order), 4))) for _ in range(4))
+        self._first, self._last, start, end = (Pose(*zeros((2, len(order), 4))) for _ in range(4))
         self.skin = Skin(
             start=start,
             end=end,
-            rest=as_vectors(rest[self._order]),
+            rest=as_vectors(rest[order]),
             triangles=indices(triangles),
             across=indices(across(triangles)),
-            triangle_at=indices(triangle_at[row[self._order]]),
+            triangle_at=indices(triangle_at[row[order]]),
+            slack=slack[order].reshape(-1, WIDTH).max(axis=1).astype(np.float32),
             tree=empty_tree(packs(len(order))),
             found=zeros(packs(len(order)), np.int32),
         )
 
     def begin_frame(self, first: np.ndarray, last: np.ndarray) -> None:
         for pose, points in ((self._first, first), (self._last, last)):
-            pose.points[:, :3] = points.take(self._order, axis=0)
+            pose.points[:, :3] = self._weights @ points
             vertex_normals(pose.points, self.skin.triangles, pose.normals)
 
     def begin_step(self, start: float, end: float) -> None:
         """Pose the skin at these two shares of the frame."""
-        _between(self._first, self._last, start, self.skin.start)
-        _between(self._first, self._last, end, self.skin.end)
+        _between(self._first, self._last, self._padding, start, self.skin.start)
+        _between(self._first, self._last, self._padding, end, self.skin.end)
+
+
+def _padding(points: np.ndarray, normals: np.ndarray, triangles: np.ndarray, reach: float) -> np.ndarray:
+    """How far out to move each vertex, for a cloth triangle with its corners `reach` from a spike to clear it."""
+    tails, heads = sides(triangles).T
+    chords = points[tails] - points[heads]
+    lengths = norms(chords) + 1e-9
+    drops = (chords * normals[tails]).sum(axis=1) * np.minimum(reach / lengths, 1)
+    padding = np.full(len(points), np.inf)
+    np.minimum.at(padding, tails, drops)  # a ridge has a way along it that does not drop, and cloth lies along that
+    padding = np.where(np.isfinite(padding), padding, 0)
+
+    near, far = cKDTree(points).query_pairs(reach, output_type="ndarray").T
+    tip, foot = np.concatenate([near, far]), np.concatenate([far, near])
+    alike = (normals[tip] * normals[foot]).sum(axis=1) > 0
+    np.maximum.at(padding, foot[alike], ((points[tip] - points[foot]) * normals[tip]).sum(axis=1)[alike])
+    return np.maximum(padding - UNPADDED, 0)
 
 
 @kernel
-def _between(first: Pose, last: Pose, share: float, pose: Pose) -> None:
+def _between(first: Pose, last: Pose, padding: np.ndarray, share: float, pose: Pose) -> None:
     for row in range(len(pose.points)):
-        put(pose.points, row, lerp(vec_at(first.points, row), vec_at(last.points, row), share))
-        put(pose.normals, row, lerp(vec_at(first.normals, row), vec_at(last.normals, row), share))
+        normal = lerp(vec_at(first.normals, row), vec_at(last.normals, row), share)
+        put(pose.normals, row, normal)
+        put(pose.points, row, lerp(vec_at(first.points, row), vec_at(last.points, row), share) + normal * padding[row])

@@ -7,8 +7,25 @@ import numpy as np
 from solver.cloth.bending import spans
 from solver.cloth.springs import append_spring
 from solver.cloth.untangle import FLIPPED, TANGLED, Knots
+from solver.crew import Span
 from solver.kernel import inline, kernel
-from solver.simd import WIDTH, Vec, bits, clamp, cross, dot, first_bit, lane, length, quad, sqrt, unit, vec_at, view
+from solver.simd import (
+    WIDTH,
+    Vec,
+    bits,
+    clamp,
+    cross,
+    dot,
+    first_bit,
+    lane,
+    length,
+    prefetch,
+    quad,
+    sqrt,
+    unit,
+    vec_at,
+    view,
+)
 
 OPENING = 1.0  # the least distance between a hinge's wings at unit height: 60°
 WATCHED = -0.26  # the cosine between normals under which a hinge gets a spring: it is open less than 75°
@@ -16,8 +33,21 @@ STIFFNESS = 100.0  # N/m
 
 
 @kernel
+def closed_hinges(table: np.ndarray, end: np.ndarray, closed: np.ndarray, span: Span) -> None:
+    """As bits, for each pack, the hinges that are near the limit."""
+    for pack in range(span[0], span[1]):
+        prefetch(table, pack + 8)
+        hinges = view(table, pack)
+        edge, to_c, to_d = spans(hinges, end)
+        first, second = cross(edge, to_c), cross(to_d, edge)
+        sharp = dot(first, second) < WATCHED * sqrt(dot(first, first) * dot(second, second))
+        closed[pack] = bits(sharp & (hinges.foldable > 0))
+
+
+@kernel
 def limit_folds(
     table: np.ndarray,
+    watched: np.ndarray,
     start: np.ndarray,
     end: np.ndarray,
     knots: Knots,
@@ -28,12 +58,11 @@ def limit_folds(
 ) -> int:
     """Append to the first `count` springs. `sides` is 1 or -1 for the way that a hinge has closed, else 0."""
     for pack in range(len(table)):
+        closed = watched[pack]
+        if not closed:
+            continue
         hinges = view(table, pack)
         edge, to_c, to_d = spans(hinges, end)
-        first, second = cross(edge, to_c), cross(to_d, edge)
-        closed = bits(
-            (dot(first, second) < WATCHED * sqrt(dot(first, first) * dot(second, second))) & (hinges.stiffness > 0)
-        )
         while closed:
             row = first_bit(closed)
             closed &= closed - 1

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from solver.crew import Span
 from solver.kernel import kernel, zeros
 from solver.linear.system import System, symmetric_times
-from solver.simd import WIDTH, absolute, add_to, floats_at, highest, maximum, put, vec, vecs, vecs_at
+from solver.simd import absolute, add_to, floats_at, highest, maximum, put, vec, vecs, vecs_at
 
 
 class Motion(NamedTuple):
@@ -52,8 +53,10 @@ def empty_trial(rows: int) -> Trial:
 
 
 @kernel
-def predict(motion: Motion, step: Step, mass: np.ndarray, gravity: tuple[float, float, float], trial: Trial) -> None:
-    for pack in range(len(mass) // WIDTH):
+def predict(
+    motion: Motion, step: Step, mass: np.ndarray, gravity: tuple[float, float, float], trial: Trial, span: Span
+) -> None:
+    for pack in range(span[0], span[1]):
         velocity = vecs_at(motion.velocity, pack) + vecs_at(motion.kick, pack) * step.carry
         target = vecs_at(motion.position, pack) + (vecs_at(motion.stride, pack) * step.carry + velocity * step.lag)
         put(trial.target, pack, target)
@@ -64,9 +67,9 @@ def predict(motion: Motion, step: Step, mass: np.ndarray, gravity: tuple[float, 
 
 
 @kernel
-def open_system(trial: Trial, system: System) -> None:
+def open_system(trial: Trial, system: System, span: Span) -> None:
     """Start a Newton round's system with inertia and the once-a-step forces."""
-    for pack in range(len(system.free) // WIDTH):
+    for pack in range(span[0], span[1]):
         displacement = vecs_at(trial.position, pack) - vecs_at(trial.target, pack)
         diagonal, skew = vecs_at(trial.diagonal, pack), vecs_at(trial.skew, pack)
         put(trial.displacement, pack, displacement)
@@ -76,10 +79,10 @@ def open_system(trial: Trial, system: System) -> None:
 
 
 @kernel
-def correct(trial: Trial, correction: np.ndarray) -> float:
+def correct(trial: Trial, correction: np.ndarray, span: Span) -> float:
     """Add a Newton round's correction to the guess, and return its largest component."""
     largest = vecs(0)
-    for pack in range(len(correction) // WIDTH):
+    for pack in range(span[0], span[1]):
         change = vecs_at(correction, pack)
         add_to(trial.position, pack, change)
         largest = maximum(largest, absolute(change))
@@ -88,8 +91,8 @@ def correct(trial: Trial, correction: np.ndarray) -> float:
 
 
 @kernel
-def accept(trial: Trial, step: Step, motion: Motion) -> None:
-    for pack in range(len(trial.position) // WIDTH):
+def accept(trial: Trial, step: Step, motion: Motion, span: Span) -> None:
+    for pack in range(span[0], span[1]):
         position = vecs_at(trial.position, pack)
         stride = position - vecs_at(motion.position, pack)
         velocity = (stride - vecs_at(motion.stride, pack) * step.carry) * (1 / step.lag)

@@ -9,10 +9,28 @@ from typing import Any
 import numpy as np
 
 from solver.cloth.sheet import Sheet
+from solver.crew import Crew, Span, in_whole_packs
 from solver.kernel import inline, kernel
-from solver.linear.system import System, add_blocks
+from solver.linear.system import System, add_blocks, expect_blocks
 from solver.mesh import directions, norms
-from solver.simd import Floats, Vecs, add_to, clamp, dot, gather, layout, maximum, minimum, packed, sqrt, vec, view
+from solver.simd import (
+    WIDTH,
+    Floats,
+    Vecs,
+    add_to,
+    clamp,
+    cross,
+    dot,
+    gather,
+    layout,
+    maximum,
+    minimum,
+    packed,
+    prefetch,
+    sqrt,
+    vec,
+    view,
+)
 
 COMPRESSION = 40.0  # N/m, or the fabric's own stiffness where that is less
 EASING = 0.01  # the compressive strain over which the stiffness falls to that
@@ -21,39 +39,45 @@ FLATTEST = 0.02  # a sliver's rest height is raised to this share of its length
 
 # The corners are in the order of their rows. The weft's direction in space is the corners weighted by `u`, and
 # the warp's by `v`. Stiffnesses include the area. `stress` is weft, warp and shear at the start of the step.
+# `facing` is the area, negative if weft x warp points against the garment's own winding.
 TRIANGLES = layout(
     a="ints", b="ints", c="ints", ab="ints", ac="ints", bc="ints", u="vecs", v="vecs",
     weft="floats", warp="floats", shear="floats", compression="floats", damping="floats", stress="vecs",
+    facing="floats",
 )  # fmt: skip
 
 
 class Membrane:
-    def __init__(self, sheet: Sheet, entries: np.ndarray) -> None:
-        order = np.argsort(sheet.triangles, axis=1)
-        self._corners = np.take_along_axis(sheet.triangles, order, axis=1)
-        flat = _flattened(sheet.rest[self._corners], np.take_along_axis(sheet.uvs, order[:, :, None], axis=1))
+    def __init__(self, sheet: Sheet, entries: np.ndarray, crew: Crew) -> None:
+        self._crew = crew
+        picks, live, self._cuts = in_whole_packs(sheet.triangles.min(axis=1), sheet.cuts, WIDTH)
+        order = np.argsort(sheet.triangles[picks], axis=1)
+        self._corners = np.take_along_axis(sheet.triangles[picks], order, axis=1)
+        flat = _flattened(sheet.rest[self._corners], np.take_along_axis(sheet.uvs[picks], order[:, :, None], axis=1))
         opposite = np.roll(flat, -1, axis=1) - np.roll(flat, 1, axis=1)
         twice_area = opposite[:, 0, 0] * opposite[:, 1, 1] - opposite[:, 0, 1] * opposite[:, 1, 0]
-        self._area = np.abs(twice_area) / 2
+        self._area = live * np.abs(twice_area) / 2
         u, v = opposite[:, :, 1] / twice_area[:, None], -opposite[:, :, 0] / twice_area[:, None]
         ab, ac, bc = (entries[sheet.edge_numbers(self._corners[:, pair])] for pair in ([0, 1], [0, 2], [1, 2]))
         a, b, c = self._corners.T
-        self._table = packed(TRIANGLES, a=a, b=b, c=c, ab=ab, ac=ac, bc=bc, u=u, v=v)
+        facing = live * twice_area * np.where((order[:, 1] - order[:, 0]) % 3 == 1, 0.5, -0.5)
+        self._table = packed(TRIANGLES, a=a, b=b, c=c, ab=ab, ac=ac, bc=bc, u=u, v=v, facing=facing)
 
     def set_fabric(self, fabric: dict[str, np.ndarray]) -> None:
         values = {name: fabric[name][self._corners].mean(axis=1) for name in ("weft", "warp", "shear")}
         values["compression"] = np.minimum(np.minimum(values["weft"], values["warp"]), COMPRESSION)
         columns = {name: value * self._area for name, value in values.items()}
         columns["damping"] = fabric["damping"][self._corners].mean(axis=1)
-        table = packed(TRIANGLES, blank=tuple(columns), **columns)
+        table = packed(TRIANGLES, **columns)
         for name in columns:
             self._table[name] = table[name]
 
-    def begin_step(self, positions: np.ndarray) -> None:
-        _remember_stress(self._table, positions)
+    def begin_step(self, positions: np.ndarray, normals: np.ndarray) -> None:
+        """Remember the stress, for damping, and add to `normals` those of the triangles around each vertex."""
+        self._crew.over(self._cuts, _begin_step, self._table, positions, normals)
 
     def add_to(self, system: System, positions: np.ndarray, duration: float) -> None:
-        _assemble(self._table, positions, duration, system)
+        self._crew.over(self._cuts, _assemble, self._table, positions, duration, system)
 
 
 def _flattened(corners: np.ndarray, uvs: np.ndarray) -> np.ndarray:
@@ -108,11 +132,15 @@ def _response(triangles: Any, weft: Vecs, warp: Vecs) -> tuple[Vecs, Vecs, Float
 
 
 @kernel
-def _remember_stress(table: np.ndarray, positions: np.ndarray) -> None:
-    for pack in range(len(table)):
+def _begin_step(table: np.ndarray, positions: np.ndarray, normals: np.ndarray, span: Span) -> None:
+    for pack in range(span[0], span[1]):
+        prefetch(table, pack + 4)
         triangles = view(table, pack)
         weft, warp = _yarns(triangles, positions)
         triangles.stress = _response(triangles, weft, warp)[0]
+        normal = cross(weft, warp) * triangles.facing
+        for corner in (triangles.a, triangles.b, triangles.c):
+            add_to(normals, corner, normal)
 
 
 @inline
@@ -126,8 +154,12 @@ def _without_compression(uu: Floats, vv: Floats, uv: Floats) -> tuple[Floats, Fl
 
 
 @kernel
-def _assemble(table: np.ndarray, positions: np.ndarray, duration: float, system: System) -> None:
-    for pack in range(len(table)):
+def _assemble(table: np.ndarray, positions: np.ndarray, duration: float, system: System, span: Span) -> None:
+    for pack in range(span[0], span[1]):
+        soon = view(table, min(pack + 3, span[1] - 1))
+        for entry in (soon.ab, soon.ac, soon.bc):
+            expect_blocks(system, entry)
+        prefetch(table, pack + 6)
         triangles = view(table, pack)
         u, v = triangles.u, triangles.v
         weft, warp = _yarns(triangles, positions)

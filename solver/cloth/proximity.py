@@ -11,7 +11,6 @@ from solver.cloth.springs import CONTACT, append_spring
 from solver.cloth.untangle import Knots, holds_a_knot
 from solver.collision.closest import plane_coordinates
 from solver.collision.growing import eight_rows, next_row
-from solver.collision.triangle_tree import TriangleTree
 from solver.kernel import inline, kernel
 from solver.linear.couplings import weighted_sum
 from solver.simd import (
@@ -25,7 +24,6 @@ from solver.simd import (
     first_bit,
     gather,
     lane,
-    layout,
     length,
     lerp,
     maximum,
@@ -35,7 +33,6 @@ from solver.simd import (
     where,
 )
 
-FOUR = layout(a="int", b="int", c="int", d="int")  # a vertex and a triangle, or two edges
 OVERHANG = 0.08  # of a triangle: neighbours overlap by this much, so that a vertex cannot slip between them
 REST_SHARE = 0.45  # a pair is kept no further apart than this share of its distance at rest
 
@@ -46,38 +43,6 @@ class Sweep(NamedTuple):
     rest: np.ndarray
     thickness: float
     reach: float  # pairs that end the step further apart than this are dropped
-
-
-@kernel
-def vertex_candidates(tree: TriangleTree, pairs: np.ndarray, candidates: np.ndarray) -> int:
-    count, corners = 0, tree.triangles
-    for place in range(2 * len(pairs)):
-        mine, theirs = pairs[place >> 1, place & 1], pairs[place >> 1, 1 - (place & 1)]
-        owned = tree.owns[mine] & 7
-        while owned:
-            four = next_row(candidates, count)
-            four.a = corners[mine, first_bit(owned)]
-            four.b, four.c, four.d = corners[theirs, 0], corners[theirs, 1], corners[theirs, 2]
-            count += (four.a != four.b) & (four.a != four.c) & (four.a != four.d)
-            owned &= owned - 1
-    return count
-
-
-@kernel
-def edge_candidates(tree: TriangleTree, pairs: np.ndarray, candidates: np.ndarray) -> int:
-    count, corners = 0, tree.triangles
-    for place in range(len(pairs)):
-        first, second = pairs[place, 0], pairs[place, 1]
-        mine, theirs = tree.owns[first] >> 3, tree.owns[second] >> 3
-        both = (theirs * (mine & 1)) | (theirs * (mine & 2)) << 3 | (theirs * (mine & 4)) << 6  # bit 4i + j
-        while both:
-            side, other = first_bit(both) >> 2, first_bit(both) & 3
-            four = next_row(candidates, count)
-            four.a, four.b = corners[first, side], corners[first, (side + 1) % 3]
-            four.c, four.d = corners[second, other], corners[second, (other + 1) % 3]
-            count += (four.a != four.c) & (four.a != four.d) & (four.b != four.c) & (four.b != four.d)
-            both &= both - 1
-    return count
 
 
 @inline
@@ -115,9 +80,9 @@ def _meeting(before: tuple[Vecs, Vecs, Vecs], after: tuple[Vecs, Vecs, Vecs]) ->
 
 @kernel
 def find_contacts(
-    sweep: Sweep, vertex_pairs: np.ndarray, edge_pairs: np.ndarray, knots: Knots, count: int, springs: np.ndarray
+    sweep: Sweep, vertex_pairs: np.ndarray, edge_pairs: np.ndarray, knots: Knots, springs: np.ndarray
 ) -> int:
-    """Append to the first `count` springs."""
+    count = 0
     for start in range(0, len(vertex_pairs), WIDTH):
         rows, exist = eight_rows(start, len(vertex_pairs))
         four = _vertices(vertex_pairs, rows)

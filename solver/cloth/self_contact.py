@@ -1,64 +1,98 @@
 """The search for everything that cloth does to cloth in a step: untangling, the fold limit and contacts."""
 
+from itertools import pairwise
+
 import numpy as np
 
-from solver.cloth import untangle
-from solver.cloth.folds import limit_folds
-from solver.cloth.proximity import FOUR, Sweep, edge_candidates, find_contacts, vertex_candidates
+from solver.cloth import candidates, untangle
+from solver.cloth.bending import Bending
+from solver.cloth.folds import closed_hinges, limit_folds
+from solver.cloth.proximity import Sweep, find_contacts
 from solver.cloth.sheet import Sheet
 from solver.cloth.springs import SPRING
 from solver.collision.broad_phase import MOST_PAIRS_EACH, BroadPhase
 from solver.collision.crossings import CROSSING, find_crossings
-from solver.collision.growing import Growing, as_columns
-from solver.collision.triangle_tree import refit, triangle_tree
+from solver.collision.growing import Growing, as_columns, joined_rows
+from solver.collision.triangle_tree import TriangleTree, refit_above, refit_leaves, triangle_tree
+from solver.crew import Crew, Span, even_cuts
 from solver.kernel import zeros
 from solver.mesh import adjacency, graph_of
-from solver.simd import as_vectors
+from solver.simd import WIDTH, as_vectors, packs
 
 MARGIN = 0.003  # m beyond the thickness: later Newton rounds may still close a pair that is this far open
 
 
 class SelfContact:
-    def __init__(self, sheet: Sheet, hinges: np.ndarray) -> None:
-        self._tree = triangle_tree(sheet.rest, sheet.triangles)
-        self._broad_phase = BroadPhase(self._tree)
+    def __init__(self, sheet: Sheet, bending: Bending, crew: Crew) -> None:
+        self._tree = tree = triangle_tree(sheet.rest, sheet.triangles)
+        self._crew, self._bending, self._leaf_cuts = crew, bending, even_cuts(len(tree.leaves), sheet.parts)
+        self._searches = [_Search(tree, twigs) for twigs in pairwise(even_cuts(len(tree.boxes.found), sheet.parts)[1:])]
         self._graph = graph_of(adjacency(sheet.edges, len(sheet.rest)))
-        self._rest, self._hinges = as_vectors(sheet.rest), hinges
-        limit = MOST_PAIRS_EACH * len(sheet.triangles)
-        self._lists = [Growing(record, limit) for record in (CROSSING, FOUR, FOUR, SPRING)]
+        self._rest, self._closed = as_vectors(sheet.rest), zeros(len(bending.hinges), np.int64)
+        self._springs = Growing(SPRING, MOST_PAIRS_EACH * len(sheet.triangles))
         self.knots = untangle.no_knots(len(sheet.rest))
 
     @property
     def overflowed(self) -> bool:
-        return self._broad_phase.overflowed or any(rows.overflowed for rows in self._lists)
+        return self._springs.overflowed or any(search.overflowed for search in self._searches)
 
     def find(
         self, start: np.ndarray, end: np.ndarray, drift: np.ndarray, thickness: float, sides_before: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray]:
         """The springs for cloth that moves from `start` to `end`, and the side to which each hinge has closed."""
-        tree, (crossing_rows, vertex_rows, edge_rows, spring_rows) = self._tree, self._lists
-        sweep = Sweep(start, end, self._rest, thickness, thickness + MARGIN)
-        refit(tree, start, end, drift, 0.8 * sweep.reach)
-        pairs = self._broad_phase.triangle_pairs(self._broad_phase.leaf_pairs())
-        crossings = crossing_rows.fill(find_crossings, tree, start, pairs)
-        vertex_pairs = as_columns(vertex_rows.fill(vertex_candidates, tree, pairs))
-        edge_pairs = as_columns(edge_rows.fill(edge_candidates, tree, pairs))
+        crew, hinges, sweep = (
+            self._crew,
+            self._bending.hinges,
+            Sweep(start, end, self._rest, thickness, thickness + MARGIN),
+        )
+        crew.over(self._leaf_cuts, refit_leaves, self._tree, start, end, drift, 0.8 * sweep.reach)
+        refit_above(self._tree.boxes)
+        crossings = joined_rows(crew.map(lambda search: search.look(sweep), self._searches))
+        crew.over(self._bending.cuts, closed_hinges, hinges, end, self._closed)
         sides = np.zeros_like(sides_before)
 
         def write(springs: np.ndarray) -> int:
             count = self._untangle(crossings, start, springs)
-            count = limit_folds(self._hinges, start, end, self.knots, sides_before, sides, count, springs)
-            return find_contacts(sweep, vertex_pairs, edge_pairs, self.knots, count, springs)
+            return limit_folds(hinges, self._closed, start, end, self.knots, sides_before, sides, count, springs)
 
-        return spring_rows.fill(write), sides
+        remedies = self._springs.fill(write)
+        contacts = crew.map(lambda search: search.contacts(sweep, self.knots), self._searches)
+        return joined_rows([remedies, *contacts]), sides
 
     def _untangle(self, crossings: np.ndarray, positions: np.ndarray, springs: np.ndarray) -> int:
-        self.knots.mark[:] = 0
+        if self.knots.mark.any():
+            self.knots.mark[:], self.knots.escape[:] = 0, 0
         if not len(crossings):
-            self.knots.escape[:] = 0
             return 0
         roots = zeros(len(crossings), np.int32)
         untangle.group_curves(self._tree, crossings, self.knots, roots)
         order = np.argsort(roots, kind="stable")
         untangle.judge_curves(self._graph, crossings[order], roots[order], self.knots)
         return untangle.push_back(self._tree, crossings, positions, self.knots, springs)
+
+
+class _Search:
+    """One thread's work: a stretch of the tree against itself and all that follows it."""
+
+    def __init__(self, tree: TriangleTree, twigs: Span) -> None:
+        self._tree, self._broad_phase = tree, BroadPhase(tree, twigs, spare_neighbours=True)
+        limit = MOST_PAIRS_EACH * WIDTH * WIDTH * (twigs[1] - twigs[0])
+        self._lists = [Growing(record, limit) for record in (CROSSING, candidates.FOUR, candidates.FOUR, SPRING)]
+
+    @property
+    def overflowed(self) -> bool:
+        return self._broad_phase.overflowed or any(rows.overflowed for rows in self._lists)
+
+    def look(self, sweep: Sweep) -> np.ndarray:
+        """Find the candidates for contact, and return the crossings."""
+        tree, (crossing_rows, vertex_rows, edge_rows, _) = self._tree, self._lists
+        pairs = self._broad_phase.triangle_pairs(self._broad_phase.leaf_pairs())
+        marks = np.empty(WIDTH * packs(len(pairs)), np.int32)
+        candidates.mark_pairs(tree, sweep.start, sweep.end, sweep.reach, pairs, marks)
+        self._vertices = as_columns(vertex_rows.fill(candidates.vertex_candidates, tree.triangles, pairs, marks))
+        self._edges = as_columns(edge_rows.fill(candidates.edge_candidates, tree.triangles, pairs, marks))
+        straddling = pairs.compress(marks[: len(pairs)] >= candidates.STRADDLING, axis=0)
+        return crossing_rows.fill(find_crossings, tree, sweep.start, straddling)
+
+    def contacts(self, sweep: Sweep, knots: untangle.Knots) -> np.ndarray:
+        return self._lists[-1].fill(find_contacts, sweep, self._vertices, self._edges, knots)

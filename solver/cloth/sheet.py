@@ -5,10 +5,11 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from solver.linear.ordering import sweep_order
+from solver.crew import Cuts
+from solver.linear.ordering import compact_parts, sweep_order
 from solver.mesh import adjacency, edge_keys, sides, unique_edges, vertex_areas
 from solver.settings import Fabric, Garment
-from solver.simd import WIDTH, packs
+from solver.simd import WIDTH
 
 LEAST_AREA = 0.05  # of the median vertex's: one among slivers still needs some mass
 
@@ -26,6 +27,12 @@ class Sheet:
     pinned: np.ndarray  # rows
     rows: tuple[np.ndarray, ...]  # of each garment's vertices
     used: np.ndarray  # all of those
+    part: np.ndarray  # of each row; one in the seam has that of its side
+    cuts: Cuts  # of the rows, in packs
+
+    @property
+    def parts(self) -> int:
+        return len(self.cuts) - 2
 
     def edge_numbers(self, pairs: np.ndarray) -> np.ndarray:
         return np.searchsorted(edge_keys(self.edges), edge_keys(pairs))
@@ -46,9 +53,11 @@ def join(garments: Sequence[Garment], origin: np.ndarray) -> Sheet:
     triangles = np.concatenate([np.asarray(garment.triangles, int) + start for garment, start in placed])
     uvs = np.concatenate([np.zeros((len(g.triangles), 3, 2)) if g.uvs is None else g.uvs for g in garments])
 
-    row = sweep_order(points, adjacency(unique_edges(sides(triangles))[0], len(points)))
-    rest = np.zeros((WIDTH * (packs(row.max() + 1) + 1), 3))  # the last pack is empty, for spare lanes to point at
-    rest[row] = points
+    own_part = compact_parts(points)
+    row, cuts = sweep_order(points, adjacency(unique_edges(sides(triangles))[0], len(points)), own_part)
+    rest, part = np.zeros((WIDTH * cuts[-1], 3)), np.zeros(WIDTH * cuts[-1], int)
+    part[:] = np.maximum(np.searchsorted(cuts, np.arange(len(rest)) // WIDTH, side="right") - 2, 0)
+    rest[row], part[row] = points, own_part
     order = np.argsort(row[triangles].min(axis=1), kind="stable")
     triangles = row[triangles[order]]
 
@@ -67,4 +76,6 @@ def join(garments: Sequence[Garment], origin: np.ndarray) -> Sheet:
         pinned=pinned,
         rows=tuple(np.split(row, starts[1:-1])),
         used=np.sort(row),
+        part=part,
+        cuts=cuts,
     )

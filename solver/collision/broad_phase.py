@@ -2,26 +2,34 @@
 
 import numpy as np
 
-from solver.collision.growing import PAIR, Growing, append_pair, as_columns
+from solver.collision.growing import PAIR, Growing, append_pair, as_columns, next_row
 from solver.collision.tree import find_twigs, touching
 from solver.collision.triangle_tree import TriangleTree
+from solver.crew import Span
 from solver.kernel import kernel, zeros
-from solver.simd import WIDTH, bits, clamp, dot, first_bit, floats_at, lane, length, vec_at, vecs_at, view
+from solver.simd import WIDTH, bits, clamp, dot, first_bit, floats_at, lane, layout, length, vec_at, vecs_at, view
 
 # Neighbouring leaves whose normals all fit in one cone cannot meet (Volino and Magnenat-Thalmann 1994).
 # This is the widest such cone, as a sum of chords on the unit sphere: under 145° across.
 FLAT_ENOUGH = 1.9
 FOLDED = -0.4  # triangles that share a vertex are tested only if the cosine between their normals is under this
+SPARED = 1.5  # times the distance at which two triangles can touch
 MOST_PAIRS_EACH = 256
+LEAF_PAIR = layout(first="int", second="int", neighbours="int")
 
 
 class BroadPhase:
-    """Searches a refitted tree against itself."""
+    """Searches some twigs of a refitted tree, by default all, against themselves and the later ones.
 
-    def __init__(self, tree: TriangleTree) -> None:
-        self._tree = tree
+    `spare_neighbours` leaves out triangles that are near only because they are near in the mesh, and face alike. To
+    meet, they would have to loop the loop within a few edges.
+    """
+
+    def __init__(self, tree: TriangleTree, twigs: Span | None = None, *, spare_neighbours: bool = False) -> None:
+        self._twigs, self._spared = twigs or (0, len(tree.boxes.found)), SPARED * spare_neighbours
+        self._tree = tree._replace(boxes=tree.boxes._replace(found=tree.boxes.found.copy()))
         self._near = zeros(len(tree.boxes.found), np.uint8)
-        self._leaves = Growing(PAIR, limit=MOST_PAIRS_EACH * len(tree.leaves))
+        self._leaves = Growing(LEAF_PAIR, limit=MOST_PAIRS_EACH * len(tree.leaves))
         self._triangles = Growing(PAIR, limit=MOST_PAIRS_EACH * len(tree.triangles))
 
     @property
@@ -29,18 +37,18 @@ class BroadPhase:
         return self._leaves.overflowed or self._triangles.overflowed
 
     def leaf_pairs(self) -> np.ndarray:
-        return as_columns(self._leaves.fill(_leaf_pairs, self._tree, self._near))
+        return as_columns(self._leaves.fill(_leaf_pairs, self._tree, self._twigs, self._near))
 
     def triangle_pairs(self, leaf_pairs: np.ndarray, slack: float = 0.0) -> np.ndarray:
         """The pairs within the tree's reach, less `slack`, among these pairs of leaves."""
-        return as_columns(self._triangles.fill(_triangle_pairs, self._tree, leaf_pairs, slack))
+        return as_columns(self._triangles.fill(_triangle_pairs, self._tree, leaf_pairs, slack, self._spared))
 
 
 @kernel
-def _leaf_pairs(tree: TriangleTree, near: np.ndarray, pairs: np.ndarray) -> int:
+def _leaf_pairs(tree: TriangleTree, twigs: Span, near: np.ndarray, pairs: np.ndarray) -> int:
     """`near` is all zero between calls. It holds, as bits by twig, the neighbours of the leaf in hand."""
     boxes, count = tree.boxes, 0
-    for twig in range(len(boxes.leaves.siblings)):
+    for twig in range(twigs[0], twigs[1]):
         found = find_twigs(boxes, vec_at(boxes.twigs.low, twig), vec_at(boxes.twigs.high, twig))
         first = 0
         while first < found and boxes.found[first] < twig:
@@ -61,7 +69,10 @@ def _leaf_pairs(tree: TriangleTree, near: np.ndarray, pairs: np.ndarray) -> int:
                     flat = bits(apart + floats_at(tree.spread, other) + tree.spread[leaf] < FLAT_ENOUGH)
                     hits &= ~(near[other] & flat)
                 while hits:
-                    count = append_pair(pairs, count, leaf, WIDTH * other + first_bit(hits))
+                    pair = next_row(pairs, count)
+                    pair.first, pair.second = leaf, WIDTH * other + first_bit(hits)
+                    pair.neighbours = near[other] >> first_bit(hits) & 1
+                    count += 1
                     hits &= hits - 1
             for place in neighbours:
                 near[tree.neighbours.neighbour[place] >> 3] = 0
@@ -71,7 +82,7 @@ def _leaf_pairs(tree: TriangleTree, near: np.ndarray, pairs: np.ndarray) -> int:
 
 
 @kernel
-def _triangle_pairs(tree: TriangleTree, leaf_pairs: np.ndarray, slack: float, pairs: np.ndarray) -> int:
+def _triangle_pairs(tree: TriangleTree, leaf_pairs: np.ndarray, slack: float, spared: float, pairs: np.ndarray) -> int:
     count, boxes = 0, tree.boxes.leaves
     for place in range(len(leaf_pairs)):
         first, second = leaf_pairs[place, 0], leaf_pairs[place, 1]
@@ -90,6 +101,9 @@ def _triangle_pairs(tree: TriangleTree, leaf_pairs: np.ndarray, slack: float, pa
             apart -= closing * clamp(dot(apart, closing) / (dot(closing, closing) + 1e-12), 0, 1)
             reach = theirs.radius + lane(mine.radius, row) - slack
             hits &= bits(dot(apart, apart) < reach * reach)
+            if leaf_pairs[place, 2]:
+                at_rest, alike = theirs.home - lane(mine.home, row), dot(theirs.normal, lane(mine.normal, row)) > 0
+                hits &= ~bits(alike & (dot(at_rest, at_rest) < reach * reach * spared**2))
             if not hits:
                 continue
 

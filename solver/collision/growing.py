@@ -1,6 +1,6 @@
 """A list that a kernel fills, however long it turns out to be."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -51,6 +51,11 @@ def eight_rows(start: int, count: int) -> tuple[Ints, Mask]:
     """The next eight of `count` row numbers, and which of them exist. The others are row 0."""
     numbers = counting(start)
     return where(numbers < count, numbers, 0), numbers < count
+
+
+def joined_rows(lists: Sequence[np.ndarray]) -> np.ndarray:
+    """Concatenate as bytes: numpy would copy records a field at a time."""
+    return np.concatenate([rows.view(np.uint8) for rows in lists]).view(lists[0].dtype)
 
 
 def as_columns(rows: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from solver.collision.tree import Tree, empty_tree, refit_above_leaves, set_box, spatial_order
+from solver.crew import Span
 from solver.kernel import indices, inline, kernel, zeros
 from solver.mesh import Graph, area_vectors, directions, edge_keys, graph_of, pieces, sides
 from solver.simd import (
@@ -24,6 +25,7 @@ from solver.simd import (
     minimum,
     packed,
     packs,
+    prefetch,
     put,
     sqrt,
     unit,
@@ -32,9 +34,11 @@ from solver.simd import (
 )
 
 # Boxes and spheres cover a triangle through the whole step. The normal is the one at its end.
+# `home` is its centre at rest.
 LEAF = layout(
-    a="ints", b="ints", c="ints", low="vecs", high="vecs", normal="vecs", centre="vecs", motion="vecs", radius="floats"
-)
+    a="ints", b="ints", c="ints", home="vecs",
+    low="vecs", high="vecs", normal="vecs", centre="vecs", motion="vecs", radius="floats",
+)  # fmt: skip
 FACING_WEIGHT = 0.02  # m: sorts triangles that face apart into different leaves, however near they are
 LAYER_WEIGHT = 1.0  # m: and likewise those of different pieces
 LEAF_SPAN = 7  # edges: the furthest that the triangles of one patch are from its first
@@ -62,7 +66,7 @@ def triangle_tree(points: np.ndarray, triangles: np.ndarray) -> TriangleTree:
         triangles=indices(triangles),
         original=indices(order),
         owns=indices(_first_uses(triangles.ravel()) | _first_uses(edge_keys(sides(triangles))) << 3),
-        leaves=packed(LEAF, a=triangles[:, 0], b=triangles[:, 1], c=triangles[:, 2]),
+        leaves=packed(LEAF, a=triangles[:, 0], b=triangles[:, 1], c=triangles[:, 2], home=centres[order]),
         boxes=empty_tree(count),
         axis=zeros((WIDTH * packs(count), 4)),
         spread=zeros(WIDTH * packs(count)),
@@ -97,13 +101,16 @@ def _first_uses(keys: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def refit(tree: TriangleTree, start: np.ndarray, end: np.ndarray, drift: np.ndarray, reach: float) -> None:
-    """Fit the tree to triangles that move from `start` to `end`, so that any two within `reach` overlap in it.
+def refit_leaves(
+    tree: TriangleTree, start: np.ndarray, end: np.ndarray, drift: np.ndarray, reach: float, span: Span
+) -> None:
+    """Fit leaves to triangles that move from `start` to `end`, so that any two within `reach` overlap in them.
 
     `drift` is motion that the whole mesh shares. It brings nothing closer, so it is left out of the boxes.
     """
     shared, margin = vec(drift[0], drift[1], drift[2]), reach / 2
-    for index in range(len(tree.leaves)):
+    for index in range(span[0], span[1]):
+        prefetch(tree.leaves, index + 3)
         leaf = view(tree.leaves, index)
         a0, b0, c0 = gather(start, leaf.a), gather(start, leaf.b), gather(start, leaf.c)
         a1, b1, c1 = gather(end, leaf.a) - shared, gather(end, leaf.b) - shared, gather(end, leaf.c) - shared
@@ -122,11 +129,17 @@ def refit(tree: TriangleTree, start: np.ndarray, end: np.ndarray, drift: np.ndar
         leaf.normal = normal
         put(tree.axis, index, axis)
         tree.spread[index] = sqrt(highest(dot(normal - axis, normal - axis)))
-    refit_above_leaves(tree.boxes)
+
+
+@kernel
+def refit_above(boxes: Tree) -> None:
+    refit_above_leaves(boxes)
 
 
 def refit_still(tree: TriangleTree, points: np.ndarray, reach: float = 0.0) -> None:
-    refit(tree, points, points, np.zeros(3), reach + 1e-6)  # a box with no thickness would overlap nothing
+    reach += 1e-6  # a box with no thickness would overlap nothing
+    refit_leaves(tree, points, points, np.zeros(3), reach, (0, len(tree.leaves)))
+    refit_above(tree.boxes)
 
 
 @inline

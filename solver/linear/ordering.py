@@ -4,16 +4,51 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph
 
+from solver.crew import Cuts
 from solver.kernel import kernel, zeros
 from solver.mesh import Graph, graph_of
-from solver.simd import WIDTH
+from solver.simd import WIDTH, packs
+
+PART_SIZE = 6000  # vertices, at least: a smaller share is not worth waking a thread for
+MOST_PARTS = 16
 
 
-def sweep_order(points: np.ndarray, links: sparse.csr_array) -> np.ndarray:
-    """Each vertex's row. No two neighbours share a pack of eight rows, and a few rows stay empty.
+def compact_parts(points: np.ndarray) -> np.ndarray:
+    """Each vertex's part, of a power of two of equal parts."""
+    groups = [np.arange(len(points))]
+    while len(groups[0]) >= 2 * PART_SIZE and len(groups) < MOST_PARTS:
+        ranked = (
+            group[np.argsort(points[group, points[group].var(axis=0).argmax()], kind="stable")] for group in groups
+        )
+        groups = [half for group in ranked for half in np.array_split(group, 2)]
+    part = np.zeros(len(points), int)
+    for number, group in enumerate(groups):
+        part[group] = number
+    return part
 
-    The order is a wave from the top of each piece down. A sweep in that order carries a pull along the whole
-    garment, where the usual colouring of a mesh would carry it a few edges.
+
+def sweep_order(points: np.ndarray, links: sparse.csr_array, part: np.ndarray) -> tuple[np.ndarray, Cuts]:
+    """Each vertex's row, and the cuts in packs. No two neighbours share a pack, and a few rows stay empty.
+
+    The seam between the parts comes first. A row is linked only to later ones, so no part depends on another.
+    """
+    first, second = links.nonzero()
+    group = part + 1
+    group[first[part[first] < part[second]]] = 0
+    row, cuts = np.zeros(len(points), int), [0]
+    for number in range(part.max() + 2):
+        members = np.flatnonzero(group == number)
+        if len(members):
+            row[members] = WIDTH * cuts[-1] + _wave(points[members], links[members][:, members])
+        cuts.append(packs(int(row[members].max()) + 1) if len(members) else cuts[-1])
+    return row, cuts
+
+
+def _wave(points: np.ndarray, links: sparse.csr_array) -> np.ndarray:
+    """Rows in a wave from the top of each piece down.
+
+    A sweep in that order carries a pull along the whole garment, where the usual colouring of a mesh would carry it a
+    few edges.
     """
     _, piece = csgraph.connected_components(links, directed=False)
     by_height = np.argsort(-points[:, 1], kind="stable")

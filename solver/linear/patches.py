@@ -10,9 +10,10 @@ from scipy import sparse
 from scipy.sparse import csgraph
 
 from solver.collision.tree import spatial_order
+from solver.crew import Crew, Cuts, Span
 from solver.kernel import indices, inline, kernel, zeros
 from solver.linear.cholesky import LANES, Cholesky, cholesky_pattern, factorise, find_block
-from solver.linear.system import System
+from solver.linear.system import AHEAD, System
 from solver.mesh import adjacency, norms, unique_edges
 from solver.simd import (
     WIDTH,
@@ -23,12 +24,12 @@ from solver.simd import (
     bits,
     cross,
     first_bit,
-    floats,
     floats_at,
     gather,
     ints_at,
     joined,
     lane,
+    prefetch,
     put,
     vec,
     vec_at,
@@ -38,6 +39,7 @@ from solver.simd import (
 )
 
 PATCH_SIZE = 32  # vertices
+MANY = 24_000  # vertices: from here on patches are twice that, or their direct solve would outgrow the sweeps
 LEVER = 20.0  # per metre: scales rotations to move a patch about as much as translations do
 
 
@@ -50,8 +52,11 @@ class Patches(NamedTuple):
     motion: np.ndarray  # (patches, 8): the coarse right-hand side, then the solution
 
 
-def rigid_patches(points: np.ndarray, edges: np.ndarray, entries: np.ndarray, system: System) -> Patches:
-    patch, centres = _voronoi(points, edges)
+def rigid_patches(
+    points: np.ndarray, edges: np.ndarray, entries: np.ndarray, system: System, part: np.ndarray
+) -> Patches:
+    """No patch reaches into two parts."""
+    patch, centres = _voronoi(points, edges, part)
     joins = unique_edges(patch[edges[patch[edges[:, 0]] != patch[edges[:, 1]]]])[0]
     matrix, row = cholesky_pattern(adjacency(joins, len(centres)))
     centre, patch = centres[patch], row[patch]
@@ -65,13 +70,14 @@ def rigid_patches(points: np.ndarray, edges: np.ndarray, entries: np.ndarray, sy
     return Patches(indices(patch), indices(centre), arm, indices(between), matrix, motion)
 
 
-def _voronoi(points: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _voronoi(points: np.ndarray, edges: np.ndarray, part: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each row's patch and each patch's central row: cells by distance along the mesh, evened out by Lloyd's method."""
+    used, edges = np.unique(edges), edges[part[edges[:, 0]] == part[edges[:, 1]]]
     links = adjacency(edges, len(points), norms(points[edges[:, 0]] - points[edges[:, 1]]) + 1e-9)
-    used = np.unique(edges)
+    size = PATCH_SIZE * min(1 << len(used) // MANY, 2)
     piece = csgraph.connected_components(links, directed=False)[1][used]
     order = spatial_order(np.column_stack([points[used], piece]))
-    group = np.unique(np.arange(len(used)) // PATCH_SIZE * len(points) + piece[order], return_inverse=True)[1]
+    group = np.unique(np.arange(len(used)) // size * len(points) + piece[order], return_inverse=True)[1]
     patch = np.zeros(len(points), int)
     patch[used[order]] = group
     for _ in range(3):
@@ -81,6 +87,8 @@ def _voronoi(points: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndar
         centres = used[ranked[np.searchsorted(mine[ranked], np.arange(len(means)))]]
         nearest = csgraph.dijkstra(links, indices=centres, min_only=True, return_predecessors=True)[2]
         patch[used] = patch[nearest[used]]
+    empty = np.setdiff1d(np.arange(len(points)), used)
+    patch[empty] = patch[used[np.minimum(np.searchsorted(used, empty // WIDTH * WIDTH), len(used) - 1)]]
     return patch, centres
 
 
@@ -95,26 +103,40 @@ def _with_moments(arm: Vecs, x: Any, y: Any, z: Any) -> tuple[Any, Any, Any, Any
     return x, y, z, z * arm.y - y * arm.z, x * arm.z - z * arm.x, y * arm.x - x * arm.y
 
 
-@kernel
-def rebuild(patches: Patches, system: System, points: np.ndarray, couplings: np.ndarray) -> None:
+def rebuild(
+    patches: Patches, system: System, points: np.ndarray, couplings: np.ndarray, cuts: Cuts, crew: Crew
+) -> None:
     """Project the system onto the patches' motions, and factorise it."""
-    matrix = patches.matrix
-    for row in range(len(matrix.blocks)):
-        put(matrix.blocks, row, floats(0))
-    for pack in range(len(points) // WIDTH):
+    patches.matrix.blocks[:] = 0
+    crew.over(cuts, _measure_arms, patches, points)
+    crew.over(cuts, _project, patches, system)
+    _factorise(patches, system.free, couplings)
+
+
+@kernel
+def _measure_arms(patches: Patches, points: np.ndarray, span: Span) -> None:
+    for pack in range(span[0], span[1]):
         put(patches.arm, pack, (vecs_at(points, pack) - gather(points, ints_at(patches.centre, pack))) * LEVER)
-    for pack in range(len(points) // WIDTH):
+
+
+@kernel
+def _project(patches: Patches, system: System, span: Span) -> None:
+    for pack in range(span[0], span[1]):
         _add_within_patches(patches, system, pack)
-    for row in range(len(patches.motion)):  # that gave the upper triangle and half the diagonal
+        _add_between_patches(patches, system, pack)
+
+
+@kernel
+def _factorise(patches: Patches, free: np.ndarray, couplings: np.ndarray) -> None:
+    matrix = patches.matrix
+    for row in range(len(patches.motion)):  # the projection gave the upper triangle and half the diagonal
         at = 6 * matrix.start[row]
         for i in range(6):
             for j in range(i + 1):
                 both = matrix.blocks[at + i, LANES[j]] + matrix.blocks[at + j, LANES[i]]
                 matrix.blocks[at + i, LANES[j]] = matrix.blocks[at + j, LANES[i]] = both
-    for pack in range(len(points) // WIDTH):
-        _add_between_patches(patches, system, pack)
     for index in range(len(couplings)):
-        _add_coupling(patches, system.free, view(couplings, index))
+        _add_coupling(patches, free, view(couplings, index))
     factorise(matrix)
 
 
@@ -126,6 +148,7 @@ def _add_within_patches(patches: Patches, system: System, pack: int) -> None:
     turn_x, turn_y, turn_z = cross(arm, x), cross(arm, y), cross(arm, z)
     for index in range(system.start[pack], system.start[pack + 1]):
         slot = view(system.slots, index)
+        prefetch(system.slots, index + AHEAD)
         within = where(gather(patches.patch, slot.column) == patch, gather(system.free, slot.column), 0)
         far = gather(patches.arm, slot.column) * within
         x, y, z = x + slot.x * within, y + slot.y * within, z + slot.z * within

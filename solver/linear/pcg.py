@@ -1,26 +1,27 @@
 """Conjugate gradients, preconditioned on two levels: block SSOR, plus the rigid motions of patches."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from solver.kernel import inline, kernel, single, zeros
+from solver.crew import Crew, Cuts, Span
+from solver.kernel import inline, kernel, zeros
 from solver.linear.cholesky import solve_in_place
 from solver.linear.couplings import add_product
 from solver.linear.patches import Patches
-from solver.linear.system import System, block_times, directional, symmetric_times, transposed_times
+from solver.linear.system import AHEAD, System, block_times, directional, symmetric_times, transposed_times
 from solver.simd import (
-    WIDTH,
     Vecs,
     add_to,
     cross,
     dot,
-    floats,
     floats_at,
     gather,
     ints_at,
     layout,
     maximum,
+    prefetch,
     put,
     total,
     vec,
@@ -45,53 +46,63 @@ class Workspace(NamedTuple):
     direction: np.ndarray
     product: np.ndarray  # the matrix times the direction
     step: np.ndarray  # the solution
+    sums: np.ndarray  # each pack's share of a dot product
 
 
-def workspace(rows: int) -> Workspace:
-    return Workspace(zeros(rows // WIDTH, ROWS), *zeros((5, rows, 4)))
+class ConjugateGradients:
+    def __init__(self, system: System, patches: Patches, cuts: Cuts, crew: Crew) -> None:
+        self._system, self._patches, self._over = system, patches, partial(crew.over, cuts)
+        rows = len(system.free)
+        carried, smoothed, direction, product, step = zeros((5, rows, 4))
+        self._work = Workspace(zeros(cuts[-1], ROWS), carried, smoothed, direction, product, step, zeros(cuts[-1]))
+
+    def solve(self, couplings: np.ndarray, iterations: int) -> np.ndarray:
+        """An approximate solution, valid until the next call. Spends the system's diagonal."""
+        system, patches, work, over = self._system, self._patches, self._work, self._over
+        over(_start, system, work)
+        _add_to_diagonal(system, couplings)  # the sweeps see the couplings' diagonal, and nothing more of them
+        over(_factorise, system, work)
+        stride, last, enough = 0.0, 1.0, SMALL_ENOUGH
+        for taken in range(iterations):
+            patches.motion[:] = 0
+            over(_sweep_forward, system, patches, work, stride)
+            energy, stride = _solve_patches(patches, work), 0.0
+            if taken == 0:
+                enough = max(enough, energy * REDUCTION)
+            if not energy > enough:
+                break
+            over(_sweep_back, system, patches, work, energy / last, seam_last=True)
+            if not (curvature := _couple(couplings, work)) > 0:
+                break
+            stride, last = energy / curvature, energy
+        over(_finish, work, stride)
+        return work.step
 
 
 @kernel
-def solve(system: System, couplings: np.ndarray, patches: Patches, work: Workspace, iterations: int) -> int:
-    """Solve approximately, into `work.step`, and return the iterations taken. Spends the system's diagonal."""
-    _prepare(system, couplings, work)
-    stride, last, enough = single(0), single(1), single(SMALL_ENOUGH)
-    taken = 0
-    while taken < iterations:
-        energy = _sweep_forward(system, patches, work, stride)
-        energy += COARSE_SHARE * solve_in_place(patches.matrix, patches.motion)
-        stride = single(0)
-        if taken == 0:
-            enough = max(enough, energy * REDUCTION)
-        if not energy > enough:
-            break
-        curvature = _sweep_back(system, patches, work, energy / last)
-        curvature += add_product(couplings, work.direction, work.product)
-        if not curvature > 0:
-            break
-        stride, last = single(energy / curvature), energy
-        taken += 1
-    for pack in range(len(work.rows)):
-        put(work.step, pack, view(work.rows, pack).step + vecs_at(work.direction, pack) * stride)
-    return taken
-
-
-@inline
-def _prepare(system: System, couplings: np.ndarray, work: Workspace) -> None:
-    for pack in range(len(work.rows)):
+def _start(system: System, work: Workspace, span: Span) -> None:
+    for pack in range(span[0], span[1]):
         rows = view(work.rows, pack)
         rows.diagonal, rows.skew = vecs_at(system.diagonal, pack), vecs_at(system.skew, pack)
         rows.residual, rows.step = vecs_at(system.right, pack), vecs(0)
         put(work.direction, pack, vecs(0))
         put(work.product, pack, vecs(0))
-    for index in range(len(couplings)):  # the sweeps see the couplings' diagonal, and nothing more of them
+
+
+@kernel
+def _add_to_diagonal(system: System, couplings: np.ndarray) -> None:
+    for index in range(len(couplings)):
         spring = view(couplings, index)
         diagonal, skew = directional(spring.normal, spring.along, spring.across)
         squares = spring.weights * spring.weights
         for row, share in ((spring.a, squares.x), (spring.b, squares.y), (spring.c, squares.z), (spring.d, squares.w)):
             add_to(system.diagonal, row, diagonal * share)
             add_to(system.skew, row, skew * share)
-    for pack in range(len(work.rows)):
+
+
+@kernel
+def _factorise(system: System, work: Workspace, span: Span) -> None:
+    for pack in range(span[0], span[1]):
         # Cloth is ten thousand times stiffer in its plane than across it. Cofactors would lose that to rounding.
         diagonal, skew = vecs_at(system.diagonal, pack), vecs_at(system.skew, pack)
         least = (diagonal.x + diagonal.y + diagonal.z) * 1e-6 + 1e-12
@@ -106,6 +117,32 @@ def _prepare(system: System, couplings: np.ndarray, work: Workspace) -> None:
         rows.pivots = vec(first, second, third) * (floats_at(system.free, pack) * OVER_RELAXATION)
 
 
+@kernel
+def _solve_patches(patches: Patches, work: Workspace) -> float:
+    """Returns the residual's dot product with what both levels make of it."""
+    return _summed(work.sums) + COARSE_SHARE * solve_in_place(patches.matrix, patches.motion)
+
+
+@kernel
+def _couple(couplings: np.ndarray, work: Workspace) -> float:
+    """Complete the product, and return its dot product with the direction."""
+    return _summed(work.sums) + add_product(couplings, work.direction, work.product)
+
+
+@inline
+def _summed(values: np.ndarray) -> float:
+    result = 0.0
+    for value in values:
+        result += value
+    return result
+
+
+@kernel
+def _finish(work: Workspace, stride: float, span: Span) -> None:
+    for pack in range(span[0], span[1]):
+        put(work.step, pack, view(work.rows, pack).step + vecs_at(work.direction, pack) * stride)
+
+
 @inline
 def _divide(rows: Any, right: Vecs) -> Vecs:
     """Solve with the diagonal blocks."""
@@ -116,13 +153,11 @@ def _divide(rows: Any, right: Vecs) -> Vecs:
     return vec(scaled.x - yx * y - zx * scaled.z, y, scaled.z)
 
 
-@inline
-def _sweep_forward(system: System, patches: Patches, work: Workspace, stride: float) -> float:
+@kernel
+def _sweep_forward(system: System, patches: Patches, work: Workspace, stride: float, span: Span) -> None:
     """In one pass: take the last iteration's stride, sum the residual by patch, and sweep."""
-    for patch in range(len(patches.motion)):
-        put(patches.motion, patch, floats(0))
-    energy = floats(0)
-    for pack in range(len(work.rows)):
+    for pack in range(span[0], span[1]):
+        prefetch(work.rows, pack + 3)
         rows = view(work.rows, pack)
         rows.step += vecs_at(work.direction, pack) * stride
         residual = (rows.residual - vecs_at(work.product, pack) * stride) * floats_at(system.free, pack)
@@ -135,22 +170,23 @@ def _sweep_forward(system: System, patches: Patches, work: Workspace, stride: fl
         rows.swept = swept
         put(work.carried, pack, vecs(0))
         moved = _divide(rows, swept)
-        energy += dot(moved, swept)
+        work.sums[pack] = total(dot(moved, swept))
         for index in range(system.start[pack], system.start[pack + 1]):
             slot = view(system.slots, index)
+            prefetch(system.slots, index + AHEAD)
             add_to(work.carried, slot.column, transposed_times(slot, moved))
-    return total(energy)
 
 
-@inline
-def _sweep_back(system: System, patches: Patches, work: Workspace, keep: float) -> float:
-    """In one pass: sweep back, turn the direction, and multiply it by the matrix. Returns their dot product."""
-    curvature = floats(0)
-    for pack in range(len(work.rows) - 1, -1, -1):
+@kernel
+def _sweep_back(system: System, patches: Patches, work: Workspace, keep: float, span: Span) -> None:
+    """In one pass: sweep back, turn the direction, and multiply it by the matrix."""
+    for pack in range(span[1] - 1, span[0] - 1, -1):
+        prefetch(work.rows, pack - 3)
         rows, slots = view(work.rows, pack), range(system.start[pack], system.start[pack + 1])
         swept, above = rows.swept, vecs(0)
         for index in slots:
             slot = view(system.slots, index)
+            prefetch(system.slots, index - 2 * AHEAD)
             swept -= block_times(slot, gather(work.smoothed, slot.column))
             above += block_times(slot, gather(work.direction, slot.column))
         smoothed = _divide(rows, swept)
@@ -164,8 +200,7 @@ def _sweep_back(system: System, patches: Patches, work: Workspace, keep: float) 
 
         product = symmetric_times(rows.diagonal, rows.skew, direction) + above
         put(work.product, pack, product)
-        curvature += dot(direction, product + above)
+        work.sums[pack] = total(dot(direction, product + above))
         for index in slots:
             slot = view(system.slots, index)
             add_to(work.product, slot.column, transposed_times(slot, direction))
-    return total(curvature)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from solver.crew import Span
 from solver.kernel import indices, inline, kernel, zeros
 from solver.simd import (
     WIDTH,
@@ -18,6 +19,7 @@ from solver.simd import (
     dot,
     gather,
     layout,
+    prefetch,
     put,
     roll,
     vec,
@@ -28,6 +30,8 @@ from solver.simd import (
 
 # One block above the diagonal for each of a pack's eight rows, by the block's own rows x, y and z.
 SLOT = layout(column="ints", x="vecs", y="vecs", z="vecs")
+TIES = layout(elastic="floats", viscous="floats")  # for each slot: N/m and N s/m
+AHEAD = 6  # slots that are fetched before they are needed
 
 
 class System(NamedTuple):
@@ -41,13 +45,13 @@ class System(NamedTuple):
 
 
 def block_system(edges: np.ndarray, free: np.ndarray) -> tuple[System, np.ndarray]:
-    """A system for sorted edges (lower row first), and the entry of each. Spare entries point at the last row."""
+    """A system for sorted edges (lower row first), and the entry of each. A spare entry is on its own row."""
     rows, lower = len(free), edges[:, 0]
     blocks = np.bincount(lower, minlength=rows)
     start = np.concatenate([[0], np.cumsum(blocks.reshape(-1, WIDTH).max(axis=1))])
     slot = start[lower // WIDTH] + np.arange(len(edges)) - (np.cumsum(blocks) - blocks)[lower]
     slots = zeros(start[-1], SLOT)
-    slots["column"] = rows - 1
+    slots["column"] = np.repeat(np.arange(rows).reshape(-1, WIDTH), np.diff(start), axis=0)
     slots["column"][slot, lower % WIDTH] = edges[:, 1]
     diagonal, skew, right = zeros((3, rows, 4))
     system = System(indices(start), slots, zeros((3 * WIDTH * len(slots), 4)), diagonal, skew, right, zeros(rows))
@@ -85,17 +89,26 @@ def add_blocks(system: System, entry: Ints, x: Vecs, y: Vecs, z: Vecs) -> None:
     add_to(system.incoming, 3 * entry + 2, z)
 
 
+@inline
+def expect_blocks(system: System, entry: Ints) -> None:
+    """Fetch what `add_blocks` will soon need. Otherwise it waits on memory for longer than it works."""
+    prefetch(system.incoming, 3 * entry + 2)
+    prefetch(system.incoming, 3 * entry)
+
+
 @kernel
-def close(system: System, ties: np.ndarray, displacement: np.ndarray) -> None:
+def close(system: System, ties: np.ndarray, lag: float, displacement: np.ndarray, span: Span) -> None:
     """Take in the added blocks, and the diagonal that they imply: each of their rows sums to zero.
 
-    `ties` gives each entry a spring, in N/m, on the difference between its two vertices' `displacement`.
+    `ties` gives each entry a spring and a damper on the difference between its two vertices' `displacement`.
     """
-    for pack in range(len(system.start) - 1):
+    for pack in range(span[0], span[1]):
         diagonal, skew, pull = vecs(0), vecs(0), vecs(0)
         moved = vecs_at(displacement, pack)
         for index in range(system.start[pack], system.start[pack + 1]):
-            slot, tie, rows = view(system.slots, index), view(ties, index).stiffness, 3 * counting(WIDTH * index)
+            slot, rows = view(system.slots, index), 3 * counting(WIDTH * index)
+            tie = view(ties, index).elastic + view(ties, index).viscous * (1 / lag)
+            prefetch(system.slots, index + AHEAD)
             x = gather(system.incoming, rows) - vec(tie, 0, 0)
             y = gather(system.incoming, rows + 1) - vec(0, tie, 0)
             z = gather(system.incoming, rows + 2) - vec(0, 0, tie)

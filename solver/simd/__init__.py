@@ -33,7 +33,7 @@ from solver.simd.lanes import (
     vecs,
     where,
 )
-from solver.simd.memory import add_to, floats_at, gather, ints_at, put, vec_at, vecs_at, view
+from solver.simd.memory import add_to, floats_at, gather, ints_at, prefetch, put, vec_at, vecs_at, view
 from solver.simd.packing import as_vectors, layout, packed, packs
 from solver.simd.types import WIDTH, Floats, Ints, Mask, Vec, Vecs
 
@@ -71,6 +71,7 @@ __all__ = [
     "minimum",
     "packed",
     "packs",
+    "prefetch",
     "put",
     "quad",
     "roll",

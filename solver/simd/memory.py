@@ -8,10 +8,12 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.core.imputils import lower_getattr_generic, lower_setattr_generic
 from numba.core.typing.templates import AttributeTemplate, infer_getattr
 from numba.extending import models, register_model
 
+from solver.kernel import CACHE_LINE
 from solver.simd.types import FAST, FLOATS, INT, INTS, VEC, VECS, WIDTH, Emitter, instruction
 
 LONG = ir.IntType(64)
@@ -113,6 +115,26 @@ def _writer(adding: bool) -> Any:
 
 
 put, add_to = _writer(adding=False), _writer(adding=True)
+
+
+@instruction
+def prefetch(array: Any, index: Any) -> Any:
+    """Start loading record `index` of a table, or the eight rows of an (n, 4) array that Ints name.
+
+    An index past the end is harmless.
+    """
+
+    def emit(out: Emitter, values: ir.Value, at: ir.Value) -> None:
+        byte = ir.IntType(8).as_pointer()
+        signature = ir.FunctionType(ir.VoidType(), [byte, INT, INT, INT])
+        fetch = cgutils.get_or_insert_function(out.builder.module, signature, "llvm.prefetch.p0")
+        kind, rows = (VEC, _rows(out, at)) if index == INTS else (array.dtype, [at])
+        for row in rows:
+            start = out.builder.bitcast(_pointer(out, array, values, row, kind), byte)
+            for offset in range(0, 1 if index == INTS else kind.size, CACHE_LINE):
+                out.builder.call(fetch, [out.builder.gep(start, [LONG(offset)]), INT(0), INT(3), INT(1)])
+
+    return types.void, emit
 
 
 class _ViewType(types.Type):

@@ -1,0 +1,34 @@
+"""Splitting a mesh's long edges without changing its shape."""
+
+import numpy as np
+from scipy import sparse
+
+from solver.mesh import norms, sides, unique_edges
+
+
+def split_long_edges(points: np.ndarray, triangles: np.ndarray, longest: float) -> tuple[sparse.csr_array, np.ndarray]:
+    """The weights that give the new mesh's vertices from the old ones, which come first, and its triangles."""
+    weights = sparse.eye_array(len(points), format="csr")
+    while True:
+        edges, edge_of = unique_edges(sides(triangles))
+        lengths, edge_of = norms(points[edges[:, 0]] - points[edges[:, 1]]), edge_of.reshape(-1, 3)
+        split = lengths > max(longest, 0.7 * lengths.max())  # the longest first, which keeps triangles in shape
+        if not split.any():
+            return weights, triangles
+        middle = np.full(len(edges), -1)
+        middle[split] = len(points) + np.arange(split.sum())
+        tails, heads = edges[split].T
+        points = np.vstack([points, (points[tails] + points[heads]) / 2])
+        weights = sparse.vstack([weights, (weights[tails] + weights[heads]) / 2], format="csr")
+        triangles = _cut(triangles, middle[edge_of])
+
+
+def _cut(triangles: np.ndarray, middles: np.ndarray) -> np.ndarray:
+    """`middles` has the new vertex on each side, or -1."""
+    for _ in range(3):
+        cut = middles[:, 0] >= 0
+        (a, b, c), (ab, bc, ca), none = triangles[cut].T, middles[cut].T, np.full(cut.sum(), -1)
+        triangles = np.vstack([triangles[~cut], np.column_stack([a, ab, c]), np.column_stack([ab, b, c])])
+        middles = np.vstack([middles[~cut], np.column_stack([none, none, ca]), np.column_stack([none, bc, none])])
+        triangles, middles = np.roll(triangles, 1, axis=1), np.roll(middles, 1, axis=1)
+    return triangles
