@@ -19,6 +19,7 @@ from solver.body.steering import Course, Steering
 from solver.body.survey import Survey
 from solver.body.tissue import skin_alone
 from solver.kernel import denormals_flushed, single, zeros
+from solver.mesh import norms
 from solver.settings import BodySettings
 from solver.simd import as_vectors
 
@@ -29,6 +30,8 @@ HALFWAY_GAP = 0.003  # m
 STIRRING = 0.003  # m a frame: remedies fade more slowly on a body that moves less
 MOST_SMOOTHINGS = 4
 PATIENCE = 3  # rounds before a crossing is put under tension
+BURIED = 0.03  # m: deep in an overlap, which nobody sees into, the gap doubles, to hold folds
+ROOM = 1.0
 SQUEEZED = 0.01  # m: skin displaced further is kept from going through its own flesh
 NOMINAL_FPS = 24  # the body's rates are given per frame at this rate
 
@@ -162,8 +165,8 @@ class BodyVolume:
         survey.sight.touching[:] = state.touching
         creases.fair_creases(shape, survey.tree, survey.sight, elapsed, state.remedies, self._steps, self._values)
         creases.measure_crushing(shape, goal.animated, state.remedies, self._values)
-        moved = state.displacement[: self._vertices]
-        found = survey.contacts(state.remedies.widening, np.einsum("ij,ij->i", moved, moved) > SQUEEZED**2)
+        moved = norms(state.displacement[: self._vertices])
+        found = survey.contacts(np.maximum(state.remedies.widening, np.minimum(moved / BURIED, ROOM)), moved > SQUEEZED)
         state.touching[:] = survey.sight.touching
         if len(goal.detours):
             found = np.concatenate([found, goal.detours])

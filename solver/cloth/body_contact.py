@@ -19,7 +19,6 @@ from solver.kernel import inline, kernel, zeros
 from solver.linear.system import System, directional
 from solver.mesh import normals_at_vertices
 from solver.simd import (
-    WIDTH,
     Vecs,
     add_to,
     bits,
@@ -32,6 +31,7 @@ from solver.simd import (
     minimum,
     packed,
     prefetch,
+    put,
     vecs,
     view,
     where,
@@ -47,7 +47,6 @@ STICK = 5e-5  # m: how far friction gives before it slips
 CHANNEL = 0.008  # m, left for the cloth between two facing planes
 SLICK = 0.03  # m: a narrower channel loses its friction, since the squeeze there is the animation's mistake
 MOST_GRIPPING = 0.25  # N: friction grows no further, as on skin, which rolls and shears under such a load
-PIN_CLEARANCE = 0.002  # m
 
 
 class BodyContact:
@@ -56,7 +55,7 @@ class BodyContact:
         rows = sheet.used[spatial_order(np.hstack([sheet.rest, 1.5 * FACING_WEIGHT * normals])[sheet.used])]
         scale = np.sqrt(sheet.area[rows]) / TYPICAL_SIZE
         self._clusters = packed(CLUSTERS, blank=("scale", "free"), vertex=rows, scale=scale, free=sheet.free[rows])
-        self._pinned = np.unique(np.flatnonzero(~sheet.free[rows]) // WIDTH)
+        self.wedged = zeros((len(sheet.rest), 4))  # from 0 in the open to 1 in a narrow channel
         self._over = partial(crew.over, even_cuts(len(self._clusters), sheet.parts))
 
     def no_planes(self) -> np.ndarray:
@@ -72,15 +71,11 @@ class BodyContact:
     ) -> None:
         refit_skin(skin, drift)
         self._over(find_planes, self._clusters, planes, skin, start, end, drift)
-        self._over(_share_room, self._clusters, planes, end, offset)
+        self._over(_share_room, self._clusters, planes, end, offset, self.wedged)
 
     def follow(self, planes: np.ndarray, skin: Skin, end: np.ndarray, offset: float) -> None:
         self._over(follow_planes, self._clusters, planes, skin, end)
-        self._over(_share_room, self._clusters, planes, end, offset)
-
-    def lift_pins(self, planes: np.ndarray, end: np.ndarray) -> None:
-        """A pin that other skin covers, such as a waistband under a thigh, lies on that skin instead."""
-        _lift_pins(self._clusters, planes, self._pinned, end)
+        self._over(_share_room, self._clusters, planes, end, offset, self.wedged)
 
     def add_to(self, system: System, planes: np.ndarray, start: np.ndarray, end: np.ndarray) -> None:
         self._over(_assemble, self._clusters, planes, start, end, system)
@@ -96,7 +91,9 @@ class BodyContact:
 
 
 @kernel
-def _share_room(clusters: np.ndarray, planes: np.ndarray, end: np.ndarray, offset: float, span: Span) -> None:
+def _share_room(
+    clusters: np.ndarray, planes: np.ndarray, end: np.ndarray, offset: float, wedged: np.ndarray, span: Span
+) -> None:
     """Set each plane's clearance and greatest force. Facing planes give up clearance to leave a channel."""
     for index in range(span[0], span[1]):
         cluster, first, second = view(clusters, index), view(planes, 2 * index), view(planes, 2 * index + 1)
@@ -105,6 +102,7 @@ def _share_room(clusters: np.ndarray, planes: np.ndarray, end: np.ndarray, offse
         first.friction = second.friction = cluster.friction
         both = second.triangle >= 0
         if not bits(both):
+            put(wedged, cluster.vertex, vecs(0))
             continue
         point, cosine = gather(end, cluster.vertex), dot(first.normal, second.normal)
         near, far = dot(first.normal, point) - first.level, dot(second.normal, point) - second.level
@@ -113,8 +111,9 @@ def _share_room(clusters: np.ndarray, planes: np.ndarray, end: np.ndarray, offse
         room = near + far
         shared = maximum(minimum((room - CHANNEL) * 0.5, offset), minimum((room - CHANNEL / 2) * 0.5, -0.0005))
         first.clearance = second.clearance = where((second.triangle >= 0) & (cosine < -0.5), shared, offset)
-        wedged = (second.triangle >= 0) & (cosine < -0.3)
-        first.friction = second.friction = cluster.friction * where(wedged, clamp(room * (2 / SLICK) - 1, 0, 1), 1)
+        narrow = where((second.triangle >= 0) & (cosine < -0.3), clamp(2 - room * (2 / SLICK), 0, 1), 0)
+        first.friction = second.friction = cluster.friction * (1 - narrow)
+        put(wedged, cluster.vertex, vecs(narrow))
         second.most = cluster.scale * where(first.height < 0.012, MOST_PINCHED, MOST_FORCE)
 
 
@@ -129,18 +128,6 @@ def _slip(plane: Any, stride: Vecs) -> Vecs:
     """How far a vertex is, along the skin, from where friction holds it."""
     slip = plane.anchor + stride - plane.motion
     return slip - plane.normal * dot(plane.normal, slip)
-
-
-@kernel
-def _lift_pins(clusters: np.ndarray, planes: np.ndarray, pinned: np.ndarray, end: np.ndarray) -> None:
-    for index in pinned:
-        cluster = view(clusters, index)
-        point, lift = gather(end, cluster.vertex), vecs(0)
-        for turn in range(4):
-            plane = view(planes, 2 * index + (turn & 1))
-            depth = _depth(plane, point + lift) - plane.clearance + clamp(plane.clearance, 0, PIN_CLEARANCE)
-            lift += plane.normal * maximum(depth, 0)
-        add_to(end, cluster.vertex, where((cluster.free == 0) & (cluster.scale > 0), lift, 0))
 
 
 @kernel

@@ -53,9 +53,7 @@ def empty_trial(rows: int) -> Trial:
 
 
 @kernel
-def predict(
-    motion: Motion, step: Step, mass: np.ndarray, gravity: tuple[float, float, float], trial: Trial, span: Span
-) -> None:
+def predict(motion: Motion, step: Step, mass: np.ndarray, gravity: np.ndarray, trial: Trial, span: Span) -> None:
     for pack in range(span[0], span[1]):
         velocity = vecs_at(motion.velocity, pack) + vecs_at(motion.kick, pack) * step.carry
         target = vecs_at(motion.position, pack) + (vecs_at(motion.stride, pack) * step.carry + velocity * step.lag)

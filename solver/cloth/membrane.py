@@ -1,7 +1,7 @@
 """Stretch along warp and weft, and shear between them (Baraff and Witkin 1998, section 4).
 
-Two departures. Compression is soft, since triangles that cannot shrink lock against folding. And shear stiffens
-with strain, as a weave does when its yarns jam.
+Two departures. Compression is soft, since triangles that cannot shrink lock against folding. And shear and
+large stretch stiffen, as a weave does when its yarns jam and a knit when its loops have straightened.
 """
 
 from typing import Any
@@ -35,6 +35,7 @@ from solver.simd import (
 COMPRESSION = 40.0  # N/m, or the fabric's own stiffness where that is less
 EASING = 0.01  # the compressive strain over which the stiffness falls to that
 JAMMING = 10.0  # shear stress grows by this times the square of the shear strain
+SLACK, STIFFENING = 0.35, 4.0  # beyond the first strain, stress grows by the second times the square of the rest
 FLATTEST = 0.02  # a sliver's rest height is raised to this share of its length
 
 # The corners are in the order of their rows. The weft's direction in space is the corners weighted by `u`, and
@@ -115,7 +116,9 @@ def _stretching(strain: Floats, stiffness: Floats, compression: Floats) -> tuple
     """Stress, and its slope."""
     eased = maximum(strain * (1 / EASING), -1)
     fall, excess = minimum(eased, 0), stiffness - compression
-    return compression * strain + excess * EASING * (eased + 0.5 * fall * fall), stiffness + excess * fall
+    beyond = maximum(strain - SLACK, 0)
+    stress = compression * strain + excess * EASING * (eased + 0.5 * fall * fall)
+    return stress + stiffness * STIFFENING * beyond * beyond, stiffness * (1 + 2 * STIFFENING * beyond) + excess * fall
 
 
 @inline

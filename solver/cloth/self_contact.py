@@ -10,6 +10,7 @@ from solver.cloth.folds import closed_hinges, limit_folds
 from solver.cloth.proximity import Sweep, find_contacts
 from solver.cloth.sheet import Sheet
 from solver.cloth.springs import SPRING
+from solver.cloth.state import ClothState
 from solver.collision.broad_phase import MOST_PAIRS_EACH, BroadPhase
 from solver.collision.crossings import CROSSING, find_crossings
 from solver.collision.growing import Growing, as_columns, joined_rows
@@ -37,9 +38,10 @@ class SelfContact:
         return self._springs.overflowed or any(search.overflowed for search in self._searches)
 
     def find(
-        self, start: np.ndarray, end: np.ndarray, drift: np.ndarray, thickness: float, sides_before: np.ndarray
+        self, state: ClothState, end: np.ndarray, drift: np.ndarray, thickness: float
     ) -> tuple[np.ndarray, np.ndarray]:
-        """The springs for cloth that moves from `start` to `end`, and the side to which each hinge has closed."""
+        """The springs for cloth that moves on to `end`, and the side to which each hinge has closed."""
+        start, sides_before = state.motion.position, state.fold_sides
         crew, hinges, sweep = (
             self._crew,
             self._bending.hinges,

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
+from functools import cached_property
 
 import numpy as np
 
 from solver.crew import Cuts
 from solver.linear.ordering import compact_parts, sweep_order
-from solver.mesh import adjacency, edge_keys, sides, unique_edges, vertex_areas
+from solver.mesh import adjacency, edge_keys, norms, sides, unique_edges, vertex_areas
 from solver.settings import Fabric, Garment
 from solver.simd import WIDTH
 
@@ -23,7 +24,7 @@ class Sheet:
     uvs: np.ndarray  # (triangles, 3, 2), zero where a garment has none
     edges: np.ndarray  # sorted, lower row first
     area: np.ndarray  # m² at each vertex
-    free: np.ndarray  # False for pinned vertices and empty rows
+    free: np.ndarray  # False for the empty rows, and for vertices that no triangle uses
     pinned: np.ndarray  # rows
     rows: tuple[np.ndarray, ...]  # of each garment's vertices
     used: np.ndarray  # all of those
@@ -33,6 +34,10 @@ class Sheet:
     @property
     def parts(self) -> int:
         return len(self.cuts) - 2
+
+    @cached_property
+    def edge_lengths(self) -> np.ndarray:
+        return norms(self.rest[self.edges[:, 0]] - self.rest[self.edges[:, 1]])
 
     def edge_numbers(self, pairs: np.ndarray) -> np.ndarray:
         return np.searchsorted(edge_keys(self.edges), edge_keys(pairs))
@@ -64,7 +69,6 @@ def join(garments: Sequence[Garment], origin: np.ndarray) -> Sheet:
     pinned = row[np.unique(np.concatenate([np.asarray(garment.pinned, int) + start for garment, start in placed]))]
     free = np.zeros(len(rest), bool)
     free[triangles] = True
-    free[pinned] = False
     area = vertex_areas(rest, triangles)
     return Sheet(
         rest=rest,

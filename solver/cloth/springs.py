@@ -4,8 +4,9 @@ from typing import Any
 
 import numpy as np
 
+from solver.cloth.sheet import Sheet
 from solver.collision.growing import next_row
-from solver.kernel import inline, kernel
+from solver.kernel import inline, kernel, single
 from solver.linear.couplings import share_out, weighted_sum
 from solver.simd import Vec, add_to, dot, layout, length, view
 
@@ -19,6 +20,7 @@ CONTACT = 0.0  # as `fixed`: a contact, which has friction and stiffens with its
 SOFTEST, STIFFEST = 50.0, 500.0  # N/m
 SINK = 0.001  # m, under a steady load
 RELEASE = 0.0005  # m: a spring that carries a force holds until it has opened this far
+SHORT_EDGE = 0.008  # m
 CREEP = 0.005  # m/s: friction reaches its full force at this speed of sliding
 
 
@@ -91,6 +93,13 @@ def measure(springs: np.ndarray, end: np.ndarray, pressure: np.ndarray) -> None:
         if spring.force > 0 and spring.fixed == CONTACT:
             for vertex in (spring.a, spring.b, spring.c, spring.d):
                 pressure[vertex] = max(pressure[vertex], spring.force)
+
+
+def mobility(sheet: Sheet) -> np.ndarray:
+    """How readily `project` moves each vertex: less beside a short edge, which a small move would overstretch."""
+    shortest = np.full(len(sheet.rest), SHORT_EDGE)
+    np.minimum.at(shortest, sheet.edges.ravel(), np.repeat(sheet.edge_lengths, 2))
+    return single(sheet.free * (shortest / SHORT_EDGE) ** 2)
 
 
 @kernel

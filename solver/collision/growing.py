@@ -58,6 +58,10 @@ def joined_rows(lists: Sequence[np.ndarray]) -> np.ndarray:
     return np.concatenate([rows.view(np.uint8) for rows in lists]).view(lists[0].dtype)
 
 
+def chosen_rows(rows: np.ndarray, chosen: np.ndarray) -> np.ndarray:
+    return rows.view(np.uint8).reshape(-1, rows.itemsize).compress(chosen, axis=0).view(rows.dtype)[:, 0]
+
+
 def as_columns(rows: np.ndarray) -> np.ndarray:
     """Records of integers as a plain array with a column for each field, which `gather` can read."""
     return rows.view(np.int32).reshape(-1, rows.itemsize // 4)

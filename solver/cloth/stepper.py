@@ -1,0 +1,136 @@
+"""One implicit step of the cloth: every force in one linear system, solved in a few rounds of Newton's method."""
+
+import math
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from solver.cloth import integrator, springs
+from solver.cloth.air import Air
+from solver.cloth.bending import Bending
+from solver.cloth.body_contact import BodyContact
+from solver.cloth.collider import Skin
+from solver.cloth.integrator import Step
+from solver.cloth.membrane import Membrane
+from solver.cloth.pins import Pins
+from solver.cloth.quality import QUALITIES
+from solver.cloth.self_contact import SelfContact
+from solver.cloth.sheet import Sheet
+from solver.cloth.state import ClothState
+from solver.cloth.strain_rate import StrainRate
+from solver.collision.growing import chosen_rows
+from solver.crew import Crew
+from solver.kernel import single, zeros
+from solver.linear import patches, system
+from solver.linear.couplings import COUPLING
+from solver.linear.pcg import ConjugateGradients
+from solver.settings import ClothSettings
+
+UNSETTLED = 0.008  # m: a step whose last round corrects more is taken again at half the size
+WILD = 0.02  # m: and one that corrects more in its third round is given up there
+STALE = 0.006  # m of corrections, after which contacts are searched for again
+MOST_POLISHES = 8
+
+
+class Interval(NamedTuple):
+    """What moves the cloth in one step."""
+
+    duration: float  # s
+    skin: Skin
+    drift: np.ndarray  # the motion that the whole body shares
+    pins: tuple[np.ndarray, np.ndarray]  # their places at its start and end
+
+
+class Stepper:
+    def __init__(self, sheet: Sheet, pins: Pins, crew: Crew) -> None:
+        self._sheet, self._pins, self._crew, self._over = sheet, pins, crew, partial(crew.over, sheet.cuts)
+        self._system, entries = system.block_system(sheet.edges, sheet.free)
+        self._patches = patches.rigid_patches(sheet.rest, sheet.edges, entries, self._system, sheet.part)
+        self._solver = ConjugateGradients(self._system, self._patches, sheet.cuts, crew)
+        self._trial, self._couplings = integrator.empty_trial(len(sheet.rest)), zeros(0, COUPLING)
+        self._mobility = springs.mobility(sheet)
+        self._membrane, self._air = Membrane(sheet, entries, crew), Air(sheet, crew)
+        self._strain_rate = StrainRate(sheet, crew)
+        self.bending = Bending(sheet, entries, self._system, crew)
+        self.body_contact, self.self_contact = BodyContact(sheet, crew), SelfContact(sheet, self.bending, crew)
+
+    def set_fabric(self, fabric: dict[str, np.ndarray]) -> None:
+        self._mass, self._friction = single(self._sheet.area * fabric["density"]), single(fabric["friction"])
+        self._pins.set_mass(self._mass)
+        for part in (self._membrane, self.bending, self._air, self._strain_rate, self.body_contact):
+            part.set_fabric(fabric)
+
+    def step(self, state: ClothState, settings: ClothSettings, interval: Interval, *, must_accept: bool) -> bool:
+        """Unless the step settles or must be accepted, the cloth stays where it was."""
+        quality, start, end = QUALITIES[settings.quality], state.motion.position, self._trial.position
+        step = integrator.step_after(state.last_step, interval.duration, quality.second_order)
+        self._predict(state, step, settings, interval)
+        self.body_contact.find(state.planes, interval.skin, start, end, interval.drift, settings.body_offset)
+
+        # The first round has the last step's springs: a guess that has felt no contact is no place to search.
+        contacts, fold_sides, unseen, correction = state.springs, state.fold_sides, math.inf, math.inf
+        for done, iterations in enumerate(quality.iterations, start=1):
+            if done > 1 and unseen > STALE:
+                unseen = 0.0
+                self.body_contact.follow(state.planes, interval.skin, end, settings.body_offset)
+                if settings.self_contact:
+                    contacts, fold_sides = self.self_contact.find(state, end, interval.drift, settings.thickness)
+            correction = self._newton_round(state, step, interval, contacts, iterations, first=done == 1)
+            unseen += correction
+            if done >= quality.least_rounds and correction < quality.settled:
+                break
+            if done >= 3 and correction > WILD and not must_accept:
+                break
+        state.exploded |= self.self_contact.overflowed
+        if correction > UNSETTLED and not must_accept:
+            state.springs, state.planes["force"], state.pressure[:] = contacts[:0].copy(), 0, 0
+            return False
+
+        self._polish(state, contacts)
+        self.body_contact.end_step(state.planes, start, end)
+        self._over(integrator.accept, self._trial, step, state.motion)
+        state.springs = chosen_rows(contacts, contacts["force"] > 0)
+        state.fold_sides, state.last_step = fold_sides, interval.duration
+        return True
+
+    def _predict(self, state: ClothState, step: Step, settings: ClothSettings, interval: Interval) -> None:
+        """The first guess at the end of the step, and the forces that are worked out only once."""
+        motion, trial, pinned = state.motion, self._trial, self._pins.rows
+        self._over(integrator.predict, motion, step, self._mass, np.array(settings.gravity, float), trial)
+        trial.position[pinned] = motion.position[pinned] + (interval.pins[1] - interval.pins[0])
+        self._membrane.begin_step(motion.position, self._air.normals)
+        self._air.begin_step(motion, trial, step.lag)
+        self.bending.begin_step(motion, trial)
+
+    def _newton_round(
+        self, state: ClothState, step: Step, interval: Interval, contacts: np.ndarray, iterations: int, *, first: bool
+    ) -> float:
+        """Improve the guess, and return the largest correction."""
+        trial, matrix, start, end = self._trial, self._system, state.motion.position, self._trial.position
+        if len(self._couplings) < len(contacts):
+            self._couplings = zeros(2 * len(contacts), COUPLING)
+        self._over(integrator.open_system, trial, matrix)
+        self._membrane.add_to(matrix, end, step.duration)
+        self._over(system.close, matrix, self.bending.ties, step.lag, trial.displacement)
+        self.body_contact.add_to(matrix, state.planes, start, end)
+        self._pins.add_to(matrix, interval.pins[1], end, self.body_contact.wedged)
+        pushing = springs.assemble(
+            contacts, state.pressure, self._friction, start, end, step.duration, matrix.right, self._couplings
+        )
+        couplings = self._couplings[:pushing]
+        if first:
+            patches.rebuild(self._patches, matrix, end, couplings, self._sheet.cuts, self._crew)
+        correction = max(self._over(integrator.correct, trial, self._solver.solve(couplings, iterations)))
+        self.body_contact.measure(state.planes, end)
+        springs.measure(contacts, end, state.pressure)
+        return correction
+
+    def _polish(self, state: ClothState, contacts: np.ndarray) -> None:
+        """Move the few vertices that the solve left overstretched or too close. Contacts have the last word."""
+        start, end = state.motion.position, self._trial.position
+        for _ in range(MOST_POLISHES):
+            shortened = self._strain_rate.limit(start, end)
+            self.body_contact.project(state.planes, end, self._mobility)
+            if not springs.project(contacts, self._mobility, end) + shortened:
+                break

@@ -1,0 +1,57 @@
+"""A limit on how fast an edge that is already taut may grow (Bridson, Fedkiw and Anderson 2002).
+
+It takes out what a step's last corrections leave on a few edges. A steady pull still stretches them without bound.
+"""
+
+import numpy as np
+
+from solver.cloth.sheet import Sheet
+from solver.crew import Crew, Span, in_whole_packs
+from solver.kernel import inline, kernel
+from solver.simd import WIDTH, add_to, bits, dot, first_bit, gather, lane, layout, length, packed, vec_at, view
+
+TAUT, MOST_TAUT = 400.0, 0.8  # N/m of tension, or this strain if that comes first
+GROWTH = 1.04  # in a step
+
+EDGES = layout(a="ints", b="ints", taut="floats")
+
+
+class StrainRate:
+    def __init__(self, sheet: Sheet, crew: Crew) -> None:
+        picks, _, self._cuts = in_whole_packs(sheet.edges[:, 0], sheet.cuts, WIDTH)
+        self._crew, self._edges = crew, sheet.edges[picks]
+        a, b = self._edges.T
+        self._lengths, self._table = sheet.edge_lengths[picks], packed(EDGES, a=a, b=b)
+
+    def set_fabric(self, fabric: dict[str, np.ndarray]) -> None:
+        softest = np.minimum(fabric["warp"], fabric["weft"])[self._edges].min(axis=1)
+        strain = np.clip(TAUT / softest, 0.2, MOST_TAUT)  # the lower bound leaves room for shear
+        self._table["taut"] = (self._lengths * (1 + strain)).reshape(-1, WIDTH)
+
+    def limit(self, start: np.ndarray, end: np.ndarray) -> int:
+        """One sweep. Returns how many edges it shortened."""
+        return sum(self._crew.over(self._cuts, _limit, self._table, start, end))
+
+
+@kernel
+def _limit(table: np.ndarray, start: np.ndarray, end: np.ndarray, span: Span) -> int:
+    count = 0
+    for pack in range(span[0], span[1]):
+        edges = view(table, pack)
+        chords = gather(end, edges.b) - gather(end, edges.a)
+        taut = bits(dot(chords, chords) > edges.taut * edges.taut)
+        while taut:
+            row = first_bit(taut)
+            taut &= taut - 1
+            count += _shorten(lane(edges.a, row), lane(edges.b, row), lane(edges.taut, row), start, end)
+    return count
+
+
+@inline
+def _shorten(a: int, b: int, taut: float, start: np.ndarray, end: np.ndarray) -> bool:
+    chord = vec_at(end, b) - vec_at(end, a)
+    excess = 1 - max(taut, GROWTH * length(vec_at(start, b) - vec_at(start, a))) / length(chord)
+    if excess > 0:
+        add_to(end, a, chord * (excess / 2))
+        add_to(end, b, chord * (-excess / 2))
+    return excess > 0.03
