@@ -3,15 +3,24 @@
 import numpy as np
 from scipy import sparse
 
-from solver.mesh import norms, sides, unique_edges
+from solver.mesh import area_vectors, directions, normals_at_vertices, norms, sides, unique_edges
+
+SHARP = 0.75  # the cosine between a vertex's normal and one of its faces', under which it is on a crease
+FINER = 2.5
 
 
 def split_long_edges(points: np.ndarray, triangles: np.ndarray, longest: float) -> tuple[sparse.csr_array, np.ndarray]:
-    """The weights that give the new mesh's vertices from the old ones, which come first, and its triangles."""
+    """The weights that give the new mesh's vertices from the old ones, which come first, and its triangles.
+
+    Beside a sharp crease edges are shorter, so that the faces on each side of it keep normals of their own.
+    """
     weights = sparse.eye_array(len(points), format="csr")
     while True:
         edges, edge_of = unique_edges(sides(triangles))
-        lengths, edge_of = norms(points[edges[:, 0]] - points[edges[:, 1]]), edge_of.reshape(-1, 3)
+        faces = directions(area_vectors(points, triangles))
+        agreement = np.einsum("tci,ti->tc", normals_at_vertices(points, triangles)[triangles], faces)
+        sharp = np.bincount(triangles[agreement < SHARP], minlength=len(points)) > 0
+        lengths = norms(points[edges[:, 0]] - points[edges[:, 1]]) * np.where(sharp[edges].any(axis=1), FINER, 1)
         split = lengths > max(longest, 0.7 * lengths.max())  # the longest first, which keeps triangles in shape
         if not split.any():
             return weights, triangles
@@ -20,7 +29,7 @@ def split_long_edges(points: np.ndarray, triangles: np.ndarray, longest: float) 
         tails, heads = edges[split].T
         points = np.vstack([points, (points[tails] + points[heads]) / 2])
         weights = sparse.vstack([weights, (weights[tails] + weights[heads]) / 2], format="csr")
-        triangles = _cut(triangles, middle[edge_of])
+        triangles = _cut(triangles, middle[edge_of].reshape(-1, 3))
 
 
 def _cut(triangles: np.ndarray, middles: np.ndarray) -> np.ndarray:

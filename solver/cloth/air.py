@@ -10,7 +10,7 @@ from solver.linear.system import directional
 from solver.simd import absolute, add_to, dot, floats_at, put, unit, vecs, vecs_at
 
 AIR_DENSITY = 1.2  # kg/m³
-SLOW = 0.08  # m/s: under this speed drag is viscous, so that a swing dies out instead of fading for ever
+SLOW = 0.35  # m/s: under this speed drag is viscous, so that a swing dies out instead of fading for ever
 
 
 class Air:

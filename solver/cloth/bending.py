@@ -1,8 +1,11 @@
-"""Bending at the hinges between triangles (Bridson, Marino and Fedkiw 2003), about the garment's own rest angles.
+"""Bending about the garment's rest angles, by each triangle's curvature from its three hinges (Gingold et al. 2004).
 
-The force is explicit, taken once a step at the predicted positions. Springs on the edges, which resist only a
-departure from that prediction, keep it stable at any stiffness. They change nothing at rest or in steady motion,
-and they keep the matrix on the mesh's edges, where a hinge's own stiffness would double it.
+Hinges that act alone are a fifth too soft on a mesh of right triangles. Coupled, they are within 5 % on any even mesh.
+
+The force is taken once a step, at the predicted positions, and something in the matrix has to keep it stable. For an
+ordinary fabric that is `ties`: springs on the edges that resist only a departure from the prediction. They cost the
+solve nothing, and change nothing at rest or in steady motion, but they add inertia to the finest wrinkles. So their
+share is capped, and a fabric that is stiffer, or more finely meshed, gets the rest from its hinges' true stiffness.
 """
 
 from typing import Any
@@ -10,14 +13,15 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from solver.cloth.hinges import hinges_of
 from solver.cloth.integrator import Motion, Trial
 from solver.cloth.sheet import Sheet
-from solver.crew import Crew, Span, in_whole_packs
+from solver.crew import Crew, Span
 from solver.kernel import inline, kernel, zeros
 from solver.linear.system import TIES, System
-from solver.mesh import facing_sides, norms
 from solver.simd import (
     WIDTH,
+    Floats,
     Vecs,
     add_to,
     cross,
@@ -30,80 +34,85 @@ from solver.simd import (
     prefetch,
     put,
     sqrt,
+    total,
     vecs_at,
     view,
 )
 
-THINNEST = 0.25  # a hinge whose wing is lower than this share of its longest side is softened
+TIE_INERTIA = 8.5  # what ties add to a wrinkle of one radian an edge, over its own inertia, for each unit of rigidity
+MOST_TIE_INERTIA = 5.0  # or the root of the rigidity, which the preconditioner needs, where that is more
 STEADYING = 0.8  # of the Cauchy-Schwarz bound on the hinges' stiffness, which is twice too high on an even mesh
+COUPLED = 1.5  # coupling makes the stiffest wrinkles this much stiffer than the hinges alone
 
-# The hinge runs from a to b, with its wings at c and d. `cosine` and `sine` are of the rest angle. The squared
-# normals `least_c` and `least_d` bound the force of a wing that collapses.
+# The hinge runs from a to b, with its wings at c and d. `cosine` and `sine` are of the rest angle, and `root` is of
+# the stiffness. The squared normals `least_c` and `least_d` bound the force of a wing that collapses.
 HINGES = layout(
     a="ints", b="ints", c="ints", d="ints",
-    stiffness="floats", cosine="floats", sine="floats", least_c="floats", least_d="floats", foldable="floats",
+    root="floats", cosine="floats", sine="floats", least_c="floats", least_d="floats",
 )  # fmt: skip
+# In this step, the angle times `root` changes by `on_c` and `on_d` for each metre that a wing moves from its foot.
+TANGENTS = layout(a="ints", b="ints", c="ints", d="ints", foot_c="floats", foot_d="floats", on_c="vecs", on_d="vecs")
+NEIGHBOURS = layout(hinge="ints", coupling="floats")  # four records to a pack
 
 
 class Bending:
     def __init__(self, sheet: Sheet, entries: np.ndarray, system: System, crew: Crew) -> None:
-        self._crew, self._row_cuts = crew, sheet.cuts
-        corners = _hinges(sheet.triangles)
-        picks, live, self.cuts = in_whole_packs(corners.min(axis=1), sheet.cuts, WIDTH)
-        self.corners = corners = corners[picks]
-        edge, to_c, to_d = (sheet.rest[corners[:, k]] - sheet.rest[corners[:, 0]] for k in (1, 2, 3))
-        first, second = np.cross(edge, to_c), np.cross(to_d, edge)
-        size = np.maximum(norms(edge), 1e-9)
-        angle = np.arctan2((np.cross(first, second) * edge).sum(axis=1) / size, (first * second).sum(axis=1))
-        heights = np.maximum(np.column_stack([norms(first), norms(second)]) / size[:, None], 1e-9)
-        extent = np.max([size, norms(to_c), norms(to_d), norms(to_c - edge), norms(to_d - edge)], axis=0)
-        softening = np.minimum(np.minimum(heights.min(axis=1), size) / (THINNEST * extent + 1e-9), 1) ** 3
-        self._shape = live * 2 * size / heights.sum(axis=1) * softening
+        self._crew, self._sheet, self._rest = crew, sheet, (rest := hinges_of(sheet))
+        self.cuts, corners = rest.cuts, dict(zip("abcd", rest.corners.T, strict=True))
+        least_c, least_d = (rest.heights * rest.size[:, None]).T ** 2 / 2 + 1e-24
+        cosine, sine = np.cos(rest.angle), np.sin(rest.angle)
+        self.hinges = packed(HINGES, **corners, cosine=cosine, sine=sine, least_c=least_c, least_d=least_d)
+        self.foldable = np.packbits(rest.shape > 1e-3, bitorder="little").astype(np.int64)  # as bits, by pack
+        self._tangents, self._neighbours = packed(TANGENTS, **corners), zeros(4 * len(self.hinges), NEIGHBOURS)
+        for name, values in (("hinge", rest.neighbours), ("coupling", rest.coupling)):
+            self._neighbours[name] = values.reshape(-1, WIDTH, 4).transpose(0, 2, 1).reshape(-1, WIDTH)
 
         # A hinge's angle is a weighted sum of the differences along its four outer edges.
-        feet = np.column_stack([(to_c * edge).sum(axis=1), (to_d * edge).sum(axis=1)]) / size[:, None] ** 2
-        weights = np.abs(np.hstack([(1 - feet) / heights, feet / heights]))
+        weights = np.abs(np.hstack([(1 - rest.feet) / rest.heights, rest.feet / rest.heights]))
         bounds = STEADYING * weights * weights.sum(axis=1, keepdims=True)
-        outer = entries[sheet.edge_numbers(corners[:, [0, 2, 0, 3, 1, 2, 1, 3]].reshape(-1, 2))]
-        shape = WIDTH * len(system.slots), len(corners)
+        outer = entries[sheet.edge_numbers(rest.corners[:, [0, 2, 0, 3, 1, 2, 1, 3]].reshape(-1, 2))]
+        shape = WIDTH * len(system.slots), len(bounds)
         self._bounds = sparse.csr_array((bounds.ravel(), (outer, np.arange(len(outer)) // 4)), shape)
-
-        a, b, c, d = corners.T
-        least_c, least_d = (heights * size[:, None]).T ** 2 / 2 + 1e-24
-        self.hinges = packed(
-            HINGES,
-            a=a,
-            b=b,
-            c=c,
-            d=d,
-            cosine=np.cos(angle),
-            sine=np.sin(angle),
-            least_c=least_c,
-            least_d=least_d,
-            foldable=live & (softening > 1e-3),
-        )
         self.ties = zeros(len(system.slots), TIES)
-        self._ahead = zeros((len(sheet.rest), 4))
-        self._damping = zeros(len(sheet.rest))
+        self._ahead, self._damping = zeros((len(sheet.rest), 4)), zeros(len(sheet.rest))
+        self._strains, self._energies = zeros(len(bounds)), zeros(len(self.hinges))
 
-    def set_fabric(self, fabric: dict[str, np.ndarray]) -> None:
-        stiffness = self._shape * np.minimum(*fabric["bend"][self.corners[:, :2].T])
-        self.hinges["stiffness"] = stiffness.reshape(-1, WIDTH)
+    def set_fabric(self, fabric: dict[str, np.ndarray], duration: float) -> None:
+        """`duration` is the longest that a step may be."""
+        a, b = self._rest.corners[:, :2].T
+        self._bend = np.minimum(fabric["bend"][a], fabric["bend"][b])
+        # Rigidity is bending over inertia, at the scale of the mesh and of the step.
+        self._per_inertia = 2 * duration**2 / (fabric["density"][a] * (self._sheet.area[a] + self._sheet.area[b]) ** 2)
+        self.rigidity = float(np.quantile(self._bend * self._per_inertia, 0.9)) if len(a) else 0.0
         self._damping[:] = fabric["damping"]
-        for name, scale in (("elastic", 1), ("viscous", self._damping[self.corners[:, 0]])):
-            self.ties[name] = (self._bounds @ (stiffness * scale)).reshape(-1, WIDTH)
+        self.stiffen(np.zeros(len(self._damping)))
 
-    def begin_step(self, motion: Motion, trial: Trial) -> None:
-        self._crew.over(self._row_cuts, _look_ahead, motion, self._damping, trial, self._ahead)
-        self._crew.over(self.cuts, _add_forces, self.hinges, self._ahead, trial)
+    def stiffen(self, added: np.ndarray) -> None:
+        """Add, at each vertex, this many times the fabric's own bending."""
+        a, b = self._rest.corners[:, :2].T
+        bend, damping = self._bend * (1 + np.minimum(added[a], added[b])), self._damping[a]
+        rigidity, stiffness = bend * self._per_inertia, bend * self._rest.shape
+        tied = np.minimum(np.maximum(MOST_TIE_INERTIA, np.sqrt(rigidity)) / (TIE_INERTIA * rigidity + 1e-30), 1)
+        self.hinges["root"] = np.sqrt(stiffness).reshape(-1, WIDTH)
+        self.ties["elastic"] = (self._bounds @ (stiffness * tied)).reshape(-1, WIDTH)
+        self.ties["viscous"] = (self._bounds @ (stiffness * tied * damping)).reshape(-1, WIDTH)
+        self._untied = np.array(COUPLED * (1 - tied), np.float32)
+        self._untied_packs = np.flatnonzero(self._untied.reshape(-1, WIDTH).any(axis=1))
+        self._untied_cuts = np.searchsorted(self._untied_packs, self.cuts).tolist()
 
+    def begin_step(self, motion: Motion, trial: Trial, lag: float) -> None:
+        self._lag = lag
+        self._crew.over(self._sheet.cuts, _look_ahead, motion, self._damping, trial, self._ahead)
+        self._crew.over(self.cuts, _measure, self.hinges, self._ahead, self._tangents, self._strains)
+        self._crew.over(self.cuts, _add_forces, self._tangents, self._neighbours, self._strains, trial.force)
 
-def _hinges(triangles: np.ndarray) -> np.ndarray:
-    """(hinges, 4): the ends of each inner edge, then the two vertices that face it."""
-    mine, theirs = facing_sides(triangles).T
-    start, end, wing = (np.roll(triangles, -k, axis=1).ravel() for k in range(3))
-    hinges = np.column_stack([start[mine], end[mine], wing[mine], wing[theirs]])
-    return hinges[hinges[:, 2] != hinges[:, 3]]
+    def add_product(self, vector: np.ndarray, scale: float, product: np.ndarray) -> float:
+        """Add what ties leave of the hinges' stiffness times a vector, and return that product's dot with it."""
+        if not len(self._untied_packs):
+            return 0.0
+        share = self._untied_packs, self._untied, self._damping, self._lag
+        self._crew.over(self._untied_cuts, _multiply, self._tangents, share, vector, scale, product, self._energies)
+        return float(self._energies[: len(self._untied_packs)].sum())
 
 
 @inline
@@ -121,24 +130,63 @@ def _look_ahead(motion: Motion, damping: np.ndarray, trial: Trial, ahead: np.nda
 
 
 @kernel
-def _add_forces(table: np.ndarray, ahead: np.ndarray, trial: Trial, span: Span) -> None:
+def _measure(table: np.ndarray, positions: np.ndarray, tangents: np.ndarray, strains: np.ndarray, span: Span) -> None:
     for pack in range(span[0], span[1]):
         prefetch(table, pack + 6)
-        hinges = view(table, pack)
-        edge, to_c, to_d = spans(hinges, ahead)
+        prefetch(tangents, pack + 6)
+        hinges, tangent = view(table, pack), view(tangents, pack)
+        edge, to_c, to_d = spans(hinges, positions)
         first, second = cross(edge, to_c), cross(to_d, edge)
         squared, first_squared, second_squared = dot(edge, edge) + 1e-14, dot(first, first), dot(second, second)
         size, scale = sqrt(squared), 1 / (sqrt(first_squared) * sqrt(second_squared) + 1e-24)
         cosine, sine = dot(first, second) * scale, dot(cross(first, second), edge) * scale / size
+        cosine, sine = cosine * hinges.cosine + sine * hinges.sine, sine * hinges.cosine - cosine * hinges.sine
         # Twice the sine of half the angle from rest: near enough to the angle, and it grows all the way to a fold.
-        bent = (sine * hinges.cosine - cosine * hinges.sine) * sqrt(
-            2 / (1.002 + cosine * hinges.cosine + sine * hinges.sine)
-        )
-        torque = hinges.stiffness * bent * size
-        on_c = first * (torque / maximum(first_squared, hinges.least_c))
-        on_d = second * (torque / maximum(second_squared, hinges.least_d))
-        on_b = -(on_c * dot(to_c, edge) + on_d * dot(to_d, edge)) * (1 / squared)
-        add_to(trial.force, hinges.a, -(on_b + on_c + on_d))
-        add_to(trial.force, hinges.b, on_b)
-        add_to(trial.force, hinges.c, on_c)
-        add_to(trial.force, hinges.d, on_d)
+        put(strains, pack, hinges.root * sine * sqrt(2 / (1.002 + cosine)))
+        tangent.on_c = first * (hinges.root * size / maximum(first_squared, hinges.least_c))
+        tangent.on_d = second * (hinges.root * size / maximum(second_squared, hinges.least_d))
+        tangent.foot_c, tangent.foot_d = dot(to_c, edge) / squared, dot(to_d, edge) / squared
+
+
+@inline
+def _turn(hinges: Any, torque: Floats, forces: np.ndarray) -> None:
+    on_c, on_d = hinges.on_c * torque, hinges.on_d * torque
+    on_b = -(on_c * hinges.foot_c + on_d * hinges.foot_d)
+    add_to(forces, hinges.a, -(on_b + on_c + on_d))
+    add_to(forces, hinges.b, on_b)
+    add_to(forces, hinges.c, on_c)
+    add_to(forces, hinges.d, on_d)
+
+
+@kernel
+def _add_forces(
+    tangents: np.ndarray, neighbours: np.ndarray, strains: np.ndarray, forces: np.ndarray, span: Span
+) -> None:
+    for pack in range(span[0], span[1]):
+        prefetch(tangents, pack + 6)
+        torque = floats_at(strains, pack)
+        for index in range(4 * pack, 4 * pack + 4):
+            prefetch(neighbours, index + 24)
+            torque += gather(strains, view(neighbours, index).hinge) * view(neighbours, index).coupling
+        _turn(view(tangents, pack), torque, forces)
+
+
+@kernel
+def _multiply(
+    tangents: np.ndarray,
+    share: tuple[np.ndarray, np.ndarray, np.ndarray, float],
+    vector: np.ndarray,
+    scale: float,
+    product: np.ndarray,
+    energies: np.ndarray,
+    span: Span,
+) -> None:
+    packs, untied, damping, lag = share
+    for place in range(span[0], span[1]):
+        prefetch(tangents, packs[place] + 4)
+        hinges = view(tangents, packs[place])
+        edge, to_c, to_d = spans(hinges, vector)
+        strain = dot(hinges.on_c, to_c - edge * hinges.foot_c) + dot(hinges.on_d, to_d - edge * hinges.foot_d)
+        torque = strain * floats_at(untied, packs[place]) * (1 + gather(damping, hinges.a) * (1 / lag)) * scale
+        _turn(hinges, torque, product)
+        energies[place] = total(torque * strain)

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from solver.cloth.body_search import CLUSTERS, PLANES, find_planes, follow_planes, refit_skin
+from solver.cloth.body_search import BEHIND, CLUSTERS, HIDDEN, PLANES, find_planes, follow_planes, refit_skin
 from solver.cloth.collider import Skin
 from solver.cloth.sheet import Sheet
 from solver.collision.tree import spatial_order
@@ -45,6 +45,7 @@ MOST_FORCE, MOST_PINCHED = 4.0, 1.0  # N
 RELEASE = 0.001  # m: a contact that carries a force holds until it has opened this far
 STICK = 5e-5  # m: how far friction gives before it slips
 CHANNEL = 0.008  # m, left for the cloth between two facing planes
+SAME_WAY = 0.6  # the cosine between two planes over which the second adds nothing
 SLICK = 0.03  # m: a narrower channel loses its friction, since the squeeze there is the animation's mistake
 MOST_GRIPPING = 0.25  # N: friction grows no further, as on skin, which rolls and shears under such a load
 
@@ -106,8 +107,8 @@ def _share_room(
             continue
         point, cosine = gather(end, cluster.vertex), dot(first.normal, second.normal)
         near, far = dot(first.normal, point) - first.level, dot(second.normal, point) - second.level
-        repeats = (cosine > 0.85) & (far > near - offset)
-        second.triangle = where(repeats | (second.height < -0.006), -1, second.triangle)
+        hidden = (second.height < -BEHIND) | (first.height - second.height * cosine < -HIDDEN / 2)
+        second.triangle = where(hidden | (cosine > SAME_WAY), -1, second.triangle)
         room = near + far
         shared = maximum(minimum((room - CHANNEL) * 0.5, offset), minimum((room - CHANNEL / 2) * 0.5, -0.0005))
         first.clearance = second.clearance = where((second.triangle >= 0) & (cosine < -0.5), shared, offset)

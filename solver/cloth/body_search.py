@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from solver.cloth.collider import Skin
-from solver.collision.closest import blend, plane_coordinates
+from solver.collision.closest import blend, closest_weights, plane_coordinates
 from solver.collision.tree import find_leaves, refit_above_leaves, set_box
 from solver.collision.triangle_tree import corners_of, points_at
 from solver.crew import Span
@@ -19,6 +19,7 @@ from solver.simd import (
     Ints,
     Mask,
     Vecs,
+    absolute,
     bits,
     dot,
     floats,
@@ -26,6 +27,7 @@ from solver.simd import (
     highest,
     ints,
     layout,
+    length,
     lowest,
     maximum,
     minimum,
@@ -43,7 +45,8 @@ SECOND_REACH = 0.06
 ANOTHER_WAY = 0.4  # the cosine between normals under which skin faces another way,
 ANOTHER_PART = 0.15  # and the distance at rest, in m, over which it counts whichever way it faces
 BEHIND = 0.006  # m: a second plane that the vertex is further behind is the far side of a limb
-MOST_HOPS = 8
+HIDDEN = 0.004  # m: and one that is further under the nearest skin is round a corner from it
+MOST_HOPS = 12
 
 # `scale` is a vertex's size over a typical one's, and 0 in a spare lane. Cluster n has planes 2n and 2n + 1.
 CLUSTERS = layout(vertex="ints", scale="floats", free="floats", friction="floats")
@@ -108,17 +111,25 @@ def _find_planes(
 
 
 @inline
+def _to_disc(skin: Skin, vertex: int, points: Vecs) -> tuple[Floats, Floats]:
+    """The squared distance to the skin around a vertex, and the height above it.
+
+    The vertex itself is no guide on a thin, coarse body: one on the far side may well be the nearer.
+    """
+    offset = points - vec_at(skin.start.points, vertex)
+    height, squared = dot(offset, vec_at(skin.start.normals, vertex)), dot(offset, offset)
+    return maximum(squared - skin.discs[vertex], height * height) + squared * 0.1, height
+
+
+@inline
 def _nearest_vertex(skin: Skin, found: int, points: Vecs) -> Ints:
     nearest, least = ints(0), floats(np.inf)
     for place in range(found):
         best, closest = ints(0), floats(np.inf)
         for row in range(WIDTH):
             vertex = WIDTH * skin.found[place] + row
-            offset = points - vec_at(skin.start.points, vertex)
-            best, closest = (
-                where(dot(offset, offset) < closest, ints(vertex), best),
-                minimum(dot(offset, offset), closest),
-            )
+            distance = _to_disc(skin, vertex, points)[0]
+            best, closest = where(distance < closest, ints(vertex), best), minimum(distance, closest)
         nearest, least = where(closest < least, best, nearest), minimum(closest, least)
     return nearest
 
@@ -127,6 +138,7 @@ def _nearest_vertex(skin: Skin, found: int, points: Vecs) -> Ints:
 def _nearest_other(skin: Skin, found: int, points: Vecs, nearest: Ints) -> Ints:
     other, least = ints(-1), floats(SECOND_REACH**2)
     facing, home = gather(skin.start.normals, nearest), gather(skin.rest, nearest)
+    horizon = dot(facing, gather(skin.start.points, nearest)) - HIDDEN
     for place in range(found):
         first = WIDTH * skin.found[place]
         apart = home - vec_at(skin.rest, first)
@@ -134,9 +146,10 @@ def _nearest_other(skin: Skin, found: int, points: Vecs, nearest: Ints) -> Ints:
         if not bits(dot(facing, vec_at(skin.start.normals, first)) < limit + 0.4):
             continue
         for vertex in range(first, first + WIDTH):
-            offset, normal = points - vec_at(skin.start.points, vertex), vec_at(skin.start.normals, vertex)
-            better = (dot(offset, offset) < least) & (dot(normal, facing) < limit) & (dot(normal, offset) > -BEHIND)
-            other, least = where(better, ints(vertex), other), where(better, dot(offset, offset), least)
+            distance, height = _to_disc(skin, vertex, points)
+            better = (distance < least) & (dot(vec_at(skin.start.normals, vertex), facing) < limit) & (height > -BEHIND)
+            better &= dot(facing, vec_at(skin.start.points, vertex)) > horizon
+            other, least = where(better, ints(vertex), other), where(better, distance, least)
     return other
 
 
@@ -167,7 +180,7 @@ def _start_plane(plane: Any, skin: Skin, skin_vertex: Ints, before: Vecs, after:
         a, b, c = corners_of(skin.triangles, known)
         triangle = where((a == vertex) | (b == vertex) | (c == vertex), known, triangle)
         triangle, weights = _walk(skin, skin.start.points, triangle, before, close)
-        plane.height = dot(before - _place(plane, skin, triangle, weights), plane.normal)
+        plane.height = _place(plane, skin, triangle, weights, before, True)
     else:
         plane.normal, plane.level, plane.height = normal, dot(normal, point), floats(REACH)
     plane.triangle = where(exists, triangle, -1)
@@ -185,21 +198,27 @@ def follow_planes(clusters: np.ndarray, planes: np.ndarray, skin: Skin, end: np.
         close = exists & (dot(plane.normal, after) - plane.level < 0.6 * REACH)
         if bits(close):
             triangle, weights = _walk(skin, skin.end.points, where(exists, plane.triangle, 0), after, close)
-            _place(plane, skin, triangle, weights)
+            _place(plane, skin, triangle, weights, after, False)
             plane.triangle = where(exists, triangle, -1)
 
 
 @inline
-def _place(plane: Any, skin: Skin, triangle: Ints, weights: Vecs) -> Vecs:
-    """Put a plane on a point of the skin, and return where that point started the step."""
+def _place(plane: Any, skin: Skin, triangle: Ints, weights: Vecs, probe: Vecs, at_start: bool) -> Floats:
+    """Put a plane on the point of the skin under a probe, and return the probe's height.
+
+    A probe may be beside that point, not over it: past a sharp edge, or where a walk was cut short. The plane then
+    turns to face it, or else the skin would reach out into empty space.
+    """
     corners = corners_of(skin.triangles, triangle)
-    before, after = (
-        blend(points_at(skin.start.points, corners), weights),
-        blend(points_at(skin.end.points, corners), weights),
-    )
-    plane.normal = unit(blend(points_at(skin.end.normals, corners), weights))
+    before = blend(points_at(skin.start.points, corners), weights)
+    after = blend(points_at(skin.end.points, corners), weights)
+    normal, offset = unit(blend(points_at(skin.end.normals, corners), weights)), probe - (before if at_start else after)
+    height = dot(offset, normal)
+    aside = offset - normal * height
+    excess = maximum(1 - (0.7 * absolute(height) + 0.002) / (length(aside) + 1e-9), 0)
+    plane.normal = unit(normal * (maximum(height, 0) + 0.002) + aside * (2 * excess))
     plane.level, plane.motion = dot(plane.normal, after), after - before
-    return before
+    return dot(offset, plane.normal)
 
 
 @inline
@@ -219,5 +238,4 @@ def _walk(skin: Skin, points: np.ndarray, triangle: Ints, probe: Vecs, walking: 
         walking &= (onward != previous) & (onward != earlier)
         earlier, previous, triangle = previous, triangle, where(walking, onward, triangle)
         hops += 1
-    weights = maximum(vec(u, v, w), 1e-9)
-    return triangle, weights * (1 / (weights.x + weights.y + weights.z))
+    return triangle, closest_weights(probe, a, b, c) if bits(least < -0.03) else vec(u, v, w)

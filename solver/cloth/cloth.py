@@ -63,8 +63,8 @@ class Cloth:
 
     def set_fabrics(self, fabrics: Sequence[Fabric]) -> None:
         """Change the garments' fabrics from the next frame on. `settings` can be replaced between frames too."""
-        self._fabric = self._sheet.fabric_by_vertex(fabrics)
-        self._stepper.set_fabric(self._fabric)
+        longest_step = self._frame / math.ceil(self._frame / QUALITIES[self.settings.quality].longest_step - 0.01)
+        self._stepper.set_fabric(self._sheet.fabric_by_vertex(fabrics), longest_step)
         if self._state.ironing.any():
             self._iron(self._state.ironing)
 
@@ -134,7 +134,7 @@ class Cloth:
 
     def _iron(self, ironing: np.ndarray) -> None:
         self._state.ironing = ironing
-        self._stepper.bending.set_fabric(self._fabric | {"bend": self._fabric["bend"] * (1 + ironing)})
+        self._stepper.bending.stiffen(ironing)
 
     @cached_property
     def _on_skin(self) -> SkinBinding:

@@ -37,6 +37,7 @@ class Skin(NamedTuple):
     across: np.ndarray  # (triangles, 3)
     triangle_at: np.ndarray  # one for each vertex
     slack: np.ndarray  # m by which each leaf's triangles may reach beyond the usual
+    discs: np.ndarray  # the squared radius of the skin that each vertex stands for
     tree: Tree  # of the vertices: leaf n is rows 8n to 8n + 7
     found: np.ndarray  # leaves, for a search to fill
 
@@ -56,7 +57,9 @@ class Collider:
 
         tails, heads = sides(triangles).T
         slack = np.zeros(len(rest))
-        np.maximum.at(slack, tails, (norms(rest[tails] - rest[heads]) - 0.02) / 2)
+        lengths = norms(rest[tails] - rest[heads])
+        np.maximum.at(slack, tails, (lengths - 0.02) / 2)
+        discs = 0.6 * np.bincount(tails, lengths, len(rest)) / np.maximum(np.bincount(tails, minlength=len(rest)), 1)
         triangles = row[triangles]
         triangles = triangles[np.argsort(triangles.min(axis=1), kind="stable")]
         triangle_at = np.zeros(len(order), int)
@@ -70,6 +73,7 @@ class Collider:
             across=indices(across(triangles)),
             triangle_at=indices(triangle_at[row[order]]),
             slack=slack[order].reshape(-1, WIDTH).max(axis=1).astype(np.float32),
+            discs=(discs[order] ** 2).astype(np.float32),
             tree=empty_tree(packs(len(order))),
             found=zeros(packs(len(order)), np.int32),
         )

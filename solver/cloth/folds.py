@@ -33,7 +33,7 @@ STIFFNESS = 100.0  # N/m
 
 
 @kernel
-def closed_hinges(table: np.ndarray, end: np.ndarray, closed: np.ndarray, span: Span) -> None:
+def closed_hinges(table: np.ndarray, foldable: np.ndarray, end: np.ndarray, closed: np.ndarray, span: Span) -> None:
     """As bits, for each pack, the hinges that are near the limit."""
     for pack in range(span[0], span[1]):
         prefetch(table, pack + 8)
@@ -41,7 +41,7 @@ def closed_hinges(table: np.ndarray, end: np.ndarray, closed: np.ndarray, span: 
         edge, to_c, to_d = spans(hinges, end)
         first, second = cross(edge, to_c), cross(to_d, edge)
         sharp = dot(first, second) < WATCHED * sqrt(dot(first, first) * dot(second, second))
-        closed[pack] = bits(sharp & (hinges.foldable > 0))
+        closed[pack] = bits(sharp) & foldable[pack]
 
 
 @kernel

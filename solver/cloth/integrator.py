@@ -1,6 +1,7 @@
 """Time stepping: backward Euler, the second-order backward difference (BDF2), or a blend of them.
 
 Both come to one problem: find the positions y at which M (y - target) / lag² balances the forces at y.
+BDF2 would bounce off an impact, so each vertex goes back to Euler while its acceleration is violent.
 """
 
 from typing import NamedTuple
@@ -8,9 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from solver.crew import Span
-from solver.kernel import kernel, zeros
+from solver.kernel import inline, kernel, zeros
 from solver.linear.system import System, symmetric_times
-from solver.simd import absolute, add_to, floats_at, highest, maximum, put, vec, vecs, vecs_at
+from solver.simd import Floats, Vecs, absolute, add_to, dot, floats_at, highest, lerp, maximum, put, vec, vecs, vecs_at
+
+VIOLENT = 60.0  # m/s²: at this acceleration a vertex is halfway back to Euler
 
 
 class Motion(NamedTuple):
@@ -19,20 +22,21 @@ class Motion(NamedTuple):
     position: np.ndarray
     velocity: np.ndarray
     stride: np.ndarray  # the change of position in the last step
-    kick: np.ndarray  # and of velocity
+    acceleration: np.ndarray
 
 
 class Step(NamedTuple):
     duration: float  # s
     lag: float  # s: the duration for backward Euler, two thirds of it for BDF2 at a steady step
     carry: float  # the share of the last step's changes that this one repeats
+    ratio: float  # of its duration to the last one's
 
 
 class Trial(NamedTuple):
     """A step being solved, each (rows, 4)."""
 
     position: np.ndarray  # the best guess so far at the end of the step
-    target: np.ndarray  # where inertia alone leads
+    target: np.ndarray  # the first guess
     displacement: np.ndarray  # the guess less the target
     force: np.ndarray  # the forces that are worked out once a step, at the target,
     diagonal: np.ndarray  # and their stiffness, with inertia's
@@ -43,24 +47,38 @@ def step_after(previous: float, duration: float, second_order: float) -> Step:
     """BDF2 with a variable step (Hairer, Nørsett and Wanner, III.5), scaled back towards Euler by `second_order`."""
     ratio = duration / previous if previous else np.inf
     if ratio > 2.4:  # BDF2 is unstable for a step that grows faster
-        return Step(duration, duration, 0.0)
+        return Step(duration, duration, 0.0, 1.0)
     carry = second_order * ratio**2 / (1 + 2 * ratio)
-    return Step(duration, duration * (1 - carry / ratio), carry)
+    return Step(duration, duration * (1 - carry / ratio), carry, ratio)
 
 
 def empty_trial(rows: int) -> Trial:
     return Trial(*zeros((len(Trial._fields), rows, 4)))
 
 
+@inline
+def _calm(acceleration: Vecs) -> Floats:
+    return 1 / (1 + dot(acceleration, acceleration) * (1 / VIOLENT**2))
+
+
+@inline
+def _carry_and_lag(step: Step, acceleration: Vecs) -> tuple[Floats, Floats]:
+    carry = _calm(acceleration) * step.carry
+    return carry, step.duration - carry * (step.duration / step.ratio)
+
+
 @kernel
 def predict(motion: Motion, step: Step, mass: np.ndarray, gravity: np.ndarray, trial: Trial, span: Span) -> None:
+    """The guess goes straight on. BDF2's own, which repeats the last acceleration, would magnify a solve's errors."""
     for pack in range(span[0], span[1]):
-        velocity = vecs_at(motion.velocity, pack) + vecs_at(motion.kick, pack) * step.carry
-        target = vecs_at(motion.position, pack) + (vecs_at(motion.stride, pack) * step.carry + velocity * step.lag)
-        put(trial.target, pack, target)
-        put(trial.position, pack, target)
-        put(trial.force, pack, vec(gravity[0], gravity[1], gravity[2]) * floats_at(mass, pack))
-        put(trial.diagonal, pack, vecs(floats_at(mass, pack) * (1 / step.lag**2)))
+        acceleration = vecs_at(motion.acceleration, pack)
+        carry, lag = _carry_and_lag(step, acceleration)
+        onward = vecs_at(motion.stride, pack) * carry + vecs_at(motion.velocity, pack) * lag
+        put(trial.target, pack, vecs_at(motion.position, pack) + onward)
+        put(trial.position, pack, vecs_at(motion.position, pack) + onward)
+        pull = vec(gravity[0], gravity[1], gravity[2]) + acceleration * (step.duration / lag - 1)
+        put(trial.force, pack, pull * floats_at(mass, pack))
+        put(trial.diagonal, pack, vecs(floats_at(mass, pack) / (lag * lag)))
         put(trial.skew, pack, vecs(0))
 
 
@@ -93,8 +111,11 @@ def accept(trial: Trial, step: Step, motion: Motion, span: Span) -> None:
     for pack in range(span[0], span[1]):
         position = vecs_at(trial.position, pack)
         stride = position - vecs_at(motion.position, pack)
-        velocity = (stride - vecs_at(motion.stride, pack) * step.carry) * (1 / step.lag)
-        put(motion.kick, pack, velocity - vecs_at(motion.velocity, pack))
+        carry, lag = _carry_and_lag(step, vecs_at(motion.acceleration, pack))
+        velocity = (stride - vecs_at(motion.stride, pack) * carry) / lag
+        acceleration = (velocity - vecs_at(motion.velocity, pack)) * (1 / step.duration)
+        velocity = lerp(stride * (1 / step.duration), velocity, _calm(acceleration))
+        put(motion.acceleration, pack, acceleration)
         put(motion.stride, pack, stride)
         put(motion.velocity, pack, velocity)
         put(motion.position, pack, position)

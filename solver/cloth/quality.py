@@ -14,7 +14,21 @@ class Quality(NamedTuple):
 
 
 QUALITIES = {
-    "draft": Quality(1 / 48, 1 / 288, 0.04, (5, 3, 3, 3), 2, 0.005, 0.0),
-    "normal": Quality(1 / 96, 1 / 480, 0.025, (6, 4, 3, 3, 3, 3), 2, 0.003, 0.0),
+    "draft": Quality(1 / 48, 1 / 288, 0.04, (5, 3, 3, 3), 2, 0.005, 0.5),
+    "normal": Quality(1 / 72, 1 / 480, 0.035, (6, 4, 3, 3, 3, 3), 2, 0.003, 1.0),
     "final": Quality(1 / 192, 1 / 960, 0.012, (8, 6, 4, 4, 4, 4, 4, 4), 3, 0.001, 1.0),
 }
+
+STIFF = 3e4  # stretch over inertia, at the scale of the mesh and the step, for which those iterations are meant
+SMALL, LARGE = 4000, 24_000  # vertices
+MOST_EFFORT = 10.0
+
+
+def effort(stretching: float, bending: float, vertices: int) -> float:
+    """How many times harder than usual to solve, given the cloth's stiffnesses over its inertia.
+
+    What a solve leaves out makes cloth float, and it leaves out more of a stiffer fabric on a finer mesh. A small
+    mesh can afford to leave out less, and a large one cannot afford more.
+    """
+    needed = max((stretching / STIFF) ** 0.5, 1.3 * bending**0.25, 1) * max(SMALL / vertices, 1)
+    return min(needed, max(LARGE / vertices, 1), MOST_EFFORT)

@@ -50,7 +50,7 @@ class SelfContact:
         crew.over(self._leaf_cuts, refit_leaves, self._tree, start, end, drift, 0.8 * sweep.reach)
         refit_above(self._tree.boxes)
         crossings = joined_rows(crew.map(lambda search: search.look(sweep), self._searches))
-        crew.over(self._bending.cuts, closed_hinges, hinges, end, self._closed)
+        crew.over(self._bending.cuts, closed_hinges, hinges, self._bending.foldable, end, self._closed)
         sides = np.zeros_like(sides_before)
 
         def write(springs: np.ndarray) -> int:

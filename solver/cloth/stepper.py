@@ -14,7 +14,7 @@ from solver.cloth.collider import Skin
 from solver.cloth.integrator import Step
 from solver.cloth.membrane import Membrane
 from solver.cloth.pins import Pins
-from solver.cloth.quality import QUALITIES
+from solver.cloth.quality import QUALITIES, effort
 from solver.cloth.self_contact import SelfContact
 from solver.cloth.sheet import Sheet
 from solver.cloth.state import ClothState
@@ -30,6 +30,8 @@ from solver.settings import ClothSettings
 UNSETTLED = 0.008  # m: a step whose last round corrects more is taken again at half the size
 WILD = 0.02  # m: and one that corrects more in its third round is given up there
 STALE = 0.006  # m of corrections, after which contacts are searched for again
+RESOLUTION = 0.01  # m/s²: a solve may leave this much of the cloth's acceleration out
+REDUCTION = 0.01  # and this share of the energy in the residual that it starts with
 MOST_POLISHES = 8
 
 
@@ -47,19 +49,24 @@ class Stepper:
         self._sheet, self._pins, self._crew, self._over = sheet, pins, crew, partial(crew.over, sheet.cuts)
         self._system, entries = system.block_system(sheet.edges, sheet.free)
         self._patches = patches.rigid_patches(sheet.rest, sheet.edges, entries, self._system, sheet.part)
-        self._solver = ConjugateGradients(self._system, self._patches, sheet.cuts, crew)
         self._trial, self._couplings = integrator.empty_trial(len(sheet.rest)), zeros(0, COUPLING)
         self._mobility = springs.mobility(sheet)
         self._membrane, self._air = Membrane(sheet, entries, crew), Air(sheet, crew)
         self._strain_rate = StrainRate(sheet, crew)
         self.bending = Bending(sheet, entries, self._system, crew)
         self.body_contact, self.self_contact = BodyContact(sheet, crew), SelfContact(sheet, self.bending, crew)
+        self._solver = ConjugateGradients(self._system, self._patches, sheet.cuts, crew, self.bending.add_product)
 
-    def set_fabric(self, fabric: dict[str, np.ndarray]) -> None:
+    def set_fabric(self, fabric: dict[str, np.ndarray], longest_step: float) -> None:
         self._mass, self._friction = single(self._sheet.area * fabric["density"]), single(fabric["friction"])
         self._pins.set_mass(self._mass)
-        for part in (self._membrane, self.bending, self._air, self._strain_rate, self.body_contact):
+        for part in (self._membrane, self._air, self._strain_rate, self.body_contact):
             part.set_fabric(fabric)
+        self.bending.set_fabric(fabric, longest_step)
+        used = self._sheet.used
+        stretching = np.maximum(fabric["warp"], fabric["weft"])[used] * longest_step**2 / self._mass[used]
+        self._effort = effort(float(np.quantile(stretching, 0.9)), self.bending.rigidity, len(used))
+        self._resolution = float(self._mass.sum()) * RESOLUTION**2
 
     def step(self, state: ClothState, settings: ClothSettings, interval: Interval, *, must_accept: bool) -> bool:
         """Unless the step settles or must be accepted, the cloth stays where it was."""
@@ -78,7 +85,7 @@ class Stepper:
                     contacts, fold_sides = self.self_contact.find(state, end, interval.drift, settings.thickness)
             correction = self._newton_round(state, step, interval, contacts, iterations, first=done == 1)
             unseen += correction
-            if done >= quality.least_rounds and correction < quality.settled:
+            if done >= quality.least_rounds and correction < quality.settled / self._effort:
                 break
             if done >= 3 and correction > WILD and not must_accept:
                 break
@@ -101,7 +108,7 @@ class Stepper:
         trial.position[pinned] = motion.position[pinned] + (interval.pins[1] - interval.pins[0])
         self._membrane.begin_step(motion.position, self._air.normals)
         self._air.begin_step(motion, trial, step.lag)
-        self.bending.begin_step(motion, trial)
+        self.bending.begin_step(motion, trial, step.lag)
 
     def _newton_round(
         self, state: ClothState, step: Step, interval: Interval, contacts: np.ndarray, iterations: int, *, first: bool
@@ -113,6 +120,7 @@ class Stepper:
         self._over(integrator.open_system, trial, matrix)
         self._membrane.add_to(matrix, end, step.duration)
         self._over(system.close, matrix, self.bending.ties, step.lag, trial.displacement)
+        self.bending.add_product(trial.displacement, -1.0, matrix.right)
         self.body_contact.add_to(matrix, state.planes, start, end)
         self._pins.add_to(matrix, interval.pins[1], end, self.body_contact.wedged)
         pushing = springs.assemble(
@@ -121,7 +129,10 @@ class Stepper:
         couplings = self._couplings[:pushing]
         if first:
             patches.rebuild(self._patches, matrix, end, couplings, self._sheet.cuts, self._crew)
-        correction = max(self._over(integrator.correct, trial, self._solver.solve(couplings, iterations)))
+        solution = self._solver.solve(
+            couplings, round(self._effort * iterations), self._resolution * step.lag**2, REDUCTION / self._effort**2
+        )
+        correction = max(self._over(integrator.correct, trial, solution))
         self.body_contact.measure(state.planes, end)
         springs.measure(contacts, end, state.pressure)
         return correction

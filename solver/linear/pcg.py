@@ -1,5 +1,6 @@
 """Conjugate gradients, preconditioned on two levels: block SSOR, plus the rigid motions of patches."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -32,11 +33,12 @@ from solver.simd import (
 
 OVER_RELAXATION = 1.2
 COARSE_SHARE = 0.5  # the two levels overlap, so their plain sum overshoots
-SMALL_ENOUGH = 1e-8  # J: a solve stops at a residual with this much energy,
-REDUCTION = 0.01  # or with this share of what it started with
 
 # A pack's diagonal blocks, their factors L D Lᵀ (the three numbers under L's diagonal, and 1 / D), and its unknowns.
 ROWS = layout(diagonal="vecs", skew="vecs", lower="vecs", pivots="vecs", residual="vecs", swept="vecs", step="vecs")
+
+# Adds to its last argument a part of the matrix times its first, times a scale, and returns their dot product.
+Product = Callable[[np.ndarray, float, np.ndarray], float]
 
 
 class Workspace(NamedTuple):
@@ -50,29 +52,34 @@ class Workspace(NamedTuple):
 
 
 class ConjugateGradients:
-    def __init__(self, system: System, patches: Patches, cuts: Cuts, crew: Crew) -> None:
+    def __init__(self, system: System, patches: Patches, cuts: Cuts, crew: Crew, unassembled: Product) -> None:
+        self._unassembled = unassembled
         self._system, self._patches, self._over = system, patches, partial(crew.over, cuts)
         rows = len(system.free)
         carried, smoothed, direction, product, step = zeros((5, rows, 4))
         self._work = Workspace(zeros(cuts[-1], ROWS), carried, smoothed, direction, product, step, zeros(cuts[-1]))
 
-    def solve(self, couplings: np.ndarray, iterations: int) -> np.ndarray:
-        """An approximate solution, valid until the next call. Spends the system's diagonal."""
+    def solve(self, couplings: np.ndarray, iterations: int, enough: float, reduction: float) -> np.ndarray:
+        """An approximate solution, valid until the next call. Spends the system's diagonal.
+
+        It stops early at a residual with `enough` joules, or with a share `reduction` of those that it started with.
+        """
         system, patches, work, over = self._system, self._patches, self._work, self._over
         over(_start, system, work)
         _add_to_diagonal(system, couplings)  # the sweeps see the couplings' diagonal, and nothing more of them
         over(_factorise, system, work)
-        stride, last, enough = 0.0, 1.0, SMALL_ENOUGH
+        stride, last = 0.0, 1.0
         for taken in range(iterations):
             patches.motion[:] = 0
             over(_sweep_forward, system, patches, work, stride)
             energy, stride = _solve_patches(patches, work), 0.0
             if taken == 0:
-                enough = max(enough, energy * REDUCTION)
+                enough = max(enough, energy * reduction)
             if not energy > enough:
                 break
             over(_sweep_back, system, patches, work, energy / last, seam_last=True)
-            if not (curvature := _couple(couplings, work)) > 0:
+            curvature = _couple(couplings, work) + self._unassembled(work.direction, 1.0, work.product)
+            if not curvature > 0:
                 break
             stride, last = energy / curvature, energy
         over(_finish, work, stride)
