@@ -1,10 +1,20 @@
 """Points that ride on a body's skin."""
 
+from typing import NamedTuple
+
 import numpy as np
 
+from solver.collision.closest import blend
 from solver.collision.surface import Surface
-from solver.kernel import indices
-from solver.mesh import area_vectors, directions, normals_at_vertices
+from solver.kernel import indices, inline, kernel, zeros
+from solver.mesh import area_vectors, vertex_normals
+from solver.simd import Vec, as_vectors, cross, dot, put, unit, vec, vec_at
+
+
+class _Ties(NamedTuple):
+    corners: np.ndarray  # of each point's triangle
+    weights: np.ndarray
+    offsets: np.ndarray  # from there, along the smooth normal and two tangents
 
 
 class SkinBinding:
@@ -15,25 +25,57 @@ class SkinBinding:
         triangles = np.asarray(body_triangles)
         # A triangle with no area has no plane to tie anything to.
         triangles = triangles[np.abs(area_vectors(body_points, triangles)).max(axis=1) > 1e-12]
-        found, self._weights = Surface(body_points, triangles).closest(body_points, points)
-        self._corners = triangles[found]
-        self._around = indices(triangles[np.isin(triangles, self._corners).any(axis=1)])
-        self.nearest: np.ndarray = self._corners[np.arange(len(points)), self._weights.argmax(axis=1)]
-        foot, axes = self._frames(body_points)
-        self._offsets = np.einsum("pai,pi->pa", axes, points - foot)
+        found, weights = Surface(body_points, triangles).closest(body_points, points)
+        self.nearest: np.ndarray = triangles[found, weights.argmax(axis=1)]
+
+        touched = np.bincount(triangles[found].ravel(), minlength=len(body_points)) > 0
+        self._vertices, around = np.unique(triangles[touched[triangles].any(axis=1)], return_inverse=True)
+        self._around = indices(around.reshape(-1, 3))
+        corners = indices(np.searchsorted(self._vertices, triangles[found]))
+        self._ties = _Ties(corners, as_vectors(weights, len(points)), zeros((len(points), 4)))
+        origin, skin, normals = self._pose(body_points)
+        _measure(self._ties, skin, normals, as_vectors(points - origin))
 
     def follow(self, body_points: np.ndarray) -> np.ndarray:
         """Where the points are when the body has this pose."""
-        foot, axes = self._frames(np.asarray(body_points, float))
-        return foot + np.einsum("pai,pa->pi", axes, self._offsets)
+        origin, skin, normals = self._pose(np.asarray(body_points, float))
+        points = np.empty_like(self._ties.offsets)
+        _follow(self._ties, skin, normals, points)
+        return points[:, :3] + origin
 
-    def _frames(self, body_points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each point's place on the skin, and three axes there: the normal and two tangents."""
-        normals = normals_at_vertices(body_points, self._around)
-        corners = body_points[self._corners]
-        face = directions(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
-        smooth = np.einsum("pc,pci->pi", self._weights, normals[self._corners])
-        normal = directions(smooth + 1e-3 * face)  # the face decides where the vertices' normals cancel
-        tangent = directions(np.cross(normal, corners[:, 1] - corners[:, 0]))
-        axes = np.stack([normal, tangent, np.cross(normal, tangent)], axis=1)
-        return np.einsum("pc,pci->pi", self._weights, corners), axes
+    def _pose(self, body_points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        skin = as_vectors(body_points.take(self._vertices, axis=0) - body_points[0])
+        normals = np.empty_like(skin)
+        vertex_normals(skin, self._around, normals)
+        return body_points[0], skin, normals
+
+
+@inline
+def _frame(ties: _Ties, point: int, skin: np.ndarray, normals: np.ndarray) -> tuple[Vec, Vec, Vec, Vec]:
+    """A point's place on the skin, and three axes there."""
+    i, j, k, weights = (
+        ties.corners[point, 0],
+        ties.corners[point, 1],
+        ties.corners[point, 2],
+        vec_at(ties.weights, point),
+    )
+    a, b, c = vec_at(skin, i), vec_at(skin, j), vec_at(skin, k)
+    smooth = blend((vec_at(normals, i), vec_at(normals, j), vec_at(normals, k)), weights)
+    normal = unit(smooth + unit(cross(b - a, c - a)) * 1e-3)  # the face decides where the vertices' normals cancel
+    tangent = unit(cross(normal, b - a))
+    return blend((a, b, c), weights), normal, tangent, cross(normal, tangent)
+
+
+@kernel
+def _measure(ties: _Ties, skin: np.ndarray, normals: np.ndarray, points: np.ndarray) -> None:
+    for point in range(len(ties.corners)):
+        foot, x, y, z = _frame(ties, point, skin, normals)
+        offset = vec_at(points, point) - foot
+        put(ties.offsets, point, vec(dot(offset, x), dot(offset, y), dot(offset, z)))
+
+
+@kernel
+def _follow(ties: _Ties, skin: np.ndarray, normals: np.ndarray, points: np.ndarray) -> None:
+    for point in range(len(ties.corners)):
+        foot, x, y, z = _frame(ties, point, skin, normals)
+        put(points, point, foot + blend((x, y, z), vec_at(ties.offsets, point)))

@@ -41,19 +41,19 @@ class Crew:
     """The calling thread and its helpers."""
 
     def __init__(self, threads: int = 1) -> None:
-        self._threads = threads
+        self.threads = threads
         self._helpers = ThreadPoolExecutor(max(threads - 1, 1), "drapefarm", flush_denormals)
 
     def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Each thread takes the next item that is left."""
-        if self._threads == 1 or len(items) == 1:
+        if self.threads == 1 or len(items) == 1:
             return [work(item) for item in items]
         waiting = iter(list(enumerate(items)))
 
         def take() -> dict[int, Result]:
             return {number: work(item) for number, item in waiting}
 
-        helping = [self._helpers.submit(take) for _ in range(min(self._threads, len(items)) - 1)]
+        helping = [self._helpers.submit(take) for _ in range(min(self.threads, len(items)) - 1)]
         results = take()
         for helper in helping:
             if not helper.cancel():
@@ -63,7 +63,7 @@ class Crew:
     def over(self, cuts: Cuts, kernel: Callable[..., Any], *arguments: Any, seam_last: bool = False) -> list[Any]:
         """Call `kernel(*arguments, span)` on spans that cover a table."""
         parts = len(cuts) - 2
-        if (shares := min(self._threads, parts)) == 1:
+        if (shares := min(self.threads, parts)) == 1:
             return [kernel(*arguments, (0, cuts[-1]))]
         spans = list(pairwise(cuts[1 + parts * share // shares] for share in range(shares + 1)))
         results = [kernel(*arguments, (0, cuts[1]))] if cuts[1] and not seam_last else []

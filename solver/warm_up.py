@@ -1,5 +1,7 @@
 """Compiling every kernel ahead of the sims."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from solver.body.volume import BodyVolume
@@ -20,7 +22,9 @@ def compile_kernels() -> None:
     Surface(apart, triangles).depths(apart, overlapping)
     fabric = Fabric(density=0.15, warp=100, weft=100, shear=10, bend=1e-6, friction=0.3)
     garment = Garment(points=overlapping * 1.5, triangles=triangles, fabric=fabric, pinned=np.array([0]))
-    Cloth([garment], apart, triangles, fps=120).advance(apart)
+    stiff = replace(garment, fabric=replace(fabric, bend=10.0))
+    for each, threads in ((garment, 1), (stiff, 2)):
+        Cloth([each], apart, triangles, fps=120, threads=threads).advance(apart)
 
 
 def _ring(around: int = 12, across: int = 6) -> tuple[np.ndarray, np.ndarray]:

@@ -8,7 +8,7 @@ from scipy.spatial import cKDTree
 
 from solver.kernel import kernel, single, zeros
 from solver.mesh import Graph, adjacency, graph_of, norms, sides, unique_edges, vertex_areas
-from solver.simd import WIDTH, dot, put, quad, sqrt, vec, vec_at
+from solver.simd import WIDTH, as_vectors, dot, put, quad, sqrt, vec, vec_at
 
 SMALLEST, LARGEST = 0.008, 0.25  # m, in radius
 FIT = 0.007  # m: skin this near to a ball, plus a twentieth of its radius, needs no other
@@ -103,9 +103,9 @@ def _by_rows(matrix: sparse.csr_array) -> sparse.csr_array:
 
 
 def posed(balls: Balls, points: np.ndarray) -> np.ndarray:
-    """(balls, 4): centres and radii on a pose of the skin. A ball shrinks where the skin closes in on it."""
+    """(balls, 4): centres and radii on a pose, about its first vertex. A ball shrinks where the skin closes in."""
     result = zeros((len(balls.radii), 4))
-    _ride(balls.riding, points, result)
+    _ride(balls.riding, as_vectors(points - points[0]), result)
     np.minimum(result[:, 3], balls.radii, out=result[:, 3])
     return result
 

@@ -81,8 +81,8 @@ class Window(NamedTuple):
 class Course(NamedTuple):
     """What steering carries from one frame to the next."""
 
-    balls: np.ndarray  # (2, balls, 4) on the last two frames
-    moved: np.ndarray  # (frames, balls, 4) from those on
+    balls: np.ndarray  # (frames, balls, 4): the last two, and those that were looked ahead to
+    moved: np.ndarray
 
 
 class Steering:
@@ -95,16 +95,17 @@ class Steering:
         """The displacement of the skin on the first of these poses, and the course to go on from."""
         if not len(self._balls.radii):  # a body as plain as a ball has no limbs
             return np.zeros((len(poses[0]), 3)), None
-        coming = np.array([posed(self._balls, points) for points in poses])
-        course = course or Course(coming[[0, 0]], np.zeros_like(coming[[0, 0]]))
-        balls = np.concatenate([course.balls, coming])
+        if course is None:
+            first = np.array([posed(self._balls, poses[0])] * 2)
+            course = Course(first, np.zeros_like(first))
+        balls = np.array([*course.balls, *(posed(self._balls, points) for points in poses[len(course.balls) - 2 :])])
         moved = course.moved[np.minimum(np.arange(len(balls)), len(course.moved) - 1)]
         centres, radii = balls.reshape(-1, 4) * single([1, 1, 1, 0]), balls[..., 3].flatten()
         window = Window(centres, radii, moved.reshape(-1, 4), *zeros((2, moved.size // 4, 4)))
         _descend(self._limbs, window, self._meetings.fill(_find_meetings, self._limbs, window), ITERATIONS)
         present = moved[2, :, :3]
         sizes = norms(present)[:, None]
-        return self._balls.shares @ (present * (sizes**2 / (sizes**2 + GRIP**2))), Course(balls[1:3], moved[1:])
+        return self._balls.shares @ (present * (sizes**2 / (sizes**2 + GRIP**2))), Course(balls[1:], moved[1:])
 
 
 def _limbs(balls: Balls, foresight: float) -> Limbs:

@@ -8,6 +8,7 @@ from solver.body.shape import Shape, empty_sight
 from solver.collision.broad_phase import MOST_PAIRS_EACH, BroadPhase
 from solver.collision.crossings import CROSSING, find_crossings
 from solver.collision.growing import Growing
+from solver.collision.neighbourhood import neighbouring_leaves
 from solver.collision.triangle_tree import TriangleTree, refit_still
 from solver.kernel import single, zeros
 from solver.mesh import vertex_normals
@@ -19,7 +20,7 @@ class Survey:
     def __init__(self, shape: Shape, tree: TriangleTree, excused: np.ndarray) -> None:
         self._shape, self.tree, self._excused = shape, tree, excused
         self._vertices = vertices = len(excused)
-        self._broad_phase = BroadPhase(tree)
+        self._broad_phase = BroadPhase(tree, neighbouring_leaves(tree.triangles))
         self._found = Growing(CROSSING, limit=MOST_PAIRS_EACH * len(tree.triangles))
         self._nearest, self._contacts = no_nearest(vertices), zeros(2 * vertices, CONTACT)
         self._seen, self._stack = zeros(vertices, bool), zeros(vertices, np.int32)
@@ -28,6 +29,13 @@ class Survey:
     def pose(self, points: np.ndarray) -> None:
         self.sight.points[: self._vertices] = points
         vertex_normals(self.sight.points, self.tree.triangles, self.sight.normals)
+
+    def is_crossed(self, points: np.ndarray, gap: float) -> bool:
+        """Look only if the skin crosses itself, which is quicker to find out."""
+        self.sight.points[: self._vertices] = points
+        refit_still(self.tree, self.sight.points)
+        pairs = self._broad_phase.triangle_pairs(self._broad_phase.leaf_pairs())
+        return len(self._found.fill(find_crossings, self.tree, self.sight.points, pairs)) > 0 and self.look(points, gap)
 
     def look(self, points: np.ndarray, gap: float) -> bool:
         """Whether the skin crosses itself with its vertices at these points."""

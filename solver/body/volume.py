@@ -103,14 +103,16 @@ class BodyVolume:
             yield self.advance(waiting.popleft(), waiting)
 
     def advance(self, animated_points: np.ndarray, ahead: Sequence[np.ndarray] = ()) -> np.ndarray:
-        """The cleaned points of the next frame. Given the frames after it, limbs give way earlier and more gently."""
+        """The cleaned points of the next frame.
+
+        Given the frames after it, limbs give way earlier and more gently. Later calls must go on with those frames.
+        """
         points = self._mending.apply(np.asarray(animated_points, float))
         if not np.isfinite(points).all():
             return points
         state = self._state
         with denormals_flushed():
-            poses = [as_vectors(pose - pose[0], self._vertices) for pose in (animated_points, *ahead)]
-            steered, state.course = self._steering.steer(poses, state.course)
+            steered, state.course = self._steering.steer([animated_points, *ahead], state.course)
             points += steered
             animated = as_vectors(points - points.mean(axis=0), self._vertices)
             self._follow(animated if state.animated is None else state.animated, animated)
@@ -130,7 +132,7 @@ class BodyVolume:
         self._settle(goal)
         for _ in range(MOST_DETOURS):
             halfway = (first + self._displaced(end)) / 2
-            if not survey.look(halfway, HALFWAY_GAP):
+            if not survey.is_crossed(halfway, HALFWAY_GAP):
                 break
             buried = survey.contacts(np.zeros(self._vertices, np.float32), np.zeros(self._vertices, bool))
             goal = goal._replace(
@@ -146,7 +148,8 @@ class BodyVolume:
         """Work out the crossings that are left at the end of a frame, by ever stronger means."""
         survey, state = self._survey, self._state
         for round_ in range(MOST_ROUNDS):
-            crossed = survey.look(self._displaced(goal.animated), self.settings.gap)
+            look = survey.look if round_ else survey.is_crossed
+            crossed = look(self._displaced(goal.animated), self.settings.gap)
             for _ in range(MOST_SMOOTHINGS if round_ else 0):
                 if survey.sight.knotted.any():
                     creases.smooth_knots(self._shape.ring, survey.sight, state.displacement)

@@ -23,6 +23,7 @@ from solver.simd import (
     bits,
     dot,
     floats,
+    floats_at,
     gather,
     highest,
     ints,
@@ -32,6 +33,10 @@ from solver.simd import (
     maximum,
     minimum,
     prefetch,
+    put,
+    quad,
+    sqrt,
+    total,
     unit,
     vec,
     vec_at,
@@ -50,10 +55,11 @@ MOST_HOPS = 12
 
 # `scale` is a vertex's size over a typical one's, and 0 in a spare lane. Cluster n has planes 2n and 2n + 1.
 CLUSTERS = layout(vertex="ints", scale="floats", free="floats", friction="floats")
-# The skin under a vertex at the end of the step: `triangle` (-1 for none), its smooth `normal`, its `level` along
+# The skin's `nearest` vertex, and the skin under a vertex at the end of the step:
+# `triangle` (-1 for none), its smooth `normal`, its `level` along
 # that, and its `motion` in the step. `height` is the vertex's above it at the start. The rest is the contact's.
 PLANES = layout(
-    triangle="ints", normal="vecs", level="floats", motion="vecs", height="floats",
+    nearest="ints", triangle="ints", normal="vecs", level="floats", motion="vecs", height="floats",
     clearance="floats", most="floats", friction="floats", stiffness="floats", force="floats", anchor="vecs",
 )  # fmt: skip
 
@@ -65,6 +71,9 @@ def refit_skin(skin: Skin, drift: np.ndarray) -> None:
         before, after = vecs_at(skin.start.points, leaf), vecs_at(skin.end.points, leaf) - shared
         low, high, reach = lowest(minimum(before, after)), highest(maximum(before, after)), REACH + skin.slack[leaf]
         set_box(skin.tree.leaves, leaf, low - reach, high + reach)
+        centre = total(before) * (1 / WIDTH)
+        radius = highest(length(before - centre) + sqrt(floats_at(skin.discs, leaf)))
+        put(skin.spheres, leaf, quad(centre.x, centre.y, centre.z, radius))
     refit_above_leaves(skin.tree)
 
 
@@ -104,10 +113,16 @@ def _find_planes(
             first.triangle = second.triangle = ints(-1)
             first.force = second.force = floats(0)
             continue
-        nearest = _nearest_vertex(skin, found, before)
+        nearest = _nearest_vertex(skin, found, before, first.nearest)
+        first.nearest = nearest
         _keep_with_their_skin(first, second, gather(skin.start.normals, nearest))
         for plane, skin_vertex in ((first, nearest), (second, _nearest_other(skin, found, before, nearest))):
             _start_plane(plane, skin, skin_vertex, before, after)
+
+
+@inline
+def _beyond(squared: Floats, height: Floats, disc: Floats) -> Floats:
+    return maximum(squared - disc, height * height) + squared * 0.1  # the last term breaks ties on flat skin
 
 
 @inline
@@ -118,19 +133,31 @@ def _to_disc(skin: Skin, vertex: int, points: Vecs) -> tuple[Floats, Floats]:
     """
     offset = points - vec_at(skin.start.points, vertex)
     height, squared = dot(offset, vec_at(skin.start.normals, vertex)), dot(offset, offset)
-    return maximum(squared - skin.discs[vertex], height * height) + squared * 0.1, height
+    return _beyond(squared, height, skin.discs[vertex]), height
 
 
 @inline
-def _nearest_vertex(skin: Skin, found: int, points: Vecs) -> Ints:
-    nearest, least = ints(0), floats(np.inf)
+def _may_beat(skin: Skin, leaf: int, points: Vecs, least: Floats) -> Mask:
+    sphere = vec_at(skin.spheres, leaf)
+    offset = points - sphere
+    reach = sphere.w + sqrt(least)
+    return dot(offset, offset) < reach * reach
+
+
+@inline
+def _nearest_vertex(skin: Skin, found: int, points: Vecs, likely: Ints) -> Ints:
+    """A `likely` answer rules most leaves out."""
+    nearest, offset = likely, points - gather(skin.start.points, likely)
+    height, squared = dot(offset, gather(skin.start.normals, likely)), dot(offset, offset)
+    least = _beyond(squared, height, gather(skin.discs, likely))
     for place in range(found):
-        best, closest = ints(0), floats(np.inf)
-        for row in range(WIDTH):
-            vertex = WIDTH * skin.found[place] + row
-            distance = _to_disc(skin, vertex, points)[0]
-            best, closest = where(distance < closest, ints(vertex), best), minimum(distance, closest)
-        nearest, least = where(closest < least, best, nearest), minimum(closest, least)
+        if bits(_may_beat(skin, skin.found[place], points, least)):
+            best, closest = ints(0), floats(np.inf)
+            for row in range(WIDTH):
+                vertex = WIDTH * skin.found[place] + row
+                distance = _to_disc(skin, vertex, points)[0]
+                best, closest = where(distance < closest, ints(vertex), best), minimum(distance, closest)
+            nearest, least = where(closest < least, best, nearest), minimum(closest, least)
     return nearest
 
 
@@ -143,7 +170,8 @@ def _nearest_other(skin: Skin, found: int, points: Vecs, nearest: Ints) -> Ints:
         first = WIDTH * skin.found[place]
         apart = home - vec_at(skin.rest, first)
         limit = where(dot(apart, apart) > ANOTHER_PART**2, 2, ANOTHER_WAY)
-        if not bits(dot(facing, vec_at(skin.start.normals, first)) < limit + 0.4):
+        other_way = dot(facing, vec_at(skin.start.normals, first)) < limit + 0.4
+        if not bits(other_way) or not bits(other_way & _may_beat(skin, skin.found[place], points, least)):
             continue
         for vertex in range(first, first + WIDTH):
             distance, height = _to_disc(skin, vertex, points)

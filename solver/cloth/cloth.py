@@ -1,7 +1,6 @@
 """Garments on a moving body, a frame at a time."""
 
 import copy
-import math
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -11,7 +10,7 @@ from solver.binding import SkinBinding
 from solver.cloth.collider import Collider
 from solver.cloth.integrator import Motion
 from solver.cloth.pins import Pins
-from solver.cloth.quality import QUALITIES
+from solver.cloth.quality import QUALITIES, steps_in
 from solver.cloth.sheet import join
 from solver.cloth.springs import SPRING
 from solver.cloth.state import ClothState
@@ -63,8 +62,8 @@ class Cloth:
 
     def set_fabrics(self, fabrics: Sequence[Fabric]) -> None:
         """Change the garments' fabrics from the next frame on. `settings` can be replaced between frames too."""
-        longest_step = self._frame / math.ceil(self._frame / QUALITIES[self.settings.quality].longest_step - 0.01)
-        self._stepper.set_fabric(self._sheet.fabric_by_vertex(fabrics), longest_step)
+        self._fabrics, self._quality = fabrics, self.settings.quality
+        self._stepper.set_fabric(self._sheet.fabric_by_vertex(fabrics), QUALITIES[self._quality], self._frame)
         if self._state.ironing.any():
             self._iron(self._state.ironing)
 
@@ -86,11 +85,13 @@ class Cloth:
     def advance(self, body_points: np.ndarray) -> list[np.ndarray]:
         """Simulate one frame, at the end of which the body has these points. Exploded cloth comes back as NaN."""
         state, quality = self._state, QUALITIES[self.settings.quality]
+        if self.settings.quality != self._quality:
+            self.set_fabrics(self._fabrics)
         with denormals_flushed(), np.errstate(all="ignore"):
             pins, drift, speed = self._begin_frame(np.array(body_points, float))
             state.exploded |= not speed < EXPLODED
-            duration = min(max(quality.travel / (speed + 1e-9), quality.shortest_step), quality.longest_step)
-            done, steps, halvings = 0, 0 if state.exploded else math.ceil(self._frame / duration - 0.01), 0
+            duration = min(max(quality.travel / (speed + 1e-9), quality.shortest_step), self._stepper.longest_step)
+            done, steps, halvings = 0, 0 if state.exploded else steps_in(self._frame, duration), 0
             while done < steps and not state.exploded:
                 shares = done / steps, (done + 1) / steps
                 self._collider.begin_step(*shares)

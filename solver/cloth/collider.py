@@ -13,8 +13,8 @@ from scipy.spatial import cKDTree
 from solver.collision.tree import Tree, empty_tree, spatial_order
 from solver.collision.triangle_tree import FACING_WEIGHT
 from solver.kernel import indices, kernel, zeros
-from solver.mesh import across, area_vectors, normals_at_vertices, norms, sides, vertex_normals
-from solver.simd import WIDTH, as_vectors, lerp, packs, put, vec_at
+from solver.mesh import Graph, across, area_vectors, graph_of, normals_at_vertices, norms, sides, vertex_normals
+from solver.simd import WIDTH, as_vectors, lerp, packs, put, vec, vec_at
 from solver.subdivision import split_long_edges
 
 LONGEST_EDGE = 0.05  # m, unless that would make more than
@@ -38,6 +38,7 @@ class Skin(NamedTuple):
     triangle_at: np.ndarray  # one for each vertex
     slack: np.ndarray  # m by which each leaf's triangles may reach beyond the usual
     discs: np.ndarray  # the squared radius of the skin that each vertex stands for
+    spheres: np.ndarray  # around each leaf's discs at the start: the centre, then the radius
     tree: Tree  # of the vertices: leaf n is rows 8n to 8n + 7
     found: np.ndarray  # leaves, for a search to fill
 
@@ -52,7 +53,8 @@ class Collider:
         row = np.zeros(len(rest), int)
         row[order] = np.arange(len(order))
         order = np.pad(order, (0, -len(order) % WIDTH), mode="edge")
-        self._weights = sparse.csr_array(weights[order])
+        weights = sparse.csr_array(weights[order])
+        self._weights = graph_of(weights), weights.data.astype(np.float32)
         self._padding = _padding(rest, normals, triangles, cloth_edge / np.sqrt(3))[order].astype(np.float32)
 
         tails, heads = sides(triangles).T
@@ -74,13 +76,14 @@ class Collider:
             triangle_at=indices(triangle_at[row[order]]),
             slack=slack[order].reshape(-1, WIDTH).max(axis=1).astype(np.float32),
             discs=(discs[order] ** 2).astype(np.float32),
+            spheres=zeros((packs(len(order)), 4)),
             tree=empty_tree(packs(len(order))),
             found=zeros(packs(len(order)), np.int32),
         )
 
     def begin_frame(self, first: np.ndarray, last: np.ndarray) -> None:
         for pose, points in ((self._first, first), (self._last, last)):
-            pose.points[:, :3] = self._weights @ points
+            _split(self._weights, as_vectors(points), pose.points)
             vertex_normals(pose.points, self.skin.triangles, pose.normals)
 
     def begin_step(self, start: float, end: float) -> None:
@@ -104,6 +107,16 @@ def _padding(points: np.ndarray, normals: np.ndarray, triangles: np.ndarray, rea
     alike = (normals[tip] * normals[foot]).sum(axis=1) > 0
     np.maximum.at(padding, foot[alike], ((points[tip] - points[foot]) * normals[tip]).sum(axis=1)[alike])
     return np.maximum(padding - UNPADDED, 0)
+
+
+@kernel
+def _split(weights: tuple[Graph, np.ndarray], body: np.ndarray, points: np.ndarray) -> None:
+    sources, shares = weights
+    for row in range(len(points)):
+        point = vec(0, 0, 0)
+        for link in range(sources.start[row], sources.start[row + 1]):
+            point += vec_at(body, sources.neighbour[link]) * shares[link]
+        put(points, row, point)
 
 
 @kernel

@@ -1,5 +1,6 @@
 """What each quality setting spends."""
 
+import math
 from typing import NamedTuple
 
 
@@ -22,6 +23,16 @@ QUALITIES = {
 STIFF = 3e4  # stretch over inertia, at the scale of the mesh and the step, for which those iterations are meant
 SMALL, LARGE = 4000, 24_000  # vertices
 MOST_EFFORT = 10.0
+SOFT = 2e3  # and that under which steps may be half as long again
+
+
+def steps_in(frame: float, duration: float) -> int:
+    return max(math.ceil(frame / duration - 0.01), 1)
+
+
+def longest_step(quality: Quality, stiffness: float) -> float:
+    """`stiffness` is a vertex's stretch over its mass. A knit is solved as well in a longer step."""
+    return quality.longest_step * (1.5 if stiffness * quality.longest_step**2 < SOFT else 1)
 
 
 def effort(stretching: float, bending: float, vertices: int) -> float:

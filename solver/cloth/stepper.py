@@ -14,7 +14,7 @@ from solver.cloth.collider import Skin
 from solver.cloth.integrator import Step
 from solver.cloth.membrane import Membrane
 from solver.cloth.pins import Pins
-from solver.cloth.quality import QUALITIES, effort
+from solver.cloth.quality import QUALITIES, Quality, effort, longest_step, steps_in
 from solver.cloth.self_contact import SelfContact
 from solver.cloth.sheet import Sheet
 from solver.cloth.state import ClothState
@@ -57,15 +57,17 @@ class Stepper:
         self.body_contact, self.self_contact = BodyContact(sheet, crew), SelfContact(sheet, self.bending, crew)
         self._solver = ConjugateGradients(self._system, self._patches, sheet.cuts, crew, self.bending.add_product)
 
-    def set_fabric(self, fabric: dict[str, np.ndarray], longest_step: float) -> None:
+    def set_fabric(self, fabric: dict[str, np.ndarray], quality: Quality, frame: float) -> None:
+        """Also choose the longest step, in a frame of so many seconds, and how hard to solve it."""
         self._mass, self._friction = single(self._sheet.area * fabric["density"]), single(fabric["friction"])
         self._pins.set_mass(self._mass)
         for part in (self._membrane, self._air, self._strain_rate, self.body_contact):
             part.set_fabric(fabric)
-        self.bending.set_fabric(fabric, longest_step)
         used = self._sheet.used
-        stretching = np.maximum(fabric["warp"], fabric["weft"])[used] * longest_step**2 / self._mass[used]
-        self._effort = effort(float(np.quantile(stretching, 0.9)), self.bending.rigidity, len(used))
+        stiffness = float(np.quantile(np.maximum(fabric["warp"], fabric["weft"])[used] / self._mass[used], 0.9))
+        self.longest_step = frame / steps_in(frame, longest_step(quality, stiffness))
+        self.bending.set_fabric(fabric, self.longest_step)
+        self._effort = effort(stiffness * self.longest_step**2, self.bending.rigidity, len(used))
         self._resolution = float(self._mass.sum()) * RESOLUTION**2
 
     def step(self, state: ClothState, settings: ClothSettings, interval: Interval, *, must_accept: bool) -> bool:

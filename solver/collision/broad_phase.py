@@ -7,6 +7,7 @@ from solver.collision.tree import find_twigs, touching
 from solver.collision.triangle_tree import TriangleTree
 from solver.crew import Span
 from solver.kernel import kernel, zeros
+from solver.mesh import Graph
 from solver.simd import WIDTH, bits, clamp, dot, first_bit, floats_at, lane, layout, length, vec_at, vecs_at, view
 
 # Neighbouring leaves whose normals all fit in one cone cannot meet (Volino and Magnenat-Thalmann 1994).
@@ -25,9 +26,12 @@ class BroadPhase:
     meet, they would have to loop the loop within a few edges.
     """
 
-    def __init__(self, tree: TriangleTree, twigs: Span | None = None, *, spare_neighbours: bool = False) -> None:
+    def __init__(
+        self, tree: TriangleTree, neighbours: Graph, twigs: Span | None = None, *, spare_neighbours: bool = False
+    ) -> None:
         self._twigs, self._spared = twigs or (0, len(tree.boxes.found)), SPARED * spare_neighbours
         self._tree = tree._replace(boxes=tree.boxes._replace(found=tree.boxes.found.copy()))
+        self._neighbours = neighbours
         self._near = zeros(len(tree.boxes.found), np.uint8)
         self._leaves = Growing(LEAF_PAIR, limit=MOST_PAIRS_EACH * len(tree.leaves))
         self._triangles = Growing(PAIR, limit=MOST_PAIRS_EACH * len(tree.triangles))
@@ -37,7 +41,7 @@ class BroadPhase:
         return self._leaves.overflowed or self._triangles.overflowed
 
     def leaf_pairs(self) -> np.ndarray:
-        return as_columns(self._leaves.fill(_leaf_pairs, self._tree, self._twigs, self._near))
+        return as_columns(self._leaves.fill(_leaf_pairs, self._tree, self._neighbours, self._twigs, self._near))
 
     def triangle_pairs(self, leaf_pairs: np.ndarray, slack: float = 0.0) -> np.ndarray:
         """The pairs within the tree's reach, less `slack`, among these pairs of leaves."""
@@ -45,7 +49,7 @@ class BroadPhase:
 
 
 @kernel
-def _leaf_pairs(tree: TriangleTree, twigs: Span, near: np.ndarray, pairs: np.ndarray) -> int:
+def _leaf_pairs(tree: TriangleTree, graph: Graph, twigs: Span, near: np.ndarray, pairs: np.ndarray) -> int:
     """`near` is all zero between calls. It holds, as bits by twig, the neighbours of the leaf in hand."""
     boxes, count = tree.boxes, 0
     for twig in range(twigs[0], twigs[1]):
@@ -54,9 +58,9 @@ def _leaf_pairs(tree: TriangleTree, twigs: Span, near: np.ndarray, pairs: np.nda
         while first < found and boxes.found[first] < twig:
             first += 1
         for leaf in range(WIDTH * twig, min(WIDTH * twig + WIDTH, len(tree.leaves))):
-            neighbours = range(tree.neighbours.start[leaf], tree.neighbours.start[leaf + 1])
+            neighbours = range(graph.start[leaf], graph.start[leaf + 1])
             for place in neighbours:
-                other = tree.neighbours.neighbour[place]
+                other = graph.neighbour[place]
                 near[other >> 3] |= 1 << (other & 7)
             low, high = vec_at(boxes.leaves.low, leaf), vec_at(boxes.leaves.high, leaf)
             for place in range(first, found):
@@ -75,7 +79,7 @@ def _leaf_pairs(tree: TriangleTree, twigs: Span, near: np.ndarray, pairs: np.nda
                     count += 1
                     hits &= hits - 1
             for place in neighbours:
-                near[tree.neighbours.neighbour[place] >> 3] = 0
+                near[graph.neighbour[place] >> 3] = 0
         if count >= len(pairs):
             break
     return count

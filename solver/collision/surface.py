@@ -1,11 +1,14 @@
 """Questions that checks ask of a mesh."""
 
+from functools import cached_property
+
 import numpy as np
 
 from solver.collision.broad_phase import MOST_PAIRS_EACH, BroadPhase
 from solver.collision.closest import closest_triangle
 from solver.collision.crossings import CROSSING, find_crossings
 from solver.collision.growing import Growing
+from solver.collision.neighbourhood import neighbouring_leaves
 from solver.collision.triangle_tree import TriangleTree, refit_still, triangle_tree
 from solver.collision.winding import winding_number
 from solver.kernel import kernel, zeros
@@ -18,7 +21,6 @@ class Surface:
 
     def __init__(self, rest_points: np.ndarray, triangles: np.ndarray) -> None:
         self._tree = triangle_tree(np.asarray(rest_points, float), np.asarray(triangles))
-        self._broad_phase = BroadPhase(self._tree)
         self._crossings = Growing(CROSSING, limit=MOST_PAIRS_EACH * len(triangles))
 
     def crossings(self, points: np.ndarray) -> np.ndarray:
@@ -56,6 +58,10 @@ class Surface:
         local, origin = self._pose(points)
         triangle, weights, _ = self._closest(local, as_vectors(probes - origin, len(probes)))
         return self._tree.original[triangle], weights
+
+    @cached_property
+    def _broad_phase(self) -> BroadPhase:
+        return BroadPhase(self._tree, neighbouring_leaves(self._tree.triangles))
 
     def _pose(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Fit the tree to the points, moved to where single precision is fine enough."""

@@ -3,12 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from solver.collision.tree import Tree, empty_tree, refit_above_leaves, set_box, spatial_order
 from solver.crew import Span
 from solver.kernel import indices, inline, kernel, zeros
-from solver.mesh import Graph, area_vectors, directions, edge_keys, graph_of, pieces, sides
+from solver.mesh import area_vectors, directions, edge_keys, pieces, sides
 from solver.simd import (
     WIDTH,
     Ints,
@@ -41,7 +40,6 @@ LEAF = layout(
 )  # fmt: skip
 FACING_WEIGHT = 0.02  # m: sorts triangles that face apart into different leaves, however near they are
 LAYER_WEIGHT = 1.0  # m: and likewise those of different pieces
-LEAF_SPAN = 7  # edges: the furthest that the triangles of one patch are from its first
 
 
 class TriangleTree(NamedTuple):
@@ -52,7 +50,6 @@ class TriangleTree(NamedTuple):
     boxes: Tree
     axis: np.ndarray  # a leaf's normals all lie within the distance `spread` of this unit vector
     spread: np.ndarray
-    neighbours: Graph  # leaves within two steps of each other across the mesh
     found: np.ndarray  # leaves, for a search to fill
 
 
@@ -70,27 +67,8 @@ def triangle_tree(points: np.ndarray, triangles: np.ndarray) -> TriangleTree:
         boxes=empty_tree(count),
         axis=zeros((WIDTH * packs(count), 4)),
         spread=zeros(WIDTH * packs(count)),
-        neighbours=graph_of(_neighbouring_leaves(triangles)),
         found=zeros(count, np.int32),
     )
-
-
-def _neighbouring_leaves(triangles: np.ndarray) -> sparse.csr_array:
-    """A leaf that is not one patch of the mesh may hold two layers, so it is nobody's neighbour, not even its own."""
-    number = np.arange(len(triangles))
-    leaf = number // WIDTH
-    touches = sparse.csr_array((np.ones(triangles.size), (np.repeat(number, 3), triangles.ravel())))
-    around = touches.T @ touches
-    reached = sparse.csr_array(
-        (np.ones(len(triangles)), (leaf, triangles[leaf * WIDTH, 0])), (leaf[-1] + 1, around.shape[0])
-    )
-    for _ in range(LEAF_SPAN):
-        reached = reached @ around
-    whole = np.bincount(leaf, reached[leaf, triangles[:, 0]] == 0) == 0
-    vertices = sparse.csr_array((whole[leaf].astype(float), (leaf, number))) @ touches
-    vertices.eliminate_zeros()
-    beside = vertices @ vertices.T
-    return beside @ beside
 
 
 def _first_uses(keys: np.ndarray) -> np.ndarray:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from solver.crew import Crew, Cuts, Span
-from solver.kernel import inline, kernel, zeros
+from solver.kernel import inline, kernel, single, zeros
 from solver.linear.cholesky import solve_in_place
 from solver.linear.couplings import add_product
 from solver.linear.patches import Patches
@@ -17,6 +17,7 @@ from solver.simd import (
     add_to,
     cross,
     dot,
+    floats,
     floats_at,
     gather,
     ints_at,
@@ -37,6 +38,9 @@ COARSE_SHARE = 0.5  # the two levels overlap, so their plain sum overshoots
 # A pack's diagonal blocks, their factors L D Lᵀ (the three numbers under L's diagonal, and 1 / D), and its unknowns.
 ROWS = layout(diagonal="vecs", skew="vecs", lower="vecs", pivots="vecs", residual="vecs", swept="vecs", step="vecs")
 
+# The residual's dot product with what both levels make of it, the direction's with its product, the share of the last
+# direction that the next keeps, and when to stop.
+PROGRESS = layout(energy="float", curvature="float", keep="float", enough="float", reduction="float")
 # Adds to its last argument a part of the matrix times its first, times a scale, and returns their dot product.
 Product = Callable[[np.ndarray, float, np.ndarray], float]
 
@@ -49,6 +53,7 @@ class Workspace(NamedTuple):
     product: np.ndarray  # the matrix times the direction
     step: np.ndarray  # the solution
     sums: np.ndarray  # each pack's share of a dot product
+    progress: np.ndarray  # one record of PROGRESS
 
 
 class ConjugateGradients:
@@ -57,7 +62,10 @@ class ConjugateGradients:
         self._system, self._patches, self._over = system, patches, partial(crew.over, cuts)
         rows = len(system.free)
         carried, smoothed, direction, product, step = zeros((5, rows, 4))
-        self._work = Workspace(zeros(cuts[-1], ROWS), carried, smoothed, direction, product, step, zeros(cuts[-1]))
+        self._work = Workspace(
+            zeros(cuts[-1], ROWS), carried, smoothed, direction, product, step, zeros(cuts[-1]), zeros(1, PROGRESS)
+        )
+        self._iterate = self._iterate_together if crew.threads > 1 else _iterate_alone
 
     def solve(self, couplings: np.ndarray, iterations: int, enough: float, reduction: float) -> np.ndarray:
         """An approximate solution, valid until the next call. Spends the system's diagonal.
@@ -68,22 +76,43 @@ class ConjugateGradients:
         over(_start, system, work)
         _add_to_diagonal(system, couplings)  # the sweeps see the couplings' diagonal, and nothing more of them
         over(_factorise, system, work)
-        stride, last = 0.0, 1.0
-        for taken in range(iterations):
-            patches.motion[:] = 0
-            over(_sweep_forward, system, patches, work, stride)
-            energy, stride = _solve_patches(patches, work), 0.0
-            if taken == 0:
-                enough = max(enough, energy * reduction)
-            if not energy > enough:
+        work.progress[0] = 0, 0, 0, enough, reduction
+        for _ in range(iterations):
+            if not self._iterate(system, couplings, patches, work):
                 break
-            over(_sweep_back, system, patches, work, energy / last, seam_last=True)
-            curvature = _couple(couplings, work) + self._unassembled(work.direction, 1.0, work.product)
-            if not curvature > 0:
-                break
-            stride, last = energy / curvature, energy
-        over(_finish, work, stride)
+            if curvature := self._unassembled(work.direction, 1.0, work.product):
+                work.progress["curvature"] += curvature
+        over(_finish, work)
         return work.step
+
+    def _iterate_together(self, system: System, couplings: np.ndarray, patches: Patches, work: Workspace) -> bool:
+        patches.motion[:] = 0
+        self._over(_sweep_forward, system, patches, work)
+        if not _solve_patches(patches, work):
+            return False
+        self._over(_sweep_back, system, patches, work, seam_last=True)
+        _couple(couplings, work)
+        return True
+
+
+@kernel
+def _iterate_alone(system: System, couplings: np.ndarray, patches: Patches, work: Workspace) -> bool:
+    """The same, in one call: on a garment, Python's share would be a fifth of the time."""
+    for patch in range(len(patches.motion)):
+        put(patches.motion, patch, floats(0))
+    _sweep_forward(system, patches, work, (0, len(work.rows)))
+    if not _solve_patches(patches, work):
+        return False
+    _sweep_back(system, patches, work, (0, len(work.rows)))
+    _couple(couplings, work)
+    return True
+
+
+@inline
+def _stride(work: Workspace) -> float:
+    """How far to go along the direction."""
+    progress = view(work.progress, 0)
+    return progress.energy / progress.curvature if progress.curvature > 0 else single(0)
 
 
 @kernel
@@ -125,15 +154,20 @@ def _factorise(system: System, work: Workspace, span: Span) -> None:
 
 
 @kernel
-def _solve_patches(patches: Patches, work: Workspace) -> float:
-    """Returns the residual's dot product with what both levels make of it."""
-    return _summed(work.sums) + COARSE_SHARE * solve_in_place(patches.matrix, patches.motion)
+def _solve_patches(patches: Patches, work: Workspace) -> bool:
+    """Complete the preconditioner, and return whether to go on."""
+    progress, energy = view(work.progress, 0), _summed(work.sums)
+    energy += COARSE_SHARE * solve_in_place(patches.matrix, patches.motion)
+    if progress.energy == 0:
+        progress.enough = max(progress.enough, energy * progress.reduction)
+    progress.keep = energy / progress.energy if progress.curvature > 0 else 0
+    progress.energy, progress.curvature = energy, 0
+    return energy > progress.enough
 
 
 @kernel
-def _couple(couplings: np.ndarray, work: Workspace) -> float:
-    """Complete the product, and return its dot product with the direction."""
-    return _summed(work.sums) + add_product(couplings, work.direction, work.product)
+def _couple(couplings: np.ndarray, work: Workspace) -> None:
+    view(work.progress, 0).curvature = _summed(work.sums) + add_product(couplings, work.direction, work.product)
 
 
 @inline
@@ -145,7 +179,8 @@ def _summed(values: np.ndarray) -> float:
 
 
 @kernel
-def _finish(work: Workspace, stride: float, span: Span) -> None:
+def _finish(work: Workspace, span: Span) -> None:
+    stride = _stride(work)
     for pack in range(span[0], span[1]):
         put(work.step, pack, view(work.rows, pack).step + vecs_at(work.direction, pack) * stride)
 
@@ -161,8 +196,9 @@ def _divide(rows: Any, right: Vecs) -> Vecs:
 
 
 @kernel
-def _sweep_forward(system: System, patches: Patches, work: Workspace, stride: float, span: Span) -> None:
+def _sweep_forward(system: System, patches: Patches, work: Workspace, span: Span) -> None:
     """In one pass: take the last iteration's stride, sum the residual by patch, and sweep."""
+    stride = _stride(work)
     for pack in range(span[0], span[1]):
         prefetch(work.rows, pack + 3)
         rows = view(work.rows, pack)
@@ -185,8 +221,9 @@ def _sweep_forward(system: System, patches: Patches, work: Workspace, stride: fl
 
 
 @kernel
-def _sweep_back(system: System, patches: Patches, work: Workspace, keep: float, span: Span) -> None:
+def _sweep_back(system: System, patches: Patches, work: Workspace, span: Span) -> None:
     """In one pass: sweep back, turn the direction, and multiply it by the matrix."""
+    keep = view(work.progress, 0).keep
     for pack in range(span[1] - 1, span[0] - 1, -1):
         prefetch(work.rows, pack - 3)
         rows, slots = view(work.rows, pack), range(system.start[pack], system.start[pack + 1])

@@ -43,5 +43,6 @@ def packed(record: np.dtype, *, blank: tuple[str, ...] = (), **columns: np.ndarr
 def as_vectors(points: np.ndarray, rows: int | None = None) -> np.ndarray:
     """(n, 3) points as an (n, 4) float32 array, lengthened with zeros to `rows` or to whole packs."""
     result = zeros((WIDTH * packs(len(points)) if rows is None else rows, 4))
-    result[: len(points), :3] = points
+    for axis in range(3):  # numpy copies three long columns faster than many short rows
+        result[: len(points), axis] = points[:, axis]
     return result
