@@ -16,6 +16,7 @@ from solver.kernel import inline, kernel, zeros
 from solver.simd import WIDTH, bits, dot, lane, layout, length, maximum, put, quad, vec_at, view, where
 
 MARGIN = 0.008  # m beyond the gap, within which a contact is watched
+WIDEST = 1.6  # gaps: a gap that is widened further is watched with less margin
 LONGEST_PUSH = 0.03  # m
 FIRM_FROM = 0.04  # m: contacts between skin that is nearer than this at rest are weakened in proportion
 
@@ -53,10 +54,10 @@ def no_nearest(vertices: int) -> Nearest:
 
 @kernel
 def find_nearest(
-    shape: Shape, tree: TriangleTree, sight: Sight, leaf_pairs: np.ndarray, side: Side, reach: float, nearest: Nearest
+    shape: Shape, tree: TriangleTree, sight: Sight, leaf_pairs: np.ndarray, side: Side, reach: np.ndarray, nearest: Nearest
 ) -> None:
     for vertex in range(len(nearest.distance)):
-        nearest.distance[vertex], nearest.triangle[vertex] = reach, -1
+        nearest.distance[vertex], nearest.triangle[vertex] = reach[vertex], -1
     for place in range(len(leaf_pairs)):
         first, second = leaf_pairs[place, 0], leaf_pairs[place, 1]
         if (
@@ -122,7 +123,7 @@ def write_contacts(
         span = length(vec_at(shape.rest, vertex) - point_on(shape.rest, tree.triangles, triangle, weights))
         distance, gap = length(offset), min(gaps[vertex, 0], side.rest_share * span)
         b, c, d = tree.triangles[triangle, 0], tree.triangles[triangle, 1], tree.triangles[triangle, 2]
-        if sign * distance > gap * (1 + MARGIN / gaps[vertex, 0]):
+        if sign * distance > gap * (1 + MARGIN / gaps[vertex, 0]) + gaps[vertex, 1]:
             continue
         if span < KNOT and (sight.knotted[vertex] or sight.knotted[b] or sight.knotted[c] or sight.knotted[d]):
             continue

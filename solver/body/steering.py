@@ -46,7 +46,7 @@ from solver.simd import (
 
 AHEAD = 0.25  # s of animation that is looked at
 LEVERAGE = 0.4  # m: a hand pushed aside by d takes sqrt(2 * LEVERAGE * d) of the arm along
-FORESIGHT = 160.0  # frames⁴ per metre, at 24 frames a second
+FORESIGHT = 200.0  # frames⁴ per metre, at 24 frames a second
 SOFTNESS = 0.002  # m of overlap that bear the weight of a ball
 GRIP = 0.001  # m: the first term is rounded off within this
 YIELDING, CLEARANCE = 0.8, 0.03  # two balls may overlap by this share of the smaller radius, less this many metres

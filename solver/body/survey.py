@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from solver.body.contacts import CONTACT, INSIDE, MARGIN, OUTSIDE, find_nearest, no_nearest, write_contacts
+from solver.body.contacts import CONTACT, INSIDE, MARGIN, OUTSIDE, WIDEST, find_nearest, no_nearest, write_contacts
 from solver.body.overlaps import mark_overlaps
 from solver.body.shape import Shape, empty_sight
 from solver.collision.broad_phase import MOST_PAIRS_EACH, BroadPhase
@@ -41,9 +41,9 @@ class Survey:
         """Whether the skin crosses itself with its vertices at these points."""
         tree, sight, self._gap = self.tree, self.sight, gap
         self.pose(points)
-        refit_still(tree, sight.points, gap + MARGIN)
+        refit_still(tree, sight.points, WIDEST * gap + MARGIN)
         self._leaf_pairs = self._broad_phase.leaf_pairs()
-        pairs = self._broad_phase.triangle_pairs(self._leaf_pairs, slack=gap + MARGIN)
+        pairs = self._broad_phase.triangle_pairs(self._leaf_pairs, slack=WIDEST * gap + MARGIN)
         found = self._found.fill(find_crossings, tree, sight.points, pairs)
         self.crossings = found[~(self._excused[found["front"]] & self._excused[tree.triangles[found["pierced"], 0]])]
         mark_overlaps(self._shape, tree, self.crossings, sight, self._seen, self._stack)
@@ -53,10 +53,11 @@ class Survey:
         """Valid until the next call. `widening` is added to the gap, and `squeezed` skin is kept out of its flesh."""
         shape, tree, sight, nearest = self._shape, self.tree, self.sight, self._nearest
         gaps = np.column_stack([np.full(self._vertices, self._gap, np.float32), single(self._gap) * widening])
+        reach = np.minimum(gaps[:, 0] + gaps[:, 1], single(WIDEST * self._gap)) + single(MARGIN)
         sight.touching[:], count = False, 0
         for side, wanted in ((OUTSIDE, ~self._excused), (INSIDE, squeezed)):
             if wanted.any():
                 nearest.wanted[:] = wanted
-                find_nearest(shape, tree, sight, self._leaf_pairs, side, self._gap + MARGIN, nearest)
+                find_nearest(shape, tree, sight, self._leaf_pairs, side, reach, nearest)
                 count += write_contacts(shape, tree, sight, side, nearest, gaps, self._contacts[count:])
         return self._contacts[:count]

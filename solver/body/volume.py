@@ -12,6 +12,7 @@ from solver.body import contacts, creases, pace, relax
 from solver.body.balls import fill_with_balls
 from solver.body.contacts import CONTACT
 from solver.body.creases import Remedies
+from solver.body.easing import Solved, eased
 from solver.body.flesh import skin_on_flesh
 from solver.body.mending import mending_for
 from solver.body.shape import shape_of
@@ -30,8 +31,9 @@ HALFWAY_GAP = 0.003  # m
 STIRRING = 0.003  # m a frame: remedies fade more slowly on a body that moves less
 MOST_SMOOTHINGS = 4
 PATIENCE = 3  # rounds before a crossing is put under tension
-BURIED = 0.03  # m: deep in an overlap, which nobody sees into, the gap doubles, to hold folds
-ROOM = 1.0
+BURIED = 0.03  # m: deep in an overlap, which nobody sees into, the gap widens, to hold folds
+ROOM = 0.75  # gaps
+RECOVERY = 6.0  # times the hold, on sunken skin that nothing presses on, where the animated body would show through
 SQUEEZED = 0.01  # m: skin displaced further is kept from going through its own flesh
 NOMINAL_FPS = 24  # the body's rates are given per frame at this rate
 
@@ -40,11 +42,13 @@ NOMINAL_FPS = 24  # the body's rates are given per frame at this rate
 class BodyState:
     """All that changes as a body volume is simulated."""
 
-    animated: np.ndarray | None  # the last frame's points about their centroid; None before the first
+    animated: np.ndarray | None  # the last that was solved, steered and about its centroid
     displacement: np.ndarray
     remedies: Remedies
     touching: np.ndarray
     course: Course | None = None
+    last: Solved | None = None
+    next: Solved | None = None  # solved already, to ease the frame before it
 
 
 class _Goal(NamedTuple):
@@ -97,7 +101,7 @@ class BodyVolume:
         waiting: deque[np.ndarray] = deque()
         for points in frames:
             waiting.append(points)
-            if len(waiting) > self._steering.frames_ahead:
+            if len(waiting) > self._steering.frames_ahead + 1:
                 yield self.advance(waiting.popleft(), waiting)
         while waiting:
             yield self.advance(waiting.popleft(), waiting)
@@ -107,17 +111,26 @@ class BodyVolume:
 
         Given the frames after it, limbs give way earlier and more gently. Later calls must go on with those frames.
         """
-        points = self._mending.apply(np.asarray(animated_points, float))
-        if not np.isfinite(points).all():
-            return points
-        state = self._state
+        state, frames = self._state, [animated_points, *ahead]
         with denormals_flushed():
-            steered, state.course = self._steering.steer([animated_points, *ahead], state.course)
-            points += steered
-            animated = as_vectors(points - points.mean(axis=0), self._vertices)
-            self._follow(animated if state.animated is None else state.animated, animated)
+            now = state.next or self._solve(frames)
+            state.next = self._solve(frames[1:]) if ahead else None
+            if state.last and state.next:
+                now = eased(state.last, now, state.next, self._frame, self._survey)
+        state.last = now
+        return now.cleaned.copy()
+
+    def _solve(self, frames: Sequence[np.ndarray]) -> Solved:
+        state, points = self._state, self._mending.apply(np.asarray(frames[0], float))
+        if not np.isfinite(points).all():
+            return Solved(points, points, np.zeros_like(points))
+        steered, state.course = self._steering.steer(frames, state.course)
+        steered += points
+        animated = as_vectors(steered - steered.mean(axis=0), self._vertices)
+        self._follow(animated if state.animated is None else state.animated, animated)
         state.animated = animated
-        return points + state.displacement[: self._vertices, :3]
+        pressed = self._survey.sight.normals[: self._vertices, :3] * state.touching[:, None]
+        return Solved(points, steered + state.displacement[: self._vertices, :3], pressed)
 
     def _follow(self, start: np.ndarray, end: np.ndarray) -> None:
         survey, first = self._survey, self._displaced(start)
@@ -173,8 +186,11 @@ class BodyVolume:
         state.touching[:] = survey.sight.touching
         if len(goal.detours):
             found = np.concatenate([found, goal.detours])
+        sunken = np.einsum("ij,ij->i", state.displacement[: self._vertices], survey.sight.normals[: self._vertices]) < 0
+        hold = self._tissue.hold.copy()
+        hold[: self._vertices][sunken & (self._steps > 2) & ~state.touching] *= RECOVERY
         problem = relax.Problem(goal.animated, goal.before, goal.frames, self._values, state.remedies, found)
-        relax.relax(self._tissue, shape.ring, problem, state.displacement, self._work)
+        relax.relax(self._tissue._replace(hold=hold), shape.ring, problem, state.displacement, self._work)
 
     def _displaced(self, animated: np.ndarray) -> np.ndarray:
         return animated + self._state.displacement[: self._vertices]

@@ -84,13 +84,13 @@ class Cloth:
 
     def advance(self, body_points: np.ndarray) -> list[np.ndarray]:
         """Simulate one frame, at the end of which the body has these points. Exploded cloth comes back as NaN."""
-        state, quality = self._state, QUALITIES[self.settings.quality]
         if self.settings.quality != self._quality:
             self.set_fabrics(self._fabrics)
+        state, quality = self._state, self._stepper.quality
         with denormals_flushed(), np.errstate(all="ignore"):
             pins, drift, speed = self._begin_frame(np.array(body_points, float))
             state.exploded |= not speed < EXPLODED
-            duration = min(max(quality.travel / (speed + 1e-9), quality.shortest_step), self._stepper.longest_step)
+            duration = min(max(quality.travel / (speed + 1e-9), quality.shortest_step), quality.longest_step)
             done, steps, halvings = 0, 0 if state.exploded else steps_in(self._frame, duration), 0
             while done < steps and not state.exploded:
                 shares = done / steps, (done + 1) / steps

@@ -23,16 +23,18 @@ QUALITIES = {
 STIFF = 3e4  # stretch over inertia, at the scale of the mesh and the step, for which those iterations are meant
 SMALL, LARGE = 4000, 24_000  # vertices
 MOST_EFFORT = 10.0
-SOFT = 2e3  # and that under which steps may be half as long again
+SOFT, KNIT_EASE = 2e3, 1.5  # cloth that is softer by that measure is solved as well in longer, rougher steps
 
 
 def steps_in(frame: float, duration: float) -> int:
     return max(math.ceil(frame / duration - 0.01), 1)
 
 
-def longest_step(quality: Quality, stiffness: float) -> float:
-    """`stiffness` is a vertex's stretch over its mass. A knit is solved as well in a longer step."""
-    return quality.longest_step * (1.5 if stiffness * quality.longest_step**2 < SOFT else 1)
+def suited(quality: Quality, stiffness: float, frame: float) -> Quality:
+    """For cloth with this stretch over its mass at a vertex, in frames of so many seconds."""
+    ease = KNIT_EASE if stiffness * quality.longest_step**2 < SOFT else 1
+    longest = frame / steps_in(frame, ease * quality.longest_step)
+    return quality._replace(longest_step=longest, travel=ease**0.5 * quality.travel, settled=ease * quality.settled)
 
 
 def effort(stretching: float, bending: float, vertices: int) -> float:

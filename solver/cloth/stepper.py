@@ -14,7 +14,7 @@ from solver.cloth.collider import Skin
 from solver.cloth.integrator import Step
 from solver.cloth.membrane import Membrane
 from solver.cloth.pins import Pins
-from solver.cloth.quality import QUALITIES, Quality, effort, longest_step, steps_in
+from solver.cloth.quality import Quality, effort, suited
 from solver.cloth.self_contact import SelfContact
 from solver.cloth.sheet import Sheet
 from solver.cloth.state import ClothState
@@ -65,14 +65,14 @@ class Stepper:
             part.set_fabric(fabric)
         used = self._sheet.used
         stiffness = float(np.quantile(np.maximum(fabric["warp"], fabric["weft"])[used] / self._mass[used], 0.9))
-        self.longest_step = frame / steps_in(frame, longest_step(quality, stiffness))
-        self.bending.set_fabric(fabric, self.longest_step)
-        self._effort = effort(stiffness * self.longest_step**2, self.bending.rigidity, len(used))
+        self.quality = suited(quality, stiffness, frame)
+        self.bending.set_fabric(fabric, self.quality.longest_step)
+        self._effort = effort(stiffness * self.quality.longest_step**2, self.bending.rigidity, len(used))
         self._resolution = float(self._mass.sum()) * RESOLUTION**2
 
     def step(self, state: ClothState, settings: ClothSettings, interval: Interval, *, must_accept: bool) -> bool:
         """Unless the step settles or must be accepted, the cloth stays where it was."""
-        quality, start, end = QUALITIES[settings.quality], state.motion.position, self._trial.position
+        quality, start, end = self.quality, state.motion.position, self._trial.position
         step = integrator.step_after(state.last_step, interval.duration, quality.second_order)
         self._predict(state, step, settings, interval)
         self.body_contact.find(state.planes, interval.skin, start, end, interval.drift, settings.body_offset)
