@@ -34,6 +34,7 @@ Only = Annotated[list[str] | None, typer.Option(metavar="GLOB", help="Only the s
 Set = Annotated[list[str] | None, typer.Option("--set", metavar="KEY.PATH=VALUE", help="Override a key. Repeatable.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the report as JSON, and nothing else, on standard output.")]
 Workers = Annotated[int | None, typer.Option(min=1, metavar="N", help="Sims at a time. Default: one for each core.")]
+Threads = Annotated[int | None, typer.Option(min=1, metavar="N", help="Threads in each sim; for large garments.")]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Use this Dask scheduler, not a local one.")]
 
 
@@ -54,20 +55,23 @@ def run(
     out: Out,
     workers: Workers = None,
     scheduler: Scheduler = None,
+    threads: Threads = None,
     only: Only = None,
     set_: Set = None,
     json: Json = False,
 ) -> None:
     """Run a job through Prefect and Dask."""
-    _run(job, out, only, set_, json, _farm(workers, scheduler))
+    _run(job, out, only, _with_threads(set_, threads), json, _farm(workers, scheduler))
 
 
 @app.command()
-def sim(job: JobPath, out: Out, only: Only = None, set_: Set = None, json: Json = False) -> None:
+def sim(
+    job: JobPath, out: Out, threads: Threads = None, only: Only = None, set_: Set = None, json: Json = False
+) -> None:
     """Run the same sims in this process, without Prefect or Dask."""
     from farm.run import in_this_process
 
-    _run(job, out, only, set_, json, in_this_process)
+    _run(job, out, only, _with_threads(set_, threads), json, in_this_process)
 
 
 @app.command()
@@ -109,6 +113,10 @@ def main() -> None:
 
         print(printable(str(problem)), file=sys.stderr)
         sys.exit(UNREADABLE_JOB if isinstance(problem, JobError) else NOT_RUN)
+
+
+def _with_threads(overrides: Sequence[str] | None, threads: int | None) -> list[str]:
+    return [*(overrides or ()), *([f"solver.threads={threads}"] if threads else [])]
 
 
 def _store(out: Path) -> Store:

@@ -93,7 +93,10 @@ class _Planner:
             garments = tuple(self.garment(name, take.theirs.get(name)) for name in worn)
         except FarmError as problem:
             return Sim(take.names, None, str(problem))
-        return Sim(take.names, SimStage(body, garments, self.cloth_settings, take.frames.first, self.job.output))
+        stage = SimStage(
+            body, garments, self.cloth_settings, take.frames.first, self.job.output, self.job.solver.threads
+        )
+        return Sim(take.names, stage)
 
     def body(self, take: _Take) -> BodyStage:
         character = self.job.characters[take.character]

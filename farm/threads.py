@@ -1,4 +1,4 @@
-"""One thread for each sim. Dask does not limit the libraries' own pools, and their sums depend on the pool's size."""
+"""No threads but the solver's own. Dask does not limit the libraries' pools, whose sums depend on their size."""
 
 import os
 
@@ -13,5 +13,5 @@ _LIMITS = (
 
 
 def one_thread() -> None:
-    """Keep this process and its children to one core each. It must run before numpy is imported."""
+    """Keep the libraries in this process and its children to one thread. It must run before numpy is imported."""
     os.environ.update(dict.fromkeys(_LIMITS, "1"))

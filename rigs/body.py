@@ -18,6 +18,8 @@ from rigs.motion.humanoid import find_humanoid
 from rigs.motion.skeleton import Skin
 from rigs.space import body_space
 
+_CARRIERS = 6
+
 
 @dataclass(frozen=True, eq=False)
 class Pose:
@@ -50,25 +52,29 @@ class Body:
     def to_source(self, pose: Pose, cleaned_points: np.ndarray) -> np.ndarray:
         """The cleaned body in the file's count and order.
 
-        A vertex that the collision body left out is where it was animated, moved as the nearest cleaned one was.
+        A vertex that the collision body left out, such as a finger's, is where it was animated, moved as the cleaned
+        ones around it were. So the correction is carried onto the full mesh, for rendering.
         """
-        carriers, left_out = self._carriers
-        points = cleaned_points[carriers]
+        own, left_out, around, weights = self._carriers
+        points = cleaned_points[own]
         if len(left_out):
-            points[left_out] += pose.source_points()[left_out] - pose.points[carriers[left_out]]
+            moved = np.einsum("vk,vki->vi", weights, (cleaned_points - pose.points)[around])
+            points[left_out] = pose.source_points()[left_out] + moved
         return points
 
     @cached_property
-    def _carriers(self) -> tuple[np.ndarray, np.ndarray]:
+    def _carriers(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        from scipy.spatial import KDTree  # slow to import, and needed only for the body's own cache
+
         numbers = np.full(len(self._welded.vertices) + 1, -1)
         numbers[self._collision.kept] = np.arange(len(self._collision.kept))
-        carriers = numbers[self._welded.numbers]
-        left_out = np.flatnonzero(carriers < 0)
-        if len(left_out):
-            from scipy.spatial import KDTree  # slow to import, and not needed for a body that is kept whole
-
-            carriers[left_out] = KDTree(self.points).query(self.source.points[left_out])[1]
-        return carriers, left_out
+        own = numbers[self._welded.numbers]
+        left_out = np.flatnonzero(own < 0)
+        nearest = np.arange(1, min(_CARRIERS, len(self.points) - 1) + 2)
+        distances, around = KDTree(self.points).query(self.source.points[left_out], nearest)
+        # Franke and Nielson's weights fall to zero at the first vertex that is not used, so the field has no steps.
+        weights = (1 / (distances[:, :-1] + 1e-9) - 1 / (distances[:, -1:] + 2e-9)) ** 2
+        return own, left_out, around[:, :-1], weights / weights.sum(axis=1, keepdims=True)
 
 
 def load_body(path: str | Path, *, units: str | None = None, up: str | None = None) -> Body:

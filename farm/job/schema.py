@@ -105,10 +105,11 @@ class SolverSection(Section):
     body_offset: float = Field(default=_CLOTH.body_offset, gt=0, le=0.1)
     self_contact: bool = _CLOTH.self_contact
     gravity: tuple[float, float, float] = _CLOTH.gravity
+    threads: int = Field(default=1, ge=1, le=256)
     body: BodySolverSection = BodySolverSection()
 
     def for_cloth(self) -> ClothSettings:
-        return ClothSettings(**self.model_dump(exclude={"body"}))
+        return ClothSettings(**self.model_dump(exclude={"body", "threads"}))
 
     def for_body(self) -> BodySettings:
         return BodySettings(**self.body.model_dump())

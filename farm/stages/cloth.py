@@ -49,7 +49,9 @@ def simulated(stage: SimStage, motion: BodyMotion, outfit: Sequence[Worn], beat:
     """Every frame, preroll included. Without a preroll, the first is the cloth as the skin carries it there."""
     body, animation = motion.body, motion.animation
     garments = [worn.garment for worn in outfit]
-    cloth = solver.Cloth(garments, body.points, body.triangles, fps=stage.body.fps, settings=stage.settings)
+    cloth = solver.Cloth(
+        garments, body.points, body.triangles, fps=stage.body.fps, settings=stage.settings, threads=stage.threads
+    )
     if animation.preroll_frames:
         cloth.restart(animation.start.points)
     for number, frame in _numbered(stage, motion, beat):

@@ -1,6 +1,6 @@
-"""The stages as the plan knows them. Every field of a stage goes into its key, and a stage reads nothing else."""
+"""The stages as the plan knows them. A stage reads only its fields, and all that shape its result go into its key."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from functools import cached_property
 from typing import ClassVar
 
@@ -34,7 +34,7 @@ class Stage:
 
     @cached_property
     def key(self) -> str:
-        settings = {field.name: getattr(self, field.name) for field in fields(self)}
+        settings = {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
         return key_of(self.kind, FORMAT, code_version(*self.code), settings)
 
 
@@ -70,6 +70,7 @@ class SimStage(Stage):
     settings: ClothSettings
     first_frame: int
     output: OutputSection
+    threads: int = field(default=1, compare=False)  # any number gives the same bytes
 
     @property
     def only_checks(self) -> bool:

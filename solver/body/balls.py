@@ -35,7 +35,8 @@ def fill_with_balls(points: np.ndarray, triangles: np.ndarray, normals: np.ndarr
     near = cKDTree(points)
     all_radii = _inscribed_radii(near, normals)
     all_centres = points - normals * all_radii[:, None]
-    covered, chosen, around = all_radii < SMALLEST, [], []
+    chosen: list[int] = []
+    covered, around = all_radii < SMALLEST, []
     for vertex in np.argsort(-all_radii, kind="stable"):
         if covered[vertex] or len(chosen) == MOST_BALLS:
             continue

@@ -54,7 +54,13 @@ def no_nearest(vertices: int) -> Nearest:
 
 @kernel
 def find_nearest(
-    shape: Shape, tree: TriangleTree, sight: Sight, leaf_pairs: np.ndarray, side: Side, reach: np.ndarray, nearest: Nearest
+    shape: Shape,
+    tree: TriangleTree,
+    sight: Sight,
+    leaf_pairs: np.ndarray,
+    side: Side,
+    reach: np.ndarray,
+    nearest: Nearest,
 ) -> None:
     for vertex in range(len(nearest.distance)):
         nearest.distance[vertex], nearest.triangle[vertex] = reach[vertex], -1

@@ -62,7 +62,7 @@ class Membrane:
         ab, ac, bc = (entries[sheet.edge_numbers(self._corners[:, pair])] for pair in ([0, 1], [0, 2], [1, 2]))
         a, b, c = self._corners.T
         facing = live * twice_area * np.where((order[:, 1] - order[:, 0]) % 3 == 1, 0.5, -0.5)
-        self._table = packed(TRIANGLES, a=a, b=b, c=c, ab=ab, ac=ac, bc=bc, u=u, v=v, facing=facing)
+        self.table = packed(TRIANGLES, a=a, b=b, c=c, ab=ab, ac=ac, bc=bc, u=u, v=v, facing=facing)
 
     def set_fabric(self, fabric: dict[str, np.ndarray]) -> None:
         values = {name: fabric[name][self._corners].mean(axis=1) for name in ("weft", "warp", "shear")}
@@ -71,14 +71,14 @@ class Membrane:
         columns["damping"] = fabric["damping"][self._corners].mean(axis=1)
         table = packed(TRIANGLES, **columns)
         for name in columns:
-            self._table[name] = table[name]
+            self.table[name] = table[name]
 
     def begin_step(self, positions: np.ndarray, normals: np.ndarray) -> None:
         """Remember the stress, for damping, and add to `normals` those of the triangles around each vertex."""
-        self._crew.over(self._cuts, _begin_step, self._table, positions, normals)
+        self._crew.over(self._cuts, _begin_step, self.table, positions, normals)
 
     def add_to(self, system: System, positions: np.ndarray, duration: float) -> None:
-        self._crew.over(self._cuts, _assemble, self._table, positions, duration, system)
+        self._crew.over(self._cuts, _assemble, self.table, positions, duration, system)
 
 
 def _flattened(corners: np.ndarray, uvs: np.ndarray) -> np.ndarray:

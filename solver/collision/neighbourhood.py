@@ -13,7 +13,8 @@ LEAF_SPAN = 7  # edges: the furthest that the triangles of one patch are from it
 def neighbouring_leaves(triangles: np.ndarray) -> Graph:
     """Those within two steps. A leaf that is not one patch may hold two layers, so it has none, not even itself."""
     vertices, whole = int(triangles.max()) + 1, zeros(packs(len(triangles)), bool)
-    _find_whole(graph_of(adjacency(sides(triangles), vertices)), triangles, *zeros((2, vertices), np.int32), whole)
+    seen, queue = zeros((2, vertices), np.int32)
+    _find_whole(graph_of(adjacency(sides(triangles), vertices)), triangles, seen, queue, whole)
     leaf = np.arange(triangles.size) // (3 * WIDTH)
     kept = whole[leaf]
     touches = sparse.csr_array((kept[kept], (leaf[kept], triangles.ravel()[kept])), (len(whole), vertices))

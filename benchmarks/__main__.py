@@ -1,0 +1,42 @@
+import argparse
+import platform
+import tempfile
+from pathlib import Path
+
+from farm.threads import one_thread
+
+SECTIONS = ("phases", "blender", "vectors", "growth", "start")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/benchmark", description="Print the benchmarks as Markdown tables.")
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)}; default: all")
+    parser.add_argument("--blender", metavar="PYTHON", help="an interpreter that can import bpy")
+    parser.add_argument("--frames", type=int, default=48, help="of each clip, after the preroll; default: 48")
+    options = parser.parse_args()
+    if unknown := set(options.sections) - set(SECTIONS):
+        parser.error(f"there is no section {', '.join(unknown)}; choose from {', '.join(SECTIONS)}")
+
+    one_thread()
+    from farm.run import warm_up
+
+    warm_up(print)
+    from benchmarks import against_blender, growth, phases, start_up, vectors
+    from benchmarks.scenes import SCENES, bake
+
+    print(f"{platform.processor() or platform.machine()}, Python {platform.python_version()}")
+    with tempfile.TemporaryDirectory() as folder:
+        scenes = [bake(scene, Path(folder) / scene.name, options.frames) for scene in SCENES]
+        reports = {
+            "phases": lambda: phases.report(scenes),
+            "blender": lambda: against_blender.report(scenes, options.blender),
+            "vectors": vectors.report,
+            "growth": lambda: growth.report(options.frames),
+            "start": lambda: start_up.report(scenes[0]),
+        }
+        for section in options.sections or SECTIONS:
+            print(f"\n{reports[section]()}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

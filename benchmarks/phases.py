@@ -1,0 +1,64 @@
+"""Where a sim's time goes."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+from benchmarks.scenes import frames_of, simulate
+from benchmarks.tables import table
+from farm.checks import Inspection
+from solver import BodyVolume, Cloth
+from solver.cloth.bending import Bending
+from solver.cloth.body_contact import BodyContact
+from solver.cloth.membrane import Membrane
+from solver.cloth.self_contact import SelfContact
+from solver.linear import patches, system
+from solver.linear.pcg import ConjugateGradients
+
+CLOTH, REST = "Cloth: the rest", "Reading, set-up, writing"
+PHASES: dict[str, list[tuple[Any, str]]] = {
+    "Body volume": [(BodyVolume, "advance")],
+    "Cloth: stretch and bending": [
+        (Membrane, "begin_step"),
+        (Membrane, "add_to"),
+        (system, "close"),
+        (Bending, "begin_step"),
+    ],
+    "Cloth: linear solve": [(ConjugateGradients, "solve"), (patches, "rebuild")],
+    "Cloth: against the body": [(BodyContact, name) for name in ("find", "follow", "add_to", "measure", "project")],
+    "Cloth: against itself": [(SelfContact, "find")],
+    CLOTH: [(Cloth, "advance")],
+    "Checks": [(Inspection, "watch")],
+}
+
+
+def report(scenes: Sequence[Path]) -> str:
+    columns = [_measure(scene) for scene in scenes]
+    rows: list[list[str | float]] = [[phase, *(column[phase] for column in columns)] for phase in columns[0]]
+    return table(["CPU ms a frame", *(scene.name for scene in scenes)], rows)
+
+
+def _measure(scene: Path) -> dict[str, float]:
+    nanoseconds: Counter[str] = Counter()
+
+    def timed(phase: str, function: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any) -> Any:
+            started = time.process_time_ns()
+            result = function(*arguments)
+            nanoseconds[phase] += time.process_time_ns() - started
+            return result
+
+        return call
+
+    with ExitStack() as stack:
+        for phase, places in PHASES.items():
+            for owner, name in places:
+                stack.enter_context(patch.object(owner, name, timed(phase, getattr(owner, name))))
+        whole = simulate(scene)
+    times = {phase: nanoseconds[phase] / 1e6 / frames_of(scene) for phase in PHASES}
+    times[CLOTH] -= sum(value for phase, value in times.items() if phase.startswith("Cloth") and phase != CLOTH)
+    return times | {REST: whole - sum(times.values()), "All": whole}
