@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from solver.cloth.body_search import BEHIND, CLUSTERS, HIDDEN, PLANES, find_planes, follow_planes, refit_skin
+from solver.cloth.body_search import CLUSTERS, PLANES, SAME_WAY, find_planes, follow_planes, refit_skin
 from solver.cloth.collider import Skin
 from solver.cloth.sheet import Sheet
 from solver.collision.tree import spatial_order
@@ -27,6 +27,7 @@ from solver.simd import (
     floats,
     gather,
     length,
+    lerp,
     maximum,
     minimum,
     packed,
@@ -45,7 +46,8 @@ MOST_FORCE, MOST_PINCHED = 4.0, 1.0  # N
 RELEASE = 0.001  # m: a contact that carries a force holds until it has opened this far
 STICK = 5e-5  # m: how far friction gives before it slips
 CHANNEL = 0.008  # m, left for the cloth between two facing planes
-SAME_WAY = 0.6  # the cosine between two planes over which the second adds nothing
+OVERLAP = 0.002  # m: cloth with less room between two skins has no right side to be on, so it is held to them both
+HOLD = 5.0  # N/m, against moving in a step
 SLICK = 0.03  # m: a narrower channel loses its friction, since the squeeze there is the animation's mistake
 MOST_GRIPPING = 0.25  # N: friction grows no further, as on skin, which rolls and shears under such a load
 
@@ -101,14 +103,14 @@ def _share_room(
         first.clearance = floats(offset)
         first.most = cluster.scale * MOST_FORCE
         first.friction = second.friction = cluster.friction
+        first.hold = second.hold = floats(0)
         both = second.triangle >= 0
         if not bits(both):
             put(wedged, cluster.vertex, vecs(0))
             continue
         point, cosine = gather(end, cluster.vertex), dot(first.normal, second.normal)
         near, far = dot(first.normal, point) - first.level, dot(second.normal, point) - second.level
-        hidden = (second.height < -BEHIND) | (first.height - second.height * cosine < -HIDDEN / 2)
-        second.triangle = where(hidden | (cosine > SAME_WAY), -1, second.triangle)
+        second.triangle = where(cosine > SAME_WAY, -1, second.triangle)
         room = near + far
         shared = maximum(minimum((room - CHANNEL) * 0.5, offset), minimum((room - CHANNEL / 2) * 0.5, -0.0005))
         first.clearance = second.clearance = where((second.triangle >= 0) & (cosine < -0.5), shared, offset)
@@ -116,6 +118,10 @@ def _share_room(
         first.friction = second.friction = cluster.friction * (1 - narrow)
         put(wedged, cluster.vertex, vecs(narrow))
         second.most = cluster.scale * where(first.height < 0.012, MOST_PINCHED, MOST_FORCE)
+        buried = where(second.triangle >= 0, clamp(2 - (first.height + second.height) * (1 / OVERLAP), 0, 1), 0)
+        first.hold = second.hold = buried * cluster.scale * cluster.scale * HOLD
+        first.clearance = lerp(first.clearance, minimum(first.clearance, first.height), buried)
+        second.clearance = lerp(second.clearance, minimum(second.clearance, second.height), buried)
 
 
 @inline
@@ -144,6 +150,9 @@ def _assemble(
         point = gather(end, cluster.vertex)
         depth = _depth(plane, point)
         touching = (depth > where(plane.force > 0, -RELEASE, 0)) & (cluster.free > 0)
+        if bits(plane.hold > 0):
+            add_to(system.right, cluster.vertex, (gather(start, cluster.vertex) + plane.motion - point) * plane.hold)
+            add_to(system.diagonal, cluster.vertex, vecs(plane.hold))
         if not bits(touching):
             continue
         area = cluster.scale * cluster.scale

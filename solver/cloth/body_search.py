@@ -47,20 +47,21 @@ from solver.simd import (
 
 REACH = 0.02  # m: skin further than this from a cluster's path is ignored
 SECOND_REACH = 0.06
-ANOTHER_WAY = 0.4  # the cosine between normals under which skin faces another way,
-ANOTHER_PART = 0.15  # and the distance at rest, in m, over which it counts whichever way it faces
-BEHIND = 0.006  # m: a second plane that the vertex is further behind is the far side of a limb
-HIDDEN = 0.004  # m: and one that is further under the nearest skin is round a corner from it
+ANOTHER_PART = 0.15  # m at rest, over which skin is foreign: another limb's
+ANOTHER_WAY, SAME_WAY = 0.4, 0.6  # the cosine between normals under which a limb's own skin counts, and foreign skin
+BEHIND, BURIED = 0.006, 0.025  # m that a vertex may be behind a second plane, likewise
+HIDDEN = 0.004  # m: skin that is further under the nearest is round a corner from it
 MOST_HOPS = 12
 
 # `scale` is a vertex's size over a typical one's, and 0 in a spare lane. Cluster n has planes 2n and 2n + 1.
 CLUSTERS = layout(vertex="ints", scale="floats", free="floats", friction="floats")
-# The skin's `nearest` vertex, and the skin under a vertex at the end of the step:
-# `triangle` (-1 for none), its smooth `normal`, its `level` along
-# that, and its `motion` in the step. `height` is the vertex's above it at the start. The rest is the contact's.
+# The skin's `nearest` vertex, and the skin under a vertex at the end of the step: `triangle` (-1 for none), its smooth
+# `normal`, its `level` along that, and its `motion` in the step. `height` is the vertex's above it at the start.
+# The rest is the contact's.
 PLANES = layout(
     nearest="ints", triangle="ints", normal="vecs", level="floats", motion="vecs", height="floats",
-    clearance="floats", most="floats", friction="floats", stiffness="floats", force="floats", anchor="vecs",
+    clearance="floats", most="floats", friction="floats", hold="floats",
+    stiffness="floats", force="floats", anchor="vecs",
 )  # fmt: skip
 
 
@@ -116,8 +117,12 @@ def _find_planes(
         nearest = _nearest_vertex(skin, found, before, first.nearest)
         first.nearest = nearest
         _keep_with_their_skin(first, second, gather(skin.start.normals, nearest))
-        for plane, skin_vertex in ((first, nearest), (second, _nearest_other(skin, found, before, nearest))):
+        other = _nearest_other(skin, found, before, nearest)
+        for plane, skin_vertex in ((first, nearest), (second, other)):
             _start_plane(plane, skin, skin_vertex, before, after)
+        if bits(other >= 0):
+            foreign = _is_foreign(gather(skin.rest, nearest), gather(skin.rest, where(other >= 0, other, 0)))
+            _drop_if_hidden(first, second, foreign)
 
 
 @inline
@@ -168,17 +173,30 @@ def _nearest_other(skin: Skin, found: int, points: Vecs, nearest: Ints) -> Ints:
     horizon = dot(facing, gather(skin.start.points, nearest)) - HIDDEN
     for place in range(found):
         first = WIDTH * skin.found[place]
-        apart = home - vec_at(skin.rest, first)
-        limit = where(dot(apart, apart) > ANOTHER_PART**2, 2, ANOTHER_WAY)
+        foreign = _is_foreign(home, vec_at(skin.rest, first))
+        limit, behind = where(foreign, SAME_WAY, ANOTHER_WAY), where(foreign, BURIED, BEHIND)
         other_way = dot(facing, vec_at(skin.start.normals, first)) < limit + 0.4
         if not bits(other_way) or not bits(other_way & _may_beat(skin, skin.found[place], points, least)):
             continue
         for vertex in range(first, first + WIDTH):
             distance, height = _to_disc(skin, vertex, points)
-            better = (distance < least) & (dot(vec_at(skin.start.normals, vertex), facing) < limit) & (height > -BEHIND)
-            better &= dot(facing, vec_at(skin.start.points, vertex)) > horizon
+            better = (distance < least) & (dot(vec_at(skin.start.normals, vertex), facing) < limit) & (height > -behind)
+            better &= foreign | (dot(facing, vec_at(skin.start.points, vertex)) > horizon)
             other, least = where(better, ints(vertex), other), where(better, distance, least)
     return other
+
+
+@inline
+def _is_foreign(home: Vecs, other: Vecs) -> Mask:
+    return dot(home - other, home - other) > ANOTHER_PART**2
+
+
+@inline
+def _drop_if_hidden(first: Any, second: Any, foreign: Mask) -> None:
+    """Skin behind the nearest is the far side of the same limb, unless it is another's and the two overlap."""
+    cosine = dot(first.normal, second.normal)
+    hidden = (second.height < -BEHIND) | (first.height - second.height * cosine < -HIDDEN / 2)
+    second.triangle = where(hidden & ~(foreign & (first.height < BEHIND)), -1, second.triangle)
 
 
 @inline
@@ -245,7 +263,8 @@ def _place(plane: Any, skin: Skin, triangle: Ints, weights: Vecs, probe: Vecs, a
     aside = offset - normal * height
     excess = maximum(1 - (0.7 * absolute(height) + 0.002) / (length(aside) + 1e-9), 0)
     plane.normal = unit(normal * (maximum(height, 0) + 0.002) + aside * (2 * excess))
-    plane.level, plane.motion = dot(plane.normal, after), after - before
+    padding = vec(gather(skin.padding, corners[0]), gather(skin.padding, corners[1]), gather(skin.padding, corners[2]))
+    plane.level, plane.motion = dot(plane.normal, after) + dot(padding, weights), after - before
     return dot(offset, plane.normal)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from solver.binding import SkinBinding
 from solver.cloth.collider import Collider
-from solver.cloth.integrator import Motion
+from solver.cloth.integrator import at_rest
 from solver.cloth.pins import Pins
 from solver.cloth.quality import QUALITIES, steps_in
 from solver.cloth.sheet import join
@@ -49,7 +49,7 @@ class Cloth:
         self._rest_body = body_points - origin, body_triangles
         self._sheet = sheet = join(garments, origin)
         self._links = adjacency(sheet.edges, len(sheet.rest))
-        self._collider = Collider(*self._rest_body, cloth_edge=float(np.median(sheet.edge_lengths)))
+        self._collider = Collider(*self._rest_body, cloth_reach=0.55 * float(np.quantile(sheet.edge_lengths, 0.8)))
         self._pins = Pins(sheet, *self._rest_body)
         self._stepper = Stepper(sheet, self._pins, Crew(threads))
         self._state = self._at_rest(sheet.rest + origin, body_points)
@@ -147,7 +147,7 @@ class Cloth:
             origin=origin,
             body=body,
             pins=points[self._sheet.pinned],
-            motion=Motion(as_vectors(points - origin), *zeros((3, rows, 4))),
+            motion=at_rest(points - origin),
             last_step=0.0,
             planes=self._stepper.body_contact.no_planes(),
             springs=zeros(0, SPRING),

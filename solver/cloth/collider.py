@@ -13,7 +13,7 @@ from scipy.spatial import cKDTree
 from solver.collision.tree import Tree, empty_tree, spatial_order
 from solver.collision.triangle_tree import FACING_WEIGHT
 from solver.kernel import indices, kernel, zeros
-from solver.mesh import Graph, across, area_vectors, graph_of, normals_at_vertices, norms, sides, vertex_normals
+from solver.mesh import Graph, across, area_vectors, graph_of, normals_at_vertices, norms, pieces, sides, vertex_normals
 from solver.simd import WIDTH, as_vectors, lerp, packs, put, vec, vec_at
 from solver.subdivision import split_long_edges
 
@@ -32,11 +32,12 @@ class Skin(NamedTuple):
 
     start: Pose
     end: Pose
-    rest: np.ndarray
+    rest: np.ndarray  # with separate pieces set far apart
     triangles: np.ndarray
     across: np.ndarray  # (triangles, 3)
     triangle_at: np.ndarray  # one for each vertex
     slack: np.ndarray  # m by which each leaf's triangles may reach beyond the usual
+    padding: np.ndarray  # m more that cloth keeps from each vertex
     discs: np.ndarray  # the squared radius of the skin that each vertex stands for
     spheres: np.ndarray  # around each leaf's discs at the start: the centre, then the radius
     tree: Tree  # of the vertices: leaf n is rows 8n to 8n + 7
@@ -44,7 +45,8 @@ class Skin(NamedTuple):
 
 
 class Collider:
-    def __init__(self, rest: np.ndarray, triangles: np.ndarray, cloth_edge: float) -> None:
+    def __init__(self, rest: np.ndarray, triangles: np.ndarray, cloth_reach: float) -> None:
+        """`cloth_reach` is how far the middle of a cloth triangle is from its corners."""
         longest = max(LONGEST_EDGE, np.sqrt(8 * norms(area_vectors(rest, triangles)).sum() / MOST_TRIANGLES))
         weights, triangles = split_long_edges(rest, triangles, longest)
         rest, used = weights @ rest, np.unique(triangles)
@@ -55,8 +57,9 @@ class Collider:
         order = np.pad(order, (0, -len(order) % WIDTH), mode="edge")
         weights = sparse.csr_array(weights[order])
         self._weights = graph_of(weights), weights.data.astype(np.float32)
-        self._padding = _padding(rest, normals, triangles, cloth_edge / np.sqrt(3))[order].astype(np.float32)
+        padding = _padding(rest, normals, triangles, cloth_reach)[order].astype(np.float32)
 
+        homes = 10.0 * pieces(triangles)[order]
         tails, heads = sides(triangles).T
         slack = np.zeros(len(rest))
         lengths = norms(rest[tails] - rest[heads])
@@ -70,11 +73,12 @@ class Collider:
         self.skin = Skin(
             start=start,
             end=end,
-            rest=as_vectors(rest[order]),
+            rest=as_vectors(rest[order] + homes[:, None]),
             triangles=indices(triangles),
             across=indices(across(triangles)),
             triangle_at=indices(triangle_at[row[order]]),
             slack=slack[order].reshape(-1, WIDTH).max(axis=1).astype(np.float32),
+            padding=padding,
             discs=(discs[order] ** 2).astype(np.float32),
             spheres=zeros((packs(len(order)), 4)),
             tree=empty_tree(packs(len(order))),
@@ -88,20 +92,17 @@ class Collider:
 
     def begin_step(self, start: float, end: float) -> None:
         """Pose the skin at these two shares of the frame."""
-        _between(self._first, self._last, self._padding, start, self.skin.start)
-        _between(self._first, self._last, self._padding, end, self.skin.end)
+        _between(self._first, self._last, start, self.skin.start)
+        _between(self._first, self._last, end, self.skin.end)
 
 
 def _padding(points: np.ndarray, normals: np.ndarray, triangles: np.ndarray, reach: float) -> np.ndarray:
-    """How far out to move each vertex, for a cloth triangle with its corners `reach` from a spike to clear it."""
+    """The padding that each vertex needs, for a cloth triangle with its corners `reach` from a spike to clear it."""
     tails, heads = sides(triangles).T
     chords = points[tails] - points[heads]
     lengths = norms(chords) + 1e-9
     drops = (chords * normals[tails]).sum(axis=1) * np.minimum(reach / lengths, 1)
-    padding = np.full(len(points), np.inf)
-    np.minimum.at(padding, tails, drops)  # a ridge has a way along it that does not drop, and cloth lies along that
-    padding = np.where(np.isfinite(padding), padding, 0)
-
+    padding = np.bincount(tails, drops, len(points)) / np.maximum(np.bincount(tails, minlength=len(points)), 1)
     near, far = cKDTree(points).query_pairs(reach, output_type="ndarray").T
     tip, foot = np.concatenate([near, far]), np.concatenate([far, near])
     alike = (normals[tip] * normals[foot]).sum(axis=1) > 0
@@ -120,8 +121,7 @@ def _split(weights: tuple[Graph, np.ndarray], body: np.ndarray, points: np.ndarr
 
 
 @kernel
-def _between(first: Pose, last: Pose, padding: np.ndarray, share: float, pose: Pose) -> None:
+def _between(first: Pose, last: Pose, share: float, pose: Pose) -> None:
     for row in range(len(pose.points)):
-        normal = lerp(vec_at(first.normals, row), vec_at(last.normals, row), share)
-        put(pose.normals, row, normal)
-        put(pose.points, row, lerp(vec_at(first.points, row), vec_at(last.points, row), share) + normal * padding[row])
+        put(pose.normals, row, lerp(vec_at(first.normals, row), vec_at(last.normals, row), share))
+        put(pose.points, row, lerp(vec_at(first.points, row), vec_at(last.points, row), share))

@@ -1,7 +1,8 @@
 """Time stepping: backward Euler, the second-order backward difference (BDF2), or a blend of them.
 
 Both come to one problem: find the positions y at which M (y - target) / lag² balances the forces at y.
-BDF2 would bounce off an impact, so each vertex goes back to Euler while its acceleration is violent.
+BDF2 would bounce off an impact and chatter on a contact, so each vertex goes back to Euler while its acceleration is
+violent or erratic.
 """
 
 from typing import NamedTuple
@@ -11,18 +12,35 @@ import numpy as np
 from solver.crew import Span
 from solver.kernel import inline, kernel, zeros
 from solver.linear.system import System, symmetric_times
-from solver.simd import Floats, Vecs, absolute, add_to, dot, floats_at, highest, lerp, maximum, put, vec, vecs, vecs_at
+from solver.simd import (
+    Floats,
+    Vecs,
+    absolute,
+    add_to,
+    as_vectors,
+    dot,
+    floats_at,
+    highest,
+    lerp,
+    maximum,
+    put,
+    vec,
+    vecs,
+    vecs_at,
+)
 
-VIOLENT = 60.0  # m/s²: at this acceleration a vertex is halfway back to Euler
+VIOLENT = 60.0  # m/s²: at this acceleration a vertex is halfway back to Euler,
+ERRATIC = 0.5  # or where it changes by this share in a step
 
 
 class Motion(NamedTuple):
-    """What the vertices carry from one step to the next, each (rows, 4)."""
+    """What the vertices carry from one step to the next, as (rows, 4)."""
 
     position: np.ndarray
     velocity: np.ndarray
     stride: np.ndarray  # the change of position in the last step
     acceleration: np.ndarray
+    calm: np.ndarray  # (rows,): from 0 for Euler to 1 for the step's own order
 
 
 class Step(NamedTuple):
@@ -52,18 +70,24 @@ def step_after(previous: float, duration: float, second_order: float) -> Step:
     return Step(duration, duration * (1 - carry / ratio), carry, ratio)
 
 
+def at_rest(points: np.ndarray) -> Motion:
+    velocity, stride, acceleration = zeros((3, len(points), 4))
+    return Motion(as_vectors(points), velocity, stride, acceleration, zeros(len(points)))
+
+
 def empty_trial(rows: int) -> Trial:
     return Trial(*zeros((len(Trial._fields), rows, 4)))
 
 
 @inline
-def _calm(acceleration: Vecs) -> Floats:
-    return 1 / (1 + dot(acceleration, acceleration) * (1 / VIOLENT**2))
+def _calm(acceleration: Vecs, before: Vecs) -> Floats:
+    size, change = dot(acceleration, acceleration), dot(acceleration - before, acceleration - before)
+    return 1 / (1 + size * (1 / VIOLENT**2) + change / ((size + dot(before, before)) * (ERRATIC**2 / 2) + 1e-4))
 
 
 @inline
-def _carry_and_lag(step: Step, acceleration: Vecs) -> tuple[Floats, Floats]:
-    carry = _calm(acceleration) * step.carry
+def _carry_and_lag(step: Step, calm: Floats) -> tuple[Floats, Floats]:
+    carry = calm * step.carry
     return carry, step.duration - carry * (step.duration / step.ratio)
 
 
@@ -72,7 +96,7 @@ def predict(motion: Motion, step: Step, mass: np.ndarray, gravity: np.ndarray, t
     """The guess goes straight on. BDF2's own, which repeats the last acceleration, would magnify a solve's errors."""
     for pack in range(span[0], span[1]):
         acceleration = vecs_at(motion.acceleration, pack)
-        carry, lag = _carry_and_lag(step, acceleration)
+        carry, lag = _carry_and_lag(step, floats_at(motion.calm, pack))
         onward = vecs_at(motion.stride, pack) * carry + vecs_at(motion.velocity, pack) * lag
         put(trial.target, pack, vecs_at(motion.position, pack) + onward)
         put(trial.position, pack, vecs_at(motion.position, pack) + onward)
@@ -111,10 +135,12 @@ def accept(trial: Trial, step: Step, motion: Motion, span: Span) -> None:
     for pack in range(span[0], span[1]):
         position = vecs_at(trial.position, pack)
         stride = position - vecs_at(motion.position, pack)
-        carry, lag = _carry_and_lag(step, vecs_at(motion.acceleration, pack))
+        carry, lag = _carry_and_lag(step, floats_at(motion.calm, pack))
         velocity = (stride - vecs_at(motion.stride, pack) * carry) / lag
         acceleration = (velocity - vecs_at(motion.velocity, pack)) * (1 / step.duration)
-        velocity = lerp(stride * (1 / step.duration), velocity, _calm(acceleration))
+        calm = _calm(acceleration, vecs_at(motion.acceleration, pack))
+        velocity = lerp(stride * (1 / step.duration), velocity, calm)
+        put(motion.calm, pack, calm)
         put(motion.acceleration, pack, acceleration)
         put(motion.stride, pack, stride)
         put(motion.velocity, pack, velocity)

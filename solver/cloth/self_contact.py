@@ -14,11 +14,11 @@ from solver.cloth.state import ClothState
 from solver.collision.broad_phase import MOST_PAIRS_EACH, BroadPhase
 from solver.collision.crossings import CROSSING, find_crossings
 from solver.collision.growing import Growing, as_columns, joined_rows
-from solver.collision.neighbourhood import neighbouring_leaves
+from solver.collision.neighbourhood import Neighbours, neighbouring_leaves
 from solver.collision.triangle_tree import TriangleTree, refit_above, refit_leaves, triangle_tree
 from solver.crew import Crew, Span, even_cuts
 from solver.kernel import zeros
-from solver.mesh import Graph, adjacency, graph_of
+from solver.mesh import adjacency, graph_of
 from solver.simd import WIDTH, as_vectors, packs
 
 MARGIN = 0.003  # m beyond the thickness: later Newton rounds may still close a pair that is this far open
@@ -80,7 +80,7 @@ class SelfContact:
 class _Search:
     """One thread's work: a stretch of the tree against itself and all that follows it."""
 
-    def __init__(self, tree: TriangleTree, neighbours: Graph, twigs: Span) -> None:
+    def __init__(self, tree: TriangleTree, neighbours: Neighbours, twigs: Span) -> None:
         self._tree, self._broad_phase = tree, BroadPhase(tree, neighbours, twigs, spare_neighbours=True)
         limit = MOST_PAIRS_EACH * WIDTH * WIDTH * (twigs[1] - twigs[0])
         self._lists = [Growing(record, limit) for record in (CROSSING, candidates.FOUR, candidates.FOUR, SPRING)]

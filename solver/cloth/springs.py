@@ -72,7 +72,7 @@ def assemble(
             load = max(spring.force, min(pressure[spring.a], pressure[spring.d]))
             spring.stiffness = min(SOFTEST + load / SINK, STIFFEST)
             coefficient = (friction[spring.a] + friction[spring.d]) / 2
-            grip = min(coefficient * spring.force / max(length(slip), CREEP * duration), spring.stiffness)
+            grip = min(coefficient * (spring.force or load / 2) / max(length(slip), CREEP * duration), spring.stiffness)
         share_out(spring, right, spring.normal * (spring.stiffness * depth) - slip * grip)
         coupling = view(couplings, count)
         coupling.a, coupling.b, coupling.c, coupling.d = spring.a, spring.b, spring.c, spring.d

@@ -3,6 +3,7 @@
 import numpy as np
 
 from solver.collision.growing import PAIR, Growing, append_pair, as_columns, next_row
+from solver.collision.neighbourhood import Neighbours
 from solver.collision.tree import find_twigs, touching
 from solver.collision.triangle_tree import TriangleTree
 from solver.crew import Span
@@ -14,6 +15,7 @@ from solver.simd import WIDTH, bits, clamp, dot, first_bit, floats_at, lane, lay
 # This is the widest such cone, as a sum of chords on the unit sphere: under 145° across.
 FLAT_ENOUGH = 1.9
 FOLDED = -0.4  # triangles that share a vertex are tested only if the cosine between their normals is under this
+PLEATED = 1.1  # the spread of normals over which a leaf holds a fold
 SPARED = 1.5  # times the distance at which two triangles can touch
 MOST_PAIRS_EACH = 256
 LEAF_PAIR = layout(first="int", second="int", neighbours="int")
@@ -27,12 +29,12 @@ class BroadPhase:
     """
 
     def __init__(
-        self, tree: TriangleTree, neighbours: Graph, twigs: Span | None = None, *, spare_neighbours: bool = False
+        self, tree: TriangleTree, neighbours: Neighbours, twigs: Span | None = None, *, spare_neighbours: bool = False
     ) -> None:
         self._twigs, self._spared = twigs or (0, len(tree.boxes.found)), SPARED * spare_neighbours
         self._tree = tree._replace(boxes=tree.boxes._replace(found=tree.boxes.found.copy()))
         self._neighbours = neighbours
-        self._near = zeros(len(tree.boxes.found), np.uint8)
+        self._near, self._creased = zeros((2, len(tree.boxes.found)), np.uint8)
         self._leaves = Growing(LEAF_PAIR, limit=MOST_PAIRS_EACH * len(tree.leaves))
         self._triangles = Growing(PAIR, limit=MOST_PAIRS_EACH * len(tree.triangles))
 
@@ -41,7 +43,10 @@ class BroadPhase:
         return self._leaves.overflowed or self._triangles.overflowed
 
     def leaf_pairs(self) -> np.ndarray:
-        return as_columns(self._leaves.fill(_leaf_pairs, self._tree, self._neighbours, self._twigs, self._near))
+        tree, (beside, near) = self._tree, self._neighbours
+        if not self._spared:
+            _find_creases(tree, beside, self._creased)
+        return as_columns(self._leaves.fill(_leaf_pairs, tree, near, self._twigs, self._near, self._creased))
 
     def triangle_pairs(self, leaf_pairs: np.ndarray, slack: float = 0.0) -> np.ndarray:
         """The pairs within the tree's reach, less `slack`, among these pairs of leaves."""
@@ -49,7 +54,22 @@ class BroadPhase:
 
 
 @kernel
-def _leaf_pairs(tree: TriangleTree, graph: Graph, twigs: Span, near: np.ndarray, pairs: np.ndarray) -> int:
+def _find_creases(tree: TriangleTree, beside: Graph, creased: np.ndarray) -> None:
+    """As bits by twig. Two leaves that face alike can meet after all, if there is a pleat between them."""
+    for twig in range(len(creased)):
+        creased[twig] = 0
+    for leaf in range(len(tree.leaves)):
+        folded = False
+        for link in range(beside.start[leaf], beside.start[leaf + 1]):
+            other = beside.neighbour[link]
+            folded |= (tree.spread[other] > PLEATED) | (dot(vec_at(tree.axis, leaf), vec_at(tree.axis, other)) < FOLDED)
+        creased[leaf >> 3] |= folded << (leaf & 7)
+
+
+@kernel
+def _leaf_pairs(
+    tree: TriangleTree, graph: Graph, twigs: Span, near: np.ndarray, creased: np.ndarray, pairs: np.ndarray
+) -> int:
     """`near` is all zero between calls. It holds, as bits by twig, the neighbours of the leaf in hand."""
     boxes, count = tree.boxes, 0
     for twig in range(twigs[0], twigs[1]):
@@ -71,7 +91,7 @@ def _leaf_pairs(tree: TriangleTree, graph: Graph, twigs: Span, near: np.ndarray,
                 if hits & near[other]:
                     apart = length(vecs_at(tree.axis, other) - vec_at(tree.axis, leaf))
                     flat = bits(apart + floats_at(tree.spread, other) + tree.spread[leaf] < FLAT_ENOUGH)
-                    hits &= ~(near[other] & flat)
+                    hits &= ~(near[other] & flat) | creased[other] * (creased[twig] >> (leaf & 7) & 1)
                 while hits:
                     pair = next_row(pairs, count)
                     pair.first, pair.second = leaf, WIDTH * other + first_bit(hits)

@@ -1,5 +1,7 @@
 """Which leaves of a tree are neighbours across the mesh, so that they cannot meet without curling up first."""
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy import sparse
 
@@ -10,8 +12,13 @@ from solver.simd import WIDTH, packs
 LEAF_SPAN = 7  # edges: the furthest that the triangles of one patch are from its first
 
 
-def neighbouring_leaves(triangles: np.ndarray) -> Graph:
-    """Those within two steps. A leaf that is not one patch may hold two layers, so it has none, not even itself."""
+class Neighbours(NamedTuple):
+    beside: Graph  # leaves that share a vertex
+    near: Graph  # and those within two such steps
+
+
+def neighbouring_leaves(triangles: np.ndarray) -> Neighbours:
+    """A leaf that is not one patch may hold two layers, so it has none, not even itself."""
     vertices, whole = int(triangles.max()) + 1, zeros(packs(len(triangles)), bool)
     seen, queue = zeros((2, vertices), np.int32)
     _find_whole(graph_of(adjacency(sides(triangles), vertices)), triangles, seen, queue, whole)
@@ -19,7 +26,7 @@ def neighbouring_leaves(triangles: np.ndarray) -> Graph:
     kept = whole[leaf]
     touches = sparse.csr_array((kept[kept], (leaf[kept], triangles.ravel()[kept])), (len(whole), vertices))
     beside = touches @ touches.T
-    return graph_of(beside @ beside)
+    return Neighbours(graph_of(beside), graph_of(beside @ beside))
 
 
 @kernel
