@@ -5,7 +5,7 @@ from pathlib import Path
 
 from farm.threads import one_thread
 
-SECTIONS = ("phases", "blender", "vectors", "growth", "start")
+SECTIONS = ("phases", "blender", "vectors", "growth", "layers", "start")
 
 
 def main() -> None:
@@ -21,7 +21,7 @@ def main() -> None:
     from farm.run import warm_up
 
     warm_up(print)
-    from benchmarks import against_blender, growth, phases, start_up, vectors
+    from benchmarks import against_blender, growth, layers, phases, start_up, vectors
     from benchmarks.scenes import SCENES, bake
 
     print(f"{platform.processor() or platform.machine()}, Python {platform.python_version()}")
@@ -32,6 +32,7 @@ def main() -> None:
             "blender": lambda: against_blender.report(scenes, options.blender),
             "vectors": vectors.report,
             "growth": lambda: growth.report(options.frames),
+            "layers": lambda: layers.report(options.frames),
             "start": lambda: start_up.report(scenes[0]),
         }
         for section in options.sections or SECTIONS:

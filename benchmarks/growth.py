@@ -6,25 +6,19 @@ import tracemalloc
 import numpy as np
 
 import rigs
-from benchmarks.scenes import WAISTBAND, animated_body
+from benchmarks.scenes import cleaned_body, remeshed
 from benchmarks.tables import table
-from farm.demo import cached_demo_assets
-from farm.job.fabric import FabricSection
-from rigs.geometry.remesh import Goal, remesh
-from solver import BodyVolume, Cloth, Garment, Surface
-from solver.mesh import area_vectors, norms
+from solver import Cloth, Garment
 
 SIZES = (5_000, 16_000, 50_000)
 
 
 def report(frames: int) -> str:
-    body, animation = animated_body("slim", "walk", frames)
-    poses = [animation.start.points, *(pose.points for pose in animation.poses())]
-    cleaned = list(BodyVolume(body.points, body.triangles).clean(poses))
+    body, cleaned = cleaned_body("slim", "walk", frames)
     rows: list[list[str | float]] = []
     smallest = None
     for size in SIZES:
-        garment = _skirt(size)
+        garment = remeshed("slim", "skirt", "cotton", size)
         (alone, bytes_alone), (shared, bytes_shared) = (
             _simulate(garment, body, cleaned, threads) for threads in (1, 2)
         )
@@ -46,20 +40,6 @@ def report(frames: int) -> str:
             ]
         )
     return table(["Vertices", "ms a frame", "Growth", "Peak MB", "Growth", "Speed on two threads", "Same bytes"], rows)
-
-
-def _skirt(vertices: int) -> Garment:
-    mesh = rigs.load_garment(cached_demo_assets() / "garments/slim_skirt.obj")
-    surface = Surface(mesh.points, mesh.triangles)
-
-    def project(points: np.ndarray, _: np.ndarray) -> np.ndarray:
-        triangle, weights = surface.closest(mesh.points, points)
-        return np.einsum("pc,pci->pi", weights, mesh.points[mesh.triangles[triangle]])
-
-    edge = np.sqrt(norms(area_vectors(mesh.points, mesh.triangles)).sum() / (0.866 * vertices))
-    points, triangles = remesh(mesh.points, mesh.triangles, Goal(lambda _: edge, project), rounds=6)
-    pinned = np.flatnonzero(points[:, 1] >= points[:, 1].max() - (WAISTBAND.top or 0))
-    return Garment(points=points, triangles=triangles, fabric=FabricSection().resolved(), pinned=pinned)
 
 
 def _simulate(garment: Garment, body: rigs.Body, poses: list[np.ndarray], threads: int) -> tuple[float, bytes]:

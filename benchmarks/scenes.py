@@ -10,15 +10,17 @@ import numpy as np
 
 import rigs
 from farm.demo import cached_demo_assets
+from farm.job.fabric import FabricSection
 from farm.job.reader import read_job
-from farm.job.where import Where
 from farm.plan import plan_job
 from farm.stages.pipeline import run_sim
 from farm.store import Store
 from rigs.formats.obj import write_mesh
-from solver import SkinBinding
+from rigs.geometry.remesh import Goal, remesh
+from solver import BodyVolume, Garment, SkinBinding, Surface
+from solver.mesh import area_vectors, norms
 
-WAISTBAND = Where(top=0.012)
+WAISTBAND = 0.012  # m
 
 
 class Scene(NamedTuple):
@@ -45,6 +47,36 @@ def animated_body(name: str, clip: str, frames: int) -> tuple[rigs.Body, rigs.An
     return body, rigs.load_animation(cached_demo_assets() / f"mocap/{clip}.bvh", body, fps=24, max_frames=frames)
 
 
+def cleaned_body(name: str, clip: str, frames: int) -> tuple[rigs.Body, list[np.ndarray]]:
+    body, animation = animated_body(name, clip, frames)
+    poses = [animation.start.points, *(pose.points for pose in animation.poses())]
+    return body, list(BodyVolume(body.points, body.triangles).clean(poses))
+
+
+def remeshed(body: str, name: str, fabric: str, vertices: int) -> Garment:
+    """One of the demo's garments, with about so many vertices."""
+    mesh = rigs.load_garment(cached_demo_assets() / f"garments/{body}_{name}.obj")
+    surface = Surface(mesh.points, mesh.triangles)
+
+    def project(points: np.ndarray, _: np.ndarray) -> np.ndarray:
+        triangle, weights = surface.closest(mesh.points, points)
+        return np.einsum("pc,pci->pi", weights, mesh.points[mesh.triangles[triangle]])
+
+    edge = np.sqrt(norms(area_vectors(mesh.points, mesh.triangles)).sum() / (0.866 * vertices))
+    points, triangles = mesh.points, mesh.triangles
+    for _ in range(8):  # remeshing leaves any edge within a third of the goal, so the count has to be steered
+        points, triangles = remesh(points, triangles, Goal(lambda _, edge=edge: edge, project), rounds=3)  # type: ignore[misc]
+        if abs(len(points) / vertices - 1) < 0.05:
+            break
+        edge *= (len(points) / vertices) ** 0.4
+    material = FabricSection(preset=fabric).resolved()
+    return Garment(points=points, triangles=triangles, fabric=material, pinned=_pins(name, points))
+
+
+def _pins(garment: str, points: np.ndarray) -> np.ndarray:
+    return np.flatnonzero((points[:, 1] >= points[:, 1].max() - WAISTBAND) & (garment != "shirt"))
+
+
 def bake(scene: Scene, folder: Path, frames: int) -> Path:
     """Write the body and the garment as OBJ, the body and the garment as its skin carries it as PC2, and a job."""
     folder.mkdir()
@@ -60,7 +92,7 @@ def bake(scene: Scene, folder: Path, frames: int) -> Path:
             for points in motion:
                 cache.write(points)
 
-    pins = (np.empty(0, int) if scene.garment == "shirt" else WAISTBAND.select(garment)).tolist()
+    pins = _pins(scene.garment, garment.points).tolist()
     constraints = [{"type": "pin", "where": {"vertices": pins}}] if pins else []
     job = {
         "garments": {"garment": {"mesh": "garment.obj", "fabric": scene.fabric, "constraints": constraints}},

@@ -5,7 +5,8 @@ Hinges that act alone are a fifth too soft on a mesh of right triangles. Coupled
 The force is taken once a step, at the predicted positions, and something in the matrix has to keep it stable. For an
 ordinary fabric that is `ties`: springs on the edges that resist only a departure from the prediction. They cost the
 solve nothing, and change nothing at rest or in steady motion, but they add inertia to the finest wrinkles. So their
-share is capped, and a fabric that is stiffer, or more finely meshed, gets the rest from its hinges' true stiffness.
+share is capped, and a fabric that is stiffer, or more finely meshed, gets the rest from its hinges' true stiffness,
+where the solve can afford the iterations that this takes.
 """
 
 from typing import Any
@@ -77,28 +78,29 @@ class Bending:
         self._ahead, self._damping = zeros((len(sheet.rest), 4)), zeros(len(sheet.rest))
         self._strains, self._energies = zeros(len(bounds)), zeros(len(self.hinges))
 
-    def set_fabric(self, fabric: dict[str, np.ndarray], duration: float) -> None:
-        """`duration` is the longest that a step may be."""
+    def set_fabric(self, fabric: dict[str, np.ndarray], duration: float, most_rigidity: float) -> None:
+        """`duration` is the longest that a step may be. Cloth over `most_rigidity` is all tied."""
         a, b = self._rest.corners[:, :2].T
-        self._bend = np.minimum(fabric["bend"][a], fabric["bend"][b])
-        # Rigidity is bending over inertia, at the scale of the mesh and of the step.
-        self._per_inertia = 2 * duration**2 / (fabric["density"][a] * (self._sheet.area[a] + self._sheet.area[b]) ** 2)
-        self.rigidity = float(np.quantile(self._bend * self._per_inertia, 0.9)) if len(a) else 0.0
-        self._damping[:] = fabric["damping"]
+        bend, area = np.minimum(fabric["bend"][a], fabric["bend"][b]), (self._sheet.area[a] + self._sheet.area[b]) / 2
+        rigidity = bend * duration**2 / (2 * fabric["density"][a] * area**2)  # over inertia, at the mesh's scale
+        self.rigidity = float(np.quantile(rigidity, 0.9)) if len(a) else 0.0
+        tied = np.minimum(np.maximum(MOST_TIE_INERTIA, np.sqrt(rigidity)) / (TIE_INERTIA * rigidity + 1e-30), 1)
+        if not MOST_TIE_INERTIA / TIE_INERTIA < self.rigidity <= most_rigidity:
+            self.rigidity, tied = 0.0, np.ones(len(a))
+        self._stiffness, self._loose, self._damping[:] = bend * self._rest.shape, 1 - tied, fabric["damping"]
+        self._untied_packs = np.flatnonzero(self._loose.reshape(-1, WIDTH).any(axis=1))
+        self._untied_cuts = np.searchsorted(self._untied_packs, self.cuts).tolist()
         self.stiffen(np.zeros(len(self._damping)))
 
     def stiffen(self, added: np.ndarray) -> None:
-        """Add, at each vertex, this many times the fabric's own bending."""
+        """Add, at each vertex, this many times the fabric's own bending. Ties carry all of that."""
         a, b = self._rest.corners[:, :2].T
-        bend, damping = self._bend * (1 + np.minimum(added[a], added[b])), self._damping[a]
-        rigidity, stiffness = bend * self._per_inertia, bend * self._rest.shape
-        tied = np.minimum(np.maximum(MOST_TIE_INERTIA, np.sqrt(rigidity)) / (TIE_INERTIA * rigidity + 1e-30), 1)
-        self.hinges["root"] = np.sqrt(stiffness).reshape(-1, WIDTH)
-        self.ties["elastic"] = (self._bounds @ (stiffness * tied)).reshape(-1, WIDTH)
-        self.ties["viscous"] = (self._bounds @ (stiffness * tied * damping)).reshape(-1, WIDTH)
-        self._untied = np.array(COUPLED * (1 - tied), np.float32)
-        self._untied_packs = np.flatnonzero(self._untied.reshape(-1, WIDTH).any(axis=1))
-        self._untied_cuts = np.searchsorted(self._untied_packs, self.cuts).tolist()
+        times = 1 + np.minimum(added[a], added[b])
+        self.hinges["root"] = np.sqrt(self._stiffness * times).reshape(-1, WIDTH)
+        tied = self._stiffness * (times - self._loose)
+        self.ties["elastic"] = (self._bounds @ tied).reshape(-1, WIDTH)
+        self.ties["viscous"] = (self._bounds @ (tied * self._damping[a])).reshape(-1, WIDTH)
+        self._untied = np.array(COUPLED * self._loose / times, np.float32)
 
     def begin_step(self, motion: Motion, trial: Trial, lag: float) -> None:
         self._lag = lag

@@ -14,7 +14,7 @@ from solver.cloth.collider import Skin
 from solver.cloth.integrator import Step
 from solver.cloth.membrane import Membrane
 from solver.cloth.pins import Pins
-from solver.cloth.quality import Quality, effort, suited
+from solver.cloth.quality import Quality
 from solver.cloth.self_contact import SelfContact
 from solver.cloth.sheet import Sheet
 from solver.cloth.state import ClothState
@@ -65,9 +65,9 @@ class Stepper:
             part.set_fabric(fabric)
         used = self._sheet.used
         stiffness = float(np.quantile(np.maximum(fabric["warp"], fabric["weft"])[used] / self._mass[used], 0.9))
-        self.quality = suited(quality, stiffness, frame)
-        self.bending.set_fabric(fabric, self.quality.longest_step)
-        self._effort = effort(stiffness * self.quality.longest_step**2, self.bending.rigidity, len(used))
+        self.quality = quality.suited(stiffness, frame)
+        self.bending.set_fabric(fabric, self.quality.longest_step, quality.most_rigidity(len(used)))
+        self._effort = self.quality.effort(stiffness, self.bending.rigidity, len(used))
         self._resolution = float(self._mass.sum()) * RESOLUTION**2
 
     def step(self, state: ClothState, settings: ClothSettings, interval: Interval, *, must_accept: bool) -> bool:

@@ -46,7 +46,7 @@ def test_a_skirt_swings_and_then_comes_to_rest(quality):
     frames = simulate(garment, TRUNK, seconds=7, motion=lambda time: dance(min(time, 0.9)), quality=quality)
     assert np.ptp(frames[:24, :48, 1], axis=0).max() > 0.02
     assert stretch(frames, garment.triangles).max() < 1.25
-    assert buzz(frames[-24:]) < 3e-4 and np.abs(frames[-1] - frames[-24]).max() < 0.002
+    assert buzz(frames[-24:]) < 3e-4 and np.abs(frames[-1] - frames[-24]).mean() < 5e-4
     assert crossings(frames[-1], garment) == 0
 
 

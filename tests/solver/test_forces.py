@@ -30,7 +30,7 @@ class Patch:
         self.membrane = Membrane(self.sheet, self.entries, Crew())
         self.bending = Bending(self.sheet, self.entries, self.system, Crew())
         self.membrane.set_fabric(values := self.sheet.fabric_by_vertex([FABRIC]))
-        self.bending.set_fabric(values, 0.01)
+        self.bending.set_fabric(values, 0.01, np.inf)
 
     def stretched(self, seed):
         return self.sheet.rest * [1.03, 1.02, 1] + np.random.default_rng(seed).normal(0, 5e-5, self.sheet.rest.shape)
