@@ -10,43 +10,47 @@ from benchmarks.scenes import cleaned_body, remeshed
 from benchmarks.tables import table
 from solver import Cloth, Garment
 
-SIZES = (5_000, 16_000, 50_000)
+SIZES = (5_000, 50_000)
 
 
 def report(frames: int) -> str:
-    body, cleaned = cleaned_body("slim", "walk", frames)
+    body, poses = cleaned_body("slim", "walk", frames)
+    garments = [remeshed("slim", "skirt", "cotton", size) for size in SIZES]
     rows: list[list[str | float]] = []
     smallest = None
-    for size in SIZES:
-        garment = remeshed("slim", "skirt", "cotton", size)
-        (alone, bytes_alone), (shared, bytes_shared) = (
-            _simulate(garment, body, cleaned, threads) for threads in (1, 2)
-        )
-        tracemalloc.start()
-        _simulate(garment, body, cleaned[:16], 1)
-        memory = tracemalloc.get_traced_memory()[1] / 2**20
-        tracemalloc.stop()
+    for garment in garments:
+        (alone, shared), same = _race(garment, body, poses)
+        memory = _peak_megabytes(garment, body, poses[:16])
         smallest = smallest or (alone, memory)
-        same = "yes" if bytes_alone == bytes_shared else "NO"
+        growth = alone / smallest[0], memory / smallest[1]
         rows.append(
-            [
-                len(garment.points),
-                alone,
-                alone / smallest[0],
-                memory,
-                memory / smallest[1],
-                f"{alone / shared:.2f}",
-                same,
-            ]
+            [len(garment.points), alone, growth[0], memory, growth[1], f"{alone / shared:.2f}", "yes" if same else "NO"]
         )
     return table(["Vertices", "ms a frame", "Growth", "Peak MB", "Growth", "Speed on two threads", "Same bytes"], rows)
 
 
-def _simulate(garment: Garment, body: rigs.Body, poses: list[np.ndarray], threads: int) -> tuple[float, bytes]:
-    """Milliseconds a frame on the clock, set-up included, and the last frame."""
-    started = time.perf_counter()
+def _dressed(garment: Garment, body: rigs.Body, pose: np.ndarray, threads: int) -> Cloth:
     cloth = Cloth([garment], body.points, body.triangles, fps=24, threads=threads)
-    cloth.restart(poses[0])
+    cloth.restart(pose)
+    return cloth
+
+
+def _race(garment: Garment, body: rigs.Body, poses: list[np.ndarray]) -> tuple[np.ndarray, bool]:
+    """Milliseconds a frame on the clock, on one thread and on two. They take turns, to share the machine's moods."""
+    cloths, seconds = [_dressed(garment, body, poses[0], threads) for threads in (1, 2)], np.zeros(2)
+    for points in poses[1:]:
+        for which, cloth in enumerate(cloths):
+            started = time.perf_counter()
+            cloth.advance(points)
+            seconds[which] += time.perf_counter() - started
+    return 1000 * seconds / (len(poses) - 1), np.array_equal(cloths[0].points, cloths[1].points)
+
+
+def _peak_megabytes(garment: Garment, body: rigs.Body, poses: list[np.ndarray]) -> float:
+    tracemalloc.start()
+    cloth = _dressed(garment, body, poses[0], threads=1)
     for points in poses[1:]:
         cloth.advance(points)
-    return 1000 * (time.perf_counter() - started) / len(poses), cloth.points[0].tobytes()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak / 2**20

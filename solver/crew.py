@@ -1,13 +1,18 @@
 """Threads within one sim. How work is cut up depends on the mesh alone, so any number of them gives the same bytes."""
 
+import os
+import threading
+import weakref
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
+from queue import SimpleQueue
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 
-from solver.kernel import flush_denormals
+from solver.kernel import CACHE_LINE, flush_denormals, spin_while, zeros
+
+PATIENCE, GRACE = 2_000_000, 30_000  # turns of a spin, of which there are a few thousand in a microsecond
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -37,27 +42,59 @@ def in_whole_packs(rows: np.ndarray, row_cuts: Cuts, width: int) -> tuple[np.nda
     return picks, np.diff(picks, prepend=-1) != 0, np.cumsum([0, *(len(each) // width for each in lanes)]).tolist()
 
 
+class _Mailbox:
+    """A queue whose reader spins for a moment before it sleeps: waking a thread takes as long as many a kernel."""
+
+    def __init__(self) -> None:
+        self._queue: SimpleQueue[Any] = SimpleQueue()
+        self._sent, self._read = zeros(CACHE_LINE // 8, np.int64), 0
+
+    def put(self, message: Any) -> None:
+        self._queue.put(message)
+        self._sent[0] += 1
+
+    def get(self) -> Any:
+        spin_while(self._sent, self._read, PATIENCE, GRACE)
+        self._read += 1
+        return self._queue.get()
+
+
+def _help(jobs: _Mailbox, answers: _Mailbox) -> None:
+    flush_denormals()
+    while job := jobs.get():
+        try:
+            answers.put(job())
+        except Exception as error:
+            answers.put(error)
+        del job  # or it would keep the crew, and so this thread, alive
+
+
 class Crew:
-    """The calling thread and its helpers."""
+    """The calling thread and its helpers, which end with it. There are no more of them than cores."""
 
     def __init__(self, threads: int = 1) -> None:
-        self.threads = threads
-        self._helpers = ThreadPoolExecutor(max(threads - 1, 1), "drapefarm", flush_denormals)
+        self.threads = min(threads, os.cpu_count() or 1)
+        self._helpers = [(_Mailbox(), _Mailbox()) for _ in range(self.threads - 1)]
+        for jobs, answers in self._helpers:
+            threading.Thread(target=_help, args=(jobs, answers), daemon=True).start()
+            weakref.finalize(self, jobs.put, None)
 
     def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
         """Each thread takes the next item that is left."""
-        if self.threads == 1 or len(items) == 1:
+        if not (helpers := self._helpers[: len(items) - 1]):
             return [work(item) for item in items]
         waiting = iter(list(enumerate(items)))
 
         def take() -> dict[int, Result]:
             return {number: work(item) for number, item in waiting}
 
-        helping = [self._helpers.submit(take) for _ in range(min(self.threads, len(items)) - 1)]
+        for jobs, _ in helpers:
+            jobs.put(take)
         results = take()
-        for helper in helping:
-            if not helper.cancel():
-                results |= helper.result()
+        for _, answers in helpers:
+            if isinstance(answer := answers.get(), Exception):
+                raise answer
+            results |= answer
         return [results[number] for number in range(len(items))]
 
     def over(self, cuts: Cuts, kernel: Callable[..., Any], *arguments: Any, seam_last: bool = False) -> list[Any]:

@@ -89,3 +89,24 @@ def denormals_flushed() -> Iterator[None]:
         yield
     finally:
         _set_flush_bits(before)
+
+
+@intrinsic
+def _shared(typing: Any, counter: Any) -> Any:
+    def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
+        return builder.load_atomic(context.make_array(counter)(context, builder, arguments[0]).data, "acquire", 8)
+
+    return numba.int64(counter), emit
+
+
+@kernel
+def spin_while(counter: np.ndarray, value: int, turns: int, grace: int) -> None:
+    """Wait, without the interpreter's lock and for at most so many turns, for another thread to move a counter.
+
+    Then wait `grace` turns more, for that thread to give the lock up: asking for it any sooner means sleeping.
+    """
+    if _shared(counter) == value:
+        while turns and _shared(counter) == value:
+            turns -= 1
+        while grace and _shared(counter) >= value:
+            grace -= 1

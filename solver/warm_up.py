@@ -7,6 +7,7 @@ import numpy as np
 from solver.body.volume import BodyVolume
 from solver.cloth.cloth import Cloth
 from solver.collision.surface import Surface
+from solver.kernel import spin_while, zeros
 from solver.settings import Fabric, Garment
 
 
@@ -22,6 +23,7 @@ def compile_kernels() -> None:
     Surface(apart, triangles).depths(apart, overlapping)
     fabric = Fabric(density=0.15, warp=100, weft=100, shear=10, bend=1e-6, friction=0.3)
     garment = Garment(points=overlapping * 1.5, triangles=triangles, fabric=fabric, pinned=np.array([0]))
+    spin_while(zeros(1, np.int64), 0, 1, 1)
     stiff = replace(garment, fabric=replace(fabric, bend=10.0))
     for each, threads in ((garment, 1), (stiff, 2)):
         Cloth([each], apart, triangles, fps=120, threads=threads).advance(apart)
