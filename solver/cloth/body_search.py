@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from solver.cloth.collider import Skin
+from solver.cloth.collider import PIECES_APART, Skin
 from solver.collision.closest import blend, closest_weights, plane_coordinates
 from solver.collision.tree import find_leaves, refit_above_leaves, set_box
 from solver.collision.triangle_tree import corners_of, points_at
@@ -47,9 +47,9 @@ from solver.simd import (
 
 REACH = 0.02  # m: skin further than this from a cluster's path is ignored
 SECOND_REACH = 0.06
-ANOTHER_PART = 0.15  # m at rest, over which skin is foreign: another limb's
-ANOTHER_WAY, SAME_WAY = 0.4, 0.6  # the cosine between normals under which a limb's own skin counts, and foreign skin
-BEHIND, BURIED = 0.006, 0.025  # m that a vertex may be behind a second plane, likewise
+ANOTHER_PART = 0.15  # m at rest, over which skin is another limb's
+ANOTHER_WAY, SAME_WAY = 0.4, 0.6  # the cosine between normals under which a limb's own skin counts, and another's
+BEHIND, BURIED = 0.006, 0.025  # m that a vertex may be behind a second plane, and behind a separate piece's
 HIDDEN = 0.004  # m: skin that is further under the nearest is round a corner from it
 MOST_HOPS = 12
 
@@ -121,8 +121,8 @@ def _find_planes(
         for plane, skin_vertex in ((first, nearest), (second, other)):
             _start_plane(plane, skin, skin_vertex, before, after)
         if bits(other >= 0):
-            foreign = _is_foreign(gather(skin.rest, nearest), gather(skin.rest, where(other >= 0, other, 0)))
-            _drop_if_hidden(first, second, foreign)
+            home, theirs = gather(skin.rest, nearest), gather(skin.rest, where(other >= 0, other, 0))
+            _drop_if_hidden(first, second, _further(home, theirs, PIECES_APART / 2))
 
 
 @inline
@@ -173,30 +173,31 @@ def _nearest_other(skin: Skin, found: int, points: Vecs, nearest: Ints) -> Ints:
     horizon = dot(facing, gather(skin.start.points, nearest)) - HIDDEN
     for place in range(found):
         first = WIDTH * skin.found[place]
-        foreign = _is_foreign(home, vec_at(skin.rest, first))
-        limit, behind = where(foreign, SAME_WAY, ANOTHER_WAY), where(foreign, BURIED, BEHIND)
+        separate = _further(home, vec_at(skin.rest, first), PIECES_APART / 2)
+        limit = where(_further(home, vec_at(skin.rest, first), ANOTHER_PART), SAME_WAY, ANOTHER_WAY)
+        behind = where(separate, BURIED, BEHIND)
         other_way = dot(facing, vec_at(skin.start.normals, first)) < limit + 0.4
         if not bits(other_way) or not bits(other_way & _may_beat(skin, skin.found[place], points, least)):
             continue
         for vertex in range(first, first + WIDTH):
             distance, height = _to_disc(skin, vertex, points)
             better = (distance < least) & (dot(vec_at(skin.start.normals, vertex), facing) < limit) & (height > -behind)
-            better &= foreign | (dot(facing, vec_at(skin.start.points, vertex)) > horizon)
+            better &= separate | (dot(facing, vec_at(skin.start.points, vertex)) > horizon)
             other, least = where(better, ints(vertex), other), where(better, distance, least)
     return other
 
 
 @inline
-def _is_foreign(home: Vecs, other: Vecs) -> Mask:
-    return dot(home - other, home - other) > ANOTHER_PART**2
+def _further(home: Vecs, other: Vecs, distance: float) -> Mask:
+    return dot(home - other, home - other) > distance**2
 
 
 @inline
-def _drop_if_hidden(first: Any, second: Any, foreign: Mask) -> None:
-    """Skin behind the nearest is the far side of the same limb, unless it is another's and the two overlap."""
+def _drop_if_hidden(first: Any, second: Any, separate: Mask) -> None:
+    """Skin behind the nearest is the far side of the same flesh, unless it is a separate piece's that overlaps."""
     cosine = dot(first.normal, second.normal)
     hidden = (second.height < -BEHIND) | (first.height - second.height * cosine < -HIDDEN / 2)
-    second.triangle = where(hidden & ~(foreign & (first.height < BEHIND)), -1, second.triangle)
+    second.triangle = where(hidden & ~(separate & (first.height < BEHIND)), -1, second.triangle)
 
 
 @inline

@@ -19,6 +19,7 @@ from solver.subdivision import split_long_edges
 
 LONGEST_EDGE = 0.05  # m, unless that would make more than
 MOST_TRIANGLES = 40_000
+PIECES_APART = 20.0  # m
 UNPADDED = 0.002  # m that skin may rise between the cloth's vertices
 
 
@@ -59,7 +60,7 @@ class Collider:
         self._weights = graph_of(weights), weights.data.astype(np.float32)
         padding = _padding(rest, normals, triangles, cloth_reach)[order].astype(np.float32)
 
-        homes = 10.0 * pieces(triangles)[order]
+        homes = PIECES_APART * pieces(triangles)[order]
         tails, heads = sides(triangles).T
         slack = np.zeros(len(rest))
         lengths = norms(rest[tails] - rest[heads])
