@@ -179,3 +179,8 @@ def test_memory_does_not_grow_with_the_clip(simulate, job):
 
     peak(2)
     assert peak(200) - peak(10) < sway(200).astype(np.float32).nbytes / 4
+
+
+def test_threads_are_no_part_of_a_sims_key(simulate):
+    assert not simulate()["sway/form"].reused
+    assert simulate("solver.threads=2")["sway/form"].reused

@@ -86,3 +86,17 @@ def test_garments(shared_data, name, units, vertices, warnings):
 
 def test_a_cache_from_3ds_max(shared_data):
     assert np.array(list(Reader(shared_data / "wild/caches/pc2/max_cache_box.pc2"))).shape == (11, 770, 3)
+
+
+def test_a_correction_is_carried_smoothly_onto_the_full_mesh(body):
+    def correction(points):
+        return 0.02 * np.sin(8 * points[:, ::-1])
+
+    pose = body.pose_from_source(body.source.points)
+    moved = body.to_source(pose, pose.points + correction(pose.points)) - body.source.points
+    assert np.quantile(np.abs(moved - correction(body.source.points)), 0.9) < 0.002
+    tails, heads, _ = body.source.corners.reshape(-1, 3).T
+    strain = np.linalg.norm(moved[tails] - moved[heads], axis=1) / np.linalg.norm(
+        np.subtract(*body.source.points[[tails, heads]]), axis=1
+    )
+    assert np.quantile(strain, 0.99) < 0.5

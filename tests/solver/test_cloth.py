@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from solver import BodyVolume, Cloth, ClothSettings, Garment, Surface
+from solver.cloth import collider
 from solver.linear import ordering
 from tests.solver.shapes import COTTON, JERSEY, box, capsule, fabric, lathe, sheet, simulate, stretch, together, tube
 
@@ -113,12 +114,18 @@ def test_a_limb_at_thirty_centimetres_a_frame_does_not_pass_through():
     assert frames[-1, frames.shape[1] // 2, 1] > 1.0 + 0.035
 
 
-def test_a_spike_stays_under_the_cloth():
-    body = lathe([0.1, 0.1, 0.05, 0.02, 0.006, 0.003], [-0.1, -0.1, -0.03, -0.02, -0.014, -0.011, -0.005, 0], around=12)
-    garment = cloth_square(0.36, 0.02, edge=0.02, material=fabric(density=0.4))
-    garment = replace(garment, points=garment.points + np.array([0.012, 0, 0.006]))
-    mesh = together((simulate(garment, body, seconds=1.5)[-1], garment.triangles), body)
-    assert len(Surface(*mesh).crossings(mesh[0])) == 0
+def test_a_spike_stays_under_the_cloth(monkeypatch):
+    body = lathe([0.12, 0.08, 0.04, 0.015, 0.006, 0.003], [-0.1, -0.06, -0.03, -0.014, -0.009, -0.007, -0.003, 0])
+    garment = cloth_square(0.3, 0.02, material=fabric(density=0.4))
+    garment = replace(garment, points=garment.points + np.array([0.006, 0, 0.005]))
+
+    def pierced():
+        mesh = together((simulate(garment, body, seconds=1)[-1], garment.triangles), body)
+        return len(Surface(*mesh).crossings(mesh[0])) > 0
+
+    assert not pierced()
+    monkeypatch.setattr(collider, "UNPADDED", 1.0)
+    assert pierced()
 
 
 @pytest.mark.parametrize(
