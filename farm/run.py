@@ -1,5 +1,6 @@
 """A run: reuse what is stored, hand the rest to an executor, and report on all of it."""
 
+import gc
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -96,8 +97,9 @@ def warm_up(say: Callable[[str], None]) -> Callable[[SimStage, Store, Callable[[
     """Load all that a process needs before its first sim, and return the function that runs one."""
     if not is_filled():
         say(COMPILING)
-    load_kernels()
-    from farm.stages.pipeline import run_sim
+    with _long_lived():
+        load_kernels()
+        from farm.stages.pipeline import run_sim
 
     return run_sim
 
@@ -110,6 +112,18 @@ def in_this_process(run: Run) -> None:
         if run.interrupted.is_set():  # on its way out of a kernel, an interrupt can turn into another exception
             raise KeyboardInterrupt
         run.finish(stage, problem)
+
+
+@contextmanager
+def _long_lived() -> Iterator[None]:
+    """What is made here lasts as long as the process, so the garbage collector need never go through it."""
+    if is_filled():  # compiling leaves plenty to collect
+        gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 @contextmanager

@@ -16,20 +16,21 @@ def split_long_edges(points: np.ndarray, triangles: np.ndarray, longest: float) 
     """
     weights = sparse.eye_array(len(points), format="csr")
     while True:
-        edges, edge_of = unique_edges(sides(triangles))
         faces = directions(area_vectors(points, triangles))
         agreement = np.einsum("tci,ti->tc", normals_at_vertices(points, triangles)[triangles], faces)
         sharp = np.bincount(triangles[agreement < SHARP], minlength=len(points)) > 0
-        lengths = norms(points[edges[:, 0]] - points[edges[:, 1]]) * np.where(sharp[edges].any(axis=1), FINER, 1)
+        pairs = sides(triangles)
+        lengths = norms(points[pairs[:, 0]] - points[pairs[:, 1]]) * np.where(sharp[pairs].any(axis=1), FINER, 1)
         split = lengths > max(longest, 0.7 * lengths.max())  # the longest first, which keeps triangles in shape
         if not split.any():
             return weights, triangles
-        middle = np.full(len(edges), -1)
-        middle[split] = len(points) + np.arange(split.sum())
-        tails, heads = edges[split].T
+        edges, edge_of = unique_edges(pairs[split])
+        middle = np.full(len(pairs), -1)
+        middle[split] = len(points) + edge_of
+        tails, heads = edges.T
         points = np.vstack([points, (points[tails] + points[heads]) / 2])
         weights = sparse.vstack([weights, (weights[tails] + weights[heads]) / 2], format="csr")
-        triangles = _cut(triangles, middle[edge_of].reshape(-1, 3))
+        triangles = _cut(triangles, middle.reshape(-1, 3))
 
 
 def _cut(triangles: np.ndarray, middles: np.ndarray) -> np.ndarray:

@@ -78,18 +78,10 @@ def refit_skin(skin: Skin, drift: np.ndarray) -> None:
     refit_above_leaves(skin.tree)
 
 
-def find_planes(
-    clusters: np.ndarray,
-    planes: np.ndarray,
-    skin: Skin,
-    start: np.ndarray,
-    end: np.ndarray,
-    drift: np.ndarray,
-    span: Span,
-) -> None:
+def find_planes(clusters: np.ndarray, planes: np.ndarray, skin: Skin, *motion: Any) -> None:
     """Search where the step starts, since there each vertex is still on its own side of the skin."""
-    own = skin._replace(found=skin.found.copy(), tree=skin.tree._replace(found=skin.tree.found.copy()))
-    _find_planes(clusters, planes, own, start, end, drift, span)
+    own = skin._replace(found=skin.found.copy(), tree=skin.tree._replace(found=skin.tree.found.copy()))  # for a thread
+    _find_planes(clusters, planes, own, *motion)
 
 
 @kernel
