@@ -16,7 +16,7 @@ from solver.cloth.bending import Bending
 from solver.cloth.body_contact import BodyContact
 from solver.cloth.membrane import Membrane
 from solver.cloth.self_contact import SelfContact
-from solver.linear import patches, system
+from solver.linear import patches
 from solver.linear.pcg import ConjugateGradients
 
 CLOTH, REST = "Cloth: the rest", "Reading, set-up, writing"
@@ -25,7 +25,6 @@ PHASES: dict[str, list[tuple[Any, str]]] = {
     "Cloth: stretch and bending": [
         (Membrane, "begin_step"),
         (Membrane, "add_to"),
-        (system, "close"),
         (Bending, "begin_step"),
     ],
     "Cloth: linear solve": [(ConjugateGradients, "solve"), (patches, "rebuild")],

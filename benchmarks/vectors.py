@@ -15,7 +15,7 @@ from solver.cloth.sheet import join
 from solver.crew import Crew
 from solver.kernel import inline, kernel, single, zeros
 from solver.linear.system import block_system
-from solver.simd import WIDTH, as_vectors
+from solver.simd import WIDTH, as_vectors, view
 
 Triple = tuple[Any, Any, Any]
 
@@ -25,18 +25,22 @@ def report() -> str:
     fabric = Fabric(density=0.15, warp=2000, weft=2000, shear=100, bend=5e-6, friction=0.3)
     sheet = join([Garment(points=mesh.points, triangles=mesh.triangles, fabric=fabric)], np.zeros(3))
     system, entries = block_system(sheet.edges, sheet.free)
-    vector = membrane.Membrane(sheet, entries, Crew())
+    vector = membrane.Membrane(sheet, system, entries, Crew())
     vector.set_fabric(sheet.fabric_by_vertex([fabric]))
     points = as_vectors(sheet.rest + np.random.default_rng(0).normal(0, 3e-4, sheet.rest.shape))
-    triangles, forces, blocks = _one_to_a_record(vector.table), zeros(system.right.shape), zeros(system.incoming.shape)
+    triangles, forces, blocks = (
+        _one_to_a_record(vector.table),
+        zeros(system.right.shape),
+        zeros(vector.work.incoming.shape),
+    )
 
     runs: dict[str, Callable[[], None]] = {
         "Scalar numba": lambda: _assemble(triangles, points, single(0.01), forces, blocks),
-        "Eight-wide vectors": lambda: vector.add_to(system, points, 0.01),
+        "Eight-wide vectors": lambda: _assemble_packs(vector.table, points, 0.01, system.right, vector.work.incoming),
     }
     for run in runs.values():
         run()
-    for scalar, wide in ((forces, system.right), (blocks, system.incoming)):
+    for scalar, wide in ((forces, system.right), (blocks, vector.work.incoming)):
         np.testing.assert_allclose(scalar[:, :3], wide[:, :3], atol=1e-3 * np.abs(wide[:, :3]).max())
     times = [min(timeit.repeat(run, number=10, repeat=20)) / 10 / len(triangles) * 1e9 for run in runs.values()]
     rows = [(name, each, times[0] / each) for name, each in zip(runs, times, strict=True)]
@@ -49,6 +53,14 @@ def _one_to_a_record(packs: np.ndarray) -> np.ndarray:
     for name, column in columns.items():
         records[name] = column.reshape(records[name].shape)
     return records
+
+
+@kernel
+def _assemble_packs(
+    table: np.ndarray, points: np.ndarray, duration: float, forces: np.ndarray, blocks: np.ndarray
+) -> None:
+    for pack in range(len(table)):
+        membrane.add_triangles(view(table, pack), points, duration, forces, blocks)
 
 
 @inline

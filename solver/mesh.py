@@ -76,7 +76,7 @@ def directions(vectors: np.ndarray) -> np.ndarray:
 
 def area_vectors(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     """Each triangle's normal, as long as its area."""
-    a, b, c = (points[corner] for corner in triangles.T)
+    a, b, c = (points.take(corner, axis=0) for corner in triangles.T)
     return np.cross(b - a, c - a) / 2
 
 

@@ -4,14 +4,14 @@ Two departures. Compression is soft, since triangles that cannot shrink lock aga
 large stretch stiffen, as a weave does when its yarns jam and a knit when its loops have straightened.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from solver.cloth.sheet import Sheet
 from solver.crew import Crew, Span, in_whole_packs
-from solver.kernel import inline, kernel
-from solver.linear.system import System, add_blocks, expect_blocks
+from solver.kernel import inline, kernel, zeros
+from solver.linear.system import System, Ties, add_blocks, close
 from solver.mesh import directions, norms
 from solver.simd import (
     WIDTH,
@@ -36,6 +36,7 @@ COMPRESSION = 40.0  # N/m, or the fabric's own stiffness where that is less
 EASING = 0.01  # the compressive strain over which the stiffness falls to that
 JAMMING = 10.0  # shear stress grows by this times the square of the shear strain
 SLACK, STIFFENING = 0.35, 4.0  # beyond the first strain, stress grows by the second times the square of the rest
+CACHED = 20_000  # rows of incoming blocks that stay in a core's cache
 FLATTEST = 0.02  # a sliver's rest height is raised to this share of its length
 
 # The corners are in the order of their rows. The weft's direction in space is the corners weighted by `u`, and
@@ -48,8 +49,14 @@ TRIANGLES = layout(
 )  # fmt: skip
 
 
+class _Assembly(NamedTuple):
+    table: np.ndarray  # TRIANGLES
+    incoming: np.ndarray  # blocks on their way into the system
+    closed: np.ndarray  # how many packs of rows are complete before each pack of triangles
+
+
 class Membrane:
-    def __init__(self, sheet: Sheet, entries: np.ndarray, crew: Crew) -> None:
+    def __init__(self, sheet: Sheet, system: System, entries: np.ndarray, crew: Crew) -> None:
         self._crew = crew
         picks, live, self._cuts = in_whole_packs(sheet.triangles.min(axis=1), sheet.cuts, WIDTH)
         order = np.argsort(sheet.triangles[picks], axis=1)
@@ -61,8 +68,16 @@ class Membrane:
         u, v = opposite[:, :, 1] / twice_area[:, None], -opposite[:, :, 0] / twice_area[:, None]
         ab, ac, bc = (entries[sheet.edge_numbers(self._corners[:, pair])] for pair in ([0, 1], [0, 2], [1, 2]))
         a, b, c = self._corners.T
+        # Rows are closed as soon as their last triangle is in, so blocks wait in a small ring, which stays in cache.
+        closed = np.append(a[::WIDTH] // WIDTH, sheet.cuts[-1])
+        closed[self._cuts[:-1]] = sheet.cuts[:-1]
+        closed[0], closed[-1] = 0, sheet.cuts[-1]
+        waiting = np.maximum(ac, bc).reshape(-1, WIDTH).max(axis=1) // WIDTH - system.start[closed[:-1]]
+        ring = WIDTH << int(waiting.max() if sheet.parts == 1 else len(system.slots)).bit_length()
+        ab, ac, bc = ab % ring, ac % ring, bc % ring
         facing = live * twice_area * np.where((order[:, 1] - order[:, 0]) % 3 == 1, 0.5, -0.5)
         self.table = packed(TRIANGLES, a=a, b=b, c=c, ab=ab, ac=ac, bc=bc, u=u, v=v, facing=facing)
+        self.work = _Assembly(self.table, zeros((3 * ring, 4)), closed)
 
     def set_fabric(self, fabric: dict[str, np.ndarray]) -> None:
         values = {name: fabric[name][self._corners].mean(axis=1) for name in ("weft", "warp", "shear")}
@@ -77,8 +92,8 @@ class Membrane:
         """Remember the stress, for damping, and add to `normals` those of the triangles around each vertex."""
         self._crew.over(self._cuts, _begin_step, self.table, positions, normals)
 
-    def add_to(self, system: System, positions: np.ndarray, duration: float) -> None:
-        self._crew.over(self._cuts, _assemble, self.table, positions, duration, system)
+    def add_to(self, system: System, positions: np.ndarray, duration: float, ties: Ties) -> None:
+        self._crew.over(self._cuts, _assemble, self.work, positions, duration, system, ties)
 
 
 def _flattened(corners: np.ndarray, uvs: np.ndarray) -> np.ndarray:
@@ -157,38 +172,49 @@ def _without_compression(uu: Floats, vv: Floats, uv: Floats) -> tuple[Floats, Fl
 
 
 @kernel
-def _assemble(table: np.ndarray, positions: np.ndarray, duration: float, system: System, span: Span) -> None:
+def _assemble(work: _Assembly, positions: np.ndarray, duration: float, system: System, ties: Ties, span: Span) -> None:
+    table, incoming, closed = work
     for pack in range(span[0], span[1]):
-        soon = view(table, min(pack + 3, span[1] - 1))
-        for entry in (soon.ab, soon.ac, soon.bc):
-            expect_blocks(system, entry)
         prefetch(table, pack + 6)
-        triangles = view(table, pack)
-        u, v = triangles.u, triangles.v
-        weft, warp = _yarns(triangles, positions)
-        stress, slope, per_weft, per_warp = _response(triangles, weft, warp)
-        viscous = triangles.damping * (1 / duration)
-        stress, slope = stress + (stress - triangles.stress) * viscous, slope * (1 + viscous)
+        if len(incoming) > CACHED:  # or it would wait on memory for longer than it works
+            soon = view(table, min(pack + 3, span[1] - 1))
+            for place in (soon.ab, soon.ac, soon.bc):
+                prefetch(incoming, 3 * place)
+                prefetch(incoming, 3 * place + 2)
+        add_triangles(view(table, pack), positions, duration, system.right, incoming)
+        for rows in range(closed[pack], closed[pack + 1]):
+            close(system, incoming, ties, rows)
 
-        uu, vv, uv = stress.x * per_weft, stress.y * per_warp, stress.z
-        weft_pull, warp_pull = -(weft * uu + warp * uv), -(warp * vv + weft * uv)
-        add_to(system.right, triangles.a, weft_pull * u.x + warp_pull * v.x)
-        add_to(system.right, triangles.b, weft_pull * u.y + warp_pull * v.y)
-        add_to(system.right, triangles.c, weft_pull * u.z + warp_pull * v.z)
 
-        uu, vv, uv = _without_compression(uu, vv, uv)
-        along_weft = maximum(slope.x - uu, 0) * per_weft * per_weft
-        along_warp = maximum(slope.y - vv, 0) * per_warp * per_warp
-        for entry, ui, vi, uj, vj in (
-            (triangles.ab, u.x, v.x, u.y, v.y),
-            (triangles.ac, u.x, v.x, u.z, v.z),
-            (triangles.bc, u.y, v.y, u.z, v.z),
-        ):
-            shearing = (warp * ui + weft * vi) * slope.z
-            by_weft = weft * (along_weft * ui * uj) + shearing * vj
-            by_warp = warp * (along_warp * vi * vj) + shearing * uj
-            tension = (uu * ui + uv * vi) * uj + (uv * ui + vv * vi) * vj
-            x = weft * by_weft.x + warp * by_warp.x + vec(tension, 0, 0)
-            y = weft * by_weft.y + warp * by_warp.y + vec(0, tension, 0)
-            z = weft * by_weft.z + warp * by_warp.z + vec(0, 0, tension)
-            add_blocks(system, entry, x, y, z)
+@inline
+def add_triangles(
+    triangles: Any, positions: np.ndarray, duration: float, right: np.ndarray, incoming: np.ndarray
+) -> None:
+    u, v = triangles.u, triangles.v
+    weft, warp = _yarns(triangles, positions)
+    stress, slope, per_weft, per_warp = _response(triangles, weft, warp)
+    viscous = triangles.damping * (1 / duration)
+    stress, slope = stress + (stress - triangles.stress) * viscous, slope * (1 + viscous)
+
+    uu, vv, uv = stress.x * per_weft, stress.y * per_warp, stress.z
+    weft_pull, warp_pull = -(weft * uu + warp * uv), -(warp * vv + weft * uv)
+    add_to(right, triangles.a, weft_pull * u.x + warp_pull * v.x)
+    add_to(right, triangles.b, weft_pull * u.y + warp_pull * v.y)
+    add_to(right, triangles.c, weft_pull * u.z + warp_pull * v.z)
+
+    uu, vv, uv = _without_compression(uu, vv, uv)
+    along_weft = maximum(slope.x - uu, 0) * per_weft * per_weft
+    along_warp = maximum(slope.y - vv, 0) * per_warp * per_warp
+    for entry, ui, vi, uj, vj in (
+        (triangles.ab, u.x, v.x, u.y, v.y),
+        (triangles.ac, u.x, v.x, u.z, v.z),
+        (triangles.bc, u.y, v.y, u.z, v.z),
+    ):
+        shearing = (warp * ui + weft * vi) * slope.z
+        by_weft = weft * (along_weft * ui * uj) + shearing * vj
+        by_warp = warp * (along_warp * vi * vj) + shearing * uj
+        tension = (uu * ui + uv * vi) * uj + (uv * ui + vv * vi) * vj
+        x = weft * by_weft.x + warp * by_warp.x + vec(tension, 0, 0)
+        y = weft * by_weft.y + warp * by_warp.y + vec(0, tension, 0)
+        z = weft * by_weft.z + warp * by_warp.z + vec(0, 0, tension)
+        add_blocks(incoming, entry, x, y, z)

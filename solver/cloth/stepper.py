@@ -51,7 +51,7 @@ class Stepper:
         self._patches = patches.rigid_patches(sheet.rest, sheet.edges, entries, self._system, sheet.part)
         self._trial, self._couplings = integrator.empty_trial(len(sheet.rest)), zeros(0, COUPLING)
         self._mobility = springs.mobility(sheet)
-        self._membrane, self._air = Membrane(sheet, entries, crew), Air(sheet, crew)
+        self._membrane, self._air = Membrane(sheet, self._system, entries, crew), Air(sheet, crew)
         self._strain_rate = StrainRate(sheet, crew)
         self.bending = Bending(sheet, entries, self._system, crew)
         self.body_contact, self.self_contact = BodyContact(sheet, crew), SelfContact(sheet, self.bending, crew)
@@ -120,8 +120,7 @@ class Stepper:
         if len(self._couplings) < len(contacts):
             self._couplings = zeros(2 * len(contacts), COUPLING)
         self._over(integrator.open_system, trial, matrix)
-        self._membrane.add_to(matrix, end, step.duration)
-        self._over(system.close, matrix, self.bending.ties, step.lag, trial.displacement)
+        self._membrane.add_to(matrix, end, step.duration, system.Ties(self.bending.ties, step.lag, trial.displacement))
         self.bending.add_product(trial.displacement, -1.0, matrix.right)
         self.body_contact.add_to(matrix, state.planes, start, end)
         self._pins.add_to(matrix, interval.pins[1], end, self.body_contact.wedged)

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solver.crew import Span
-from solver.kernel import indices, inline, kernel, zeros
+from solver.kernel import indices, inline, zeros
 from solver.simd import (
     WIDTH,
     Floats,
@@ -37,7 +36,6 @@ AHEAD = 6  # slots that are fetched before they are needed
 class System(NamedTuple):
     start: np.ndarray  # pack p has the slots start[p] to start[p + 1]; entry 8 * slot + lane is one block
     slots: np.ndarray  # SLOT
-    incoming: np.ndarray  # (3 * entries, 4): blocks as elements add them, until `close` moves them to the slots
     diagonal: np.ndarray  # (rows, 4)
     skew: np.ndarray
     right: np.ndarray  # the right-hand side
@@ -54,7 +52,7 @@ def block_system(edges: np.ndarray, free: np.ndarray) -> tuple[System, np.ndarra
     slots["column"] = np.repeat(np.arange(rows).reshape(-1, WIDTH), np.diff(start), axis=0)
     slots["column"][slot, lower % WIDTH] = edges[:, 1]
     diagonal, skew, right = zeros((3, rows, 4))
-    system = System(indices(start), slots, zeros((3 * WIDTH * len(slots), 4)), diagonal, skew, right, zeros(rows))
+    system = System(indices(start), slots, diagonal, skew, right, zeros(rows))
     system.free[:] = free
     return system, WIDTH * slot + lower % WIDTH
 
@@ -81,46 +79,46 @@ def transposed_times(slot: Any, vector: Vecs) -> Vecs:
     return slot.x * vector.x + slot.y * vector.y + slot.z * vector.z
 
 
-@inline
-def add_blocks(system: System, entry: Ints, x: Vecs, y: Vecs, z: Vecs) -> None:
-    """Add the blocks of an element whose energy does not change when it is moved as a whole."""
-    add_to(system.incoming, 3 * entry, x)
-    add_to(system.incoming, 3 * entry + 1, y)
-    add_to(system.incoming, 3 * entry + 2, z)
+class Ties(NamedTuple):
+    """A spring and a damper at each entry, on the difference between its two vertices' `displacement`."""
+
+    table: np.ndarray  # TIES
+    lag: float
+    displacement: np.ndarray
 
 
 @inline
-def expect_blocks(system: System, entry: Ints) -> None:
-    """Fetch what `add_blocks` will soon need. Otherwise it waits on memory for longer than it works."""
-    prefetch(system.incoming, 3 * entry + 2)
-    prefetch(system.incoming, 3 * entry)
+def add_blocks(incoming: np.ndarray, place: Ints, x: Vecs, y: Vecs, z: Vecs) -> None:
+    """Add the blocks of an element whose energy does not change when it is moved as a whole.
 
-
-@kernel
-def close(system: System, ties: np.ndarray, lag: float, displacement: np.ndarray, span: Span) -> None:
-    """Take in the added blocks, and the diagonal that they imply: each of their rows sums to zero.
-
-    `ties` gives each entry a spring and a damper on the difference between its two vertices' `displacement`.
+    `incoming` has three rows for each entry, and wraps round: its length is that of a power of two of slots.
     """
-    for pack in range(span[0], span[1]):
-        diagonal, skew, pull = vecs(0), vecs(0), vecs(0)
-        moved = vecs_at(displacement, pack)
-        for index in range(system.start[pack], system.start[pack + 1]):
-            slot, rows = view(system.slots, index), 3 * counting(WIDTH * index)
-            tie = view(ties, index).elastic + view(ties, index).viscous * (1 / lag)
-            prefetch(system.slots, index + AHEAD)
-            x = gather(system.incoming, rows) - vec(tie, 0, 0)
-            y = gather(system.incoming, rows + 1) - vec(0, tie, 0)
-            z = gather(system.incoming, rows + 2) - vec(0, 0, tie)
-            for row in range(3 * WIDTH * index, 3 * WIDTH * (index + 1)):
-                put(system.incoming, row, vec(0, 0, 0))
-            slot.x, slot.y, slot.z = x, y, z
-            straight, crossed = -vec(x.x, y.y, z.z), vec(y.z + z.y, z.x + x.z, x.y + y.x) * -0.5
-            force = (gather(displacement, slot.column) - moved) * tie
-            add_to(system.diagonal, slot.column, straight)
-            add_to(system.skew, slot.column, crossed)
-            add_to(system.right, slot.column, -force)
-            diagonal, skew, pull = diagonal + straight, skew + crossed, pull + force
-        add_to(system.diagonal, pack, diagonal)
-        add_to(system.skew, pack, skew)
-        add_to(system.right, pack, pull)
+    add_to(incoming, 3 * place, x)
+    add_to(incoming, 3 * place + 1, y)
+    add_to(incoming, 3 * place + 2, z)
+
+
+@inline
+def close(system: System, incoming: np.ndarray, ties: Ties, pack: int) -> None:
+    """Take in a pack's added blocks and its ties, and the diagonal that they imply: each of their rows sums to zero."""
+    diagonal, skew, pull = vecs(0), vecs(0), vecs(0)
+    moved, wrap = vecs_at(ties.displacement, pack), len(incoming) // (3 * WIDTH) - 1
+    for index in range(system.start[pack], system.start[pack + 1]):
+        prefetch(system.slots, index + AHEAD)
+        slot, first = view(system.slots, index), WIDTH * (index & wrap)
+        tie = view(ties.table, index).elastic + view(ties.table, index).viscous * (1 / ties.lag)
+        x = gather(incoming, 3 * counting(first)) - vec(tie, 0, 0)
+        y = gather(incoming, 3 * counting(first) + 1) - vec(0, tie, 0)
+        z = gather(incoming, 3 * counting(first) + 2) - vec(0, 0, tie)
+        for row in range(3 * first, 3 * (first + WIDTH)):
+            put(incoming, row, vec(0, 0, 0))
+        slot.x, slot.y, slot.z = x, y, z
+        straight, crossed = -vec(x.x, y.y, z.z), vec(y.z + z.y, z.x + x.z, x.y + y.x) * -0.5
+        force = (gather(ties.displacement, slot.column) - moved) * tie
+        add_to(system.diagonal, slot.column, straight)
+        add_to(system.skew, slot.column, crossed)
+        add_to(system.right, slot.column, -force)
+        diagonal, skew, pull = diagonal + straight, skew + crossed, pull + force
+    add_to(system.diagonal, pack, diagonal)
+    add_to(system.skew, pack, skew)
+    add_to(system.right, pack, pull)

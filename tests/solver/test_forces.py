@@ -27,7 +27,7 @@ class Patch:
             points, triangles, _ = sheet([0, 0.2, 0], [0.16, 0, 0], 0.02)
         self.sheet = join([Garment(points=points, triangles=triangles, fabric=FABRIC)], np.zeros(3))
         self.system, self.entries = system.block_system(self.sheet.edges, self.sheet.free)
-        self.membrane = Membrane(self.sheet, self.entries, Crew())
+        self.membrane = Membrane(self.sheet, self.system, self.entries, Crew())
         self.bending = Bending(self.sheet, self.entries, self.system, Crew())
         self.membrane.set_fabric(values := self.sheet.fabric_by_vertex([FABRIC]))
         self.bending.set_fabric(values, 0.01, np.inf)
@@ -37,10 +37,8 @@ class Patch:
 
     def membrane_forces(self, points, inertia=0.0):
         self.system.right[:], self.system.diagonal[:], self.system.skew[:] = 0, inertia, 0
-        self.membrane.add_to(self.system, as_vectors(points), 0.01)
-        system.close(
-            self.system, np.zeros_like(self.bending.ties), 0.01, zeros((len(points), 4)), (0, self.sheet.cuts[-1])
-        )
+        no_ties = system.Ties(np.zeros_like(self.bending.ties), 0.01, zeros((len(points), 4)))
+        self.membrane.add_to(self.system, as_vectors(points), 0.01, no_ties)
         return self.system.right[:, :3].astype(float)
 
     def bending_forces(self, points):
