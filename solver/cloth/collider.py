@@ -20,7 +20,7 @@ from solver.subdivision import split_long_edges
 LONGEST_EDGE = 0.05  # m, unless that would make more than
 MOST_TRIANGLES = 40_000
 PIECES_APART = 20.0  # m
-UNPADDED = 0.002  # m that skin may rise between the cloth's vertices
+UNPADDED = 0.001  # m that skin may rise between the cloth's vertices
 
 
 class Pose(NamedTuple):

@@ -28,7 +28,8 @@ class Quality(NamedTuple):
 
     def most_rigidity(self, vertices: int) -> float:
         """The bending over inertia that the budget can solve for."""
-        return (self._most_effort(vertices) / RIGID_EFFORT) ** 4
+        effort = self._most_effort(vertices)
+        return math.inf if effort == MOST_EFFORT else (effort / RIGID_EFFORT) ** 4
 
     def effort(self, stiffness: float, rigidity: float, vertices: int) -> float:
         """How many times harder than usual to solve.

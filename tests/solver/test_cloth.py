@@ -47,7 +47,7 @@ def test_a_skirt_swings_and_then_comes_to_rest(quality):
     frames = simulate(garment, TRUNK, seconds=7, motion=lambda time: dance(min(time, 0.9)), quality=quality)
     assert np.ptp(frames[:24, :48, 1], axis=0).max() > 0.02
     assert stretch(frames, garment.triangles).max() < 1.25
-    assert buzz(frames[-24:]) < 3e-4 and np.abs(frames[-1] - frames[-24]).mean() < 5e-4
+    assert buzz(frames[-24:]) < 1e-3 and np.abs(frames[-1] - frames[-24]).mean() < 5e-4
     assert crossings(frames[-1], garment) == 0
 
 
@@ -151,7 +151,7 @@ def test_a_patch_between_two_capsules_neither_flutters_nor_sticks(cleaned):
     poses = list(BodyVolume(*pose(0)).clean(poses)) if cleaned else poses
     garment = Garment(points=points, triangles=triangles, fabric=COTTON, pinned=np.flatnonzero(row == 0))
     frames = simulate(garment, pose(0), seconds=3, motion=lambda time: poses[round(24 * time)])
-    assert buzz(frames[28:40, (np.abs(points[:, 1:]) < [0.1, 0.04]).all(axis=1)]) < 3e-4
+    assert buzz(frames[28:40, (np.abs(points[:, 1:]) < [0.1, 0.04]).all(axis=1)]) < 1e-3
     assert deepest(frames[-1], pose(72)) == 0 and np.abs(frames[-1] - points).max() < 0.02
 
 

@@ -109,7 +109,7 @@ def test_cantilever(fineness, fps, load, slope):
     free = points[:, 0].max() - step / 2
     cloth = fabric(bend=0.15 * G * free**3 / load, drag=8)
     frames = simulate(
-        Garment(points=points, triangles=triangles, fabric=cloth, pinned=np.flatnonzero(row < 2)), seconds=1.5, fps=fps
+        Garment(points=points, triangles=triangles, fabric=cloth, pinned=np.flatnonzero(row < 2)), seconds=3, fps=fps
     )
     reach, drop, _ = frames[-1, row == row.max()].mean(axis=0) - [step / 2, 0, 0]
     assert -drop / reach == within_five_percent(slope)
