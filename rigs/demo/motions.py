@@ -82,11 +82,16 @@ def sit() -> Choreography:
 
 def jump() -> Choreography:
     time = _times(2.2)
-    leave, land, gravity = 0.85, 1.29, 9.81
+    leave, land, gravity = 0.9, 1.24, 9.81
     flight = np.maximum(gravity / 2 * (time - leave) * (land - time), 0)
-    crouch = {0: _STANDING, 0.15: _STANDING, 0.6: 0.68, leave - 0.04: 0.872, leave: 0.958}
-    recover = {land: 0.952, land + 0.04: 0.866, 1.52: 0.71, 2.05: _STANDING, 2.2: _STANDING}
-    height = _keyed(time, crouch | recover)
+    # The hips gather the flight's speed evenly from the bottom of the crouch, and lose it evenly on landing.
+    tiptoe, low, speed = 0.955, 0.72, gravity / 2 * (land - leave)
+    push = 2 * (tiptoe - low) / speed
+    on_ground = np.maximum(np.maximum(leave - time, time - land), 0)
+    crouch = _keyed(
+        time, {0: _STANDING, 0.15: _STANDING, leave - push: low, land + push: low, 2.1: _STANDING, 2.2: _STANDING}
+    )
+    height = crouch + (tiptoe - low) * np.maximum(1 - on_ground / push, 0) ** 2
     side = Side(
         _path(0.11, _ANKLE + 1.03 * flight, 0 * time),
         heel=_keyed(time, {0: 0, 0.72: 0, leave: 38, land: 32, land + 0.1: 0, 2.2: 0}),

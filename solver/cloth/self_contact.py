@@ -21,7 +21,7 @@ from solver.kernel import zeros
 from solver.mesh import adjacency, graph_of
 from solver.simd import WIDTH, as_vectors, packs
 
-MARGIN = 0.003  # m beyond the thickness: later Newton rounds may still close a pair that is this far open
+MARGIN = 0.0045  # m beyond the thickness: later Newton rounds may still close a pair that is this far open
 
 
 class SelfContact:

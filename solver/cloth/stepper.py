@@ -32,6 +32,7 @@ WILD = 0.02  # m: and one that corrects more in its third round is given up ther
 STALE = 0.006  # m of corrections, after which contacts are searched for again
 RESOLUTION = 0.01  # m/s²: a solve may leave this much of the cloth's acceleration out
 REDUCTION = 0.01  # and this share of the energy in the residual that it starts with
+CRUMPLING = 10  # tangled vertices
 MOST_POLISHES = 8
 
 
@@ -87,7 +88,7 @@ class Stepper:
                     contacts, fold_sides = self.self_contact.find(state, end, interval.drift, settings.thickness)
             correction = self._newton_round(state, step, interval, contacts, iterations, first=done == 1)
             unseen += correction
-            if done >= quality.least_rounds and correction < quality.settled / self._effort:
+            if done >= quality.least_rounds and correction < self._settled():
                 break
             if done >= 3 and correction > WILD and not must_accept:
                 break
@@ -102,6 +103,11 @@ class Stepper:
         state.springs = chosen_rows(contacts, contacts["force"] > 0)
         state.fold_sides, state.last_step = fold_sides, interval.duration
         return True
+
+    def _settled(self) -> float:
+        """Cloth that has begun to cross is crumpling, and a rough solve would cross it further."""
+        crumpling = np.count_nonzero(self.self_contact.knots.mark) >= CRUMPLING
+        return self.quality.settled / self._effort * (0.5 if crumpling else 1)
 
     def _predict(self, state: ClothState, step: Step, settings: ClothSettings, interval: Interval) -> None:
         """The first guess at the end of the step, and the forces that are worked out only once."""
