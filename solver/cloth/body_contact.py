@@ -23,6 +23,7 @@ from solver.simd import (
     add_to,
     bits,
     clamp,
+    cross,
     dot,
     floats,
     gather,
@@ -48,7 +49,8 @@ STICK = 5e-5  # m: how far friction gives before it slips
 CHANNEL = 0.008  # m, left for the cloth between two facing planes
 OVERLAP = 0.002  # m: cloth with less room between two skins has no right side to be on, so it is held to them both
 HOLD = 5.0  # N/m, against moving in a step
-SLICK = 0.03  # m: a narrower channel loses its friction, since the squeeze there is the animation's mistake
+SLICK = 0.03  # m: a narrower channel loses its friction, since the squeeze there is the animation's mistake,
+RUBBING = 0.015  # where its sides slide this far past each other in a step
 MOST_GRIPPING = 0.25  # N: friction grows no further, as on skin, which rolls and shears under such a load
 
 
@@ -115,7 +117,8 @@ def _share_room(
         shared = maximum(minimum((room - CHANNEL) * 0.5, offset), minimum((room - CHANNEL / 2) * 0.5, -0.0005))
         first.clearance = second.clearance = where((second.triangle >= 0) & (cosine < -0.5), shared, offset)
         narrow = where((second.triangle >= 0) & (cosine < -0.3), clamp(2 - room * (2 / SLICK), 0, 1), 0)
-        first.friction = second.friction = cluster.friction * (1 - narrow)
+        rubbing = length(cross(first.motion - second.motion, first.normal))
+        first.friction = second.friction = cluster.friction * (1 - narrow * minimum(rubbing * (1 / RUBBING), 1))
         put(wedged, cluster.vertex, vecs(narrow))
         second.most = cluster.scale * where(first.height < 0.012, MOST_PINCHED, MOST_FORCE)
         buried = where(second.triangle >= 0, clamp(2 - (first.height + second.height) * (1 / OVERLAP), 0, 1), 0)
