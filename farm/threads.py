@@ -15,3 +15,4 @@ _LIMITS = (
 def one_thread() -> None:
     """Keep the libraries in this process and its children to one thread. It must run before numpy is imported."""
     os.environ.update(dict.fromkeys(_LIMITS, "1"))
+    os.environ.setdefault("TF_ENV_SETTING_ALERTS_ENABLED", "0")  # or USD announces its limit in a banner
