@@ -5,7 +5,7 @@ fps: 24
 garments:
   skirt:
     mesh: ${DEMO_ASSETS}/garments/slim_skirt.obj
-    fabric: cotton
+    fabric: denim
     constraints:
       - {type: pin, where: {top: 0.012}}
   blouse:
