@@ -5,7 +5,7 @@ from pathlib import Path
 
 from farm.threads import one_thread
 
-SECTIONS = ("phases", "blender", "vectors", "growth", "layers", "start")
+SECTIONS = ("phases", "blender", "vectors", "growth", "layers", "start", "checks", "repair")
 
 
 def main() -> None:
@@ -13,6 +13,7 @@ def main() -> None:
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)}; default: all")
     parser.add_argument("--blender", metavar="PYTHON", help="an interpreter that can import bpy")
     parser.add_argument("--frames", type=int, default=48, help="of each clip, after the preroll; default: 48")
+    parser.add_argument("--job", type=Path, action="append", help="for `checks` and `repair`: this job's sims instead")
     options = parser.parse_args()
     if unknown := set(options.sections) - set(SECTIONS):
         parser.error(f"there is no section {', '.join(unknown)}; choose from {', '.join(SECTIONS)}")
@@ -21,8 +22,8 @@ def main() -> None:
     from farm.run import warm_up
 
     warm_up(print)
-    from benchmarks import against_blender, growth, layers, phases, start_up, vectors
-    from benchmarks.scenes import SCENES, bake
+    from benchmarks import against_blender, growth, layers, phases, repairs, start_up, vectors, verdicts
+    from benchmarks.scenes import SCENES, bake, held_job
 
     print(f"{platform.processor() or platform.machine()}, Python {platform.python_version()}")
     with tempfile.TemporaryDirectory() as folder:
@@ -34,6 +35,8 @@ def main() -> None:
             "growth": lambda: growth.report(options.frames),
             "layers": lambda: layers.report(options.frames),
             "start": lambda: start_up.report(scenes[0]),
+            "checks": lambda: verdicts.report(options.job or [held_job(scene) for scene in scenes]),
+            "repair": lambda: repairs.report(options.job or [repairs.HARD_JOB]),
         }
         for section in options.sections or SECTIONS:
             print(f"\n{reports[section]()}", flush=True)

@@ -10,7 +10,8 @@ from unittest.mock import patch
 
 from benchmarks.scenes import frames_of, simulate
 from benchmarks.tables import table
-from farm.checks import Inspection
+from farm.checks.scene import Scene
+from farm.stages.verdict import Verdict
 from solver import BodyVolume, Cloth
 from solver.cloth.bending import Bending
 from solver.cloth.body_contact import BodyContact
@@ -31,7 +32,7 @@ PHASES: dict[str, list[tuple[Any, str]]] = {
     "Cloth: against the body": [(BodyContact, name) for name in ("find", "follow", "add_to", "measure", "project")],
     "Cloth: against itself": [(SelfContact, "find")],
     CLOTH: [(Cloth, "advance")],
-    "Checks": [(Inspection, "watch")],
+    "Checks": [(Scene, "__init__"), (Verdict, "__init__"), (Verdict, "watch"), (Verdict, "plain")],
 }
 
 

@@ -21,6 +21,7 @@ from solver import BodyVolume, Garment, SkinBinding, Surface
 from solver.mesh import area_vectors, norms
 
 WAISTBAND = 0.012  # m
+HOLD = 72  # frames
 
 
 class Scene(NamedTuple):
@@ -99,10 +100,22 @@ def bake(scene: Scene, folder: Path, frames: int) -> Path:
         "characters": {"actor": {"body": "body.obj", "wears": ["garment"]}},
         "shots": {"shot": {"preroll": {"blend": 0, "settle": 0}, "cast": {"actor": {"animation": "body.pc2"}}}},
         "output": {"caches": ["pc2"], "body": True},
+        "repair": False,
     }
     (folder / "job.yaml").write_text(json.dumps(job))
     (folder / "scene.json").write_text(json.dumps({"fabric": scene.fabric, "pins": pins, "frames": len(poses)}))
     return folder
+
+
+def held_job(scene: Path) -> Path:
+    """A job like the scene's, in which the body then holds its last pose."""
+    source = rigs.load_garment(scene / "body.obj", units="m", up="y").source
+    poses = list(rigs.read_cache(scene / "body.pc2", source))
+    with rigs.open_cache("pc2", scene / "held.pc2", source, fps=24) as cache:
+        for points in poses + poses[-1:] * HOLD:
+            cache.write(points)
+    (scene / "held.yaml").write_text((scene / "job.yaml").read_text().replace("body.pc2", "held.pc2"))
+    return scene / "held.yaml"
 
 
 def frames_of(scene: Path) -> int:

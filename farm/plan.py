@@ -1,18 +1,22 @@
 """From a job to its sims, each with its keyed stages."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from farm.errors import FarmError, JobError
+from farm.job.direction import Changes, Direction, merged
 from farm.job.paths import clip_names
 from farm.job.reader import JobFile
-from farm.job.schema import FrameRange, MeshSection, PrerollSection
+from farm.job.schema import FrameRange, MeshSection
 from farm.job.section import suggest
 from farm.keys import InputFile
 from farm.stages.keyed import BodyStage, GarmentInput, MeshInput, SimStage
+
+_ALL_FRAMES = FrameRange()
 
 
 @dataclass(frozen=True)
@@ -20,6 +24,8 @@ class Sim:
     """One character, with all that it wears, on one clip or in one shot."""
 
     names: tuple[str, ...]
+    place: tuple[str, ...]  # in the job file, for settings of its own
+    direction: Direction
     stage: SimStage | None  # None when an input cannot be read
     problem: str | None = None
 
@@ -27,16 +33,30 @@ class Sim:
     def id(self) -> str:
         return "/".join(self.names)
 
+    @property
+    def may_be_repaired(self) -> bool:
+        wanted = self.place[0] == "shots" if self.direction.repair is None else self.direction.repair
+        return wanted and self.stage is not None and not self.stage.only_checks
+
+    def stage_with(self, changes: Changes) -> SimStage:
+        """The stage that this sim would have, were these settings written in its place."""
+        assert self.stage is not None
+        if not changes:
+            return self.stage
+        body, cloth = _directed(self.direction.changed(changes))
+        return replace(self.stage, body=replace(self.stage.body, **body), **cloth)
+
 
 @dataclass(frozen=True)
 class _Take:
     """A sim as the job asks for it, before any file is opened."""
 
     names: tuple[str, ...]
+    place: tuple[str, ...]
     character: str
     animation: Path
-    preroll: PrerollSection
-    frames: FrameRange = field(default_factory=FrameRange)
+    sections: tuple[Direction, ...]  # that say more than the job does, the most particular last
+    frames: FrameRange = _ALL_FRAMES
     max_frames: int | None = None
     theirs: Mapping[str, Path] = field(default_factory=dict)
 
@@ -49,9 +69,9 @@ def plan_job(source: JobFile, only: Sequence[str] = ()) -> list[Sim]:
             raise JobError(f"{source.document.name}: two sims would have the id '{id_}'; rename a shot or character")
     chosen = set() if only else set(takes)
     for pattern in only:
-        if not (matched := {id_ for id_ in takes if id_ == pattern or fnmatchcase(id_, pattern)}):
+        if not (matched := _matching(pattern, takes)):
             raise JobError(f"--only {pattern}: matches no sim of {source.document.name}; {suggest(pattern, takes)}")
-        chosen |= matched
+        chosen.update(matched)
     planner = _Planner(source)
     return [planner.sim(take) for id_, take in takes.items() if id_ in chosen]
 
@@ -62,10 +82,19 @@ def _stability_takes(source: JobFile) -> Iterator[_Take]:
     found = (source.files(pattern, ("stability", "clips", at)) for at, pattern in enumerate(stability.clips))
     clips = list({os.path.normpath(clip): clip for matches in found for clip in matches}.values())
     names = clip_names([Path(os.path.normpath(clip)) for clip in clips])
-    for character in dict.fromkeys(stability.characters or source.job.characters):
-        for clip, name in zip(clips, names, strict=True):
-            names_ = ("stability", character, *name)
-            yield _Take(names_, character, clip, stability.preroll, max_frames=stability.max_frames)
+    ids = {
+        "/".join((character, *name)): (("stability", character, *name), clip)
+        for character in stability.characters or source.job.characters
+        for clip, name in zip(clips, names, strict=True)
+    }
+    own: dict[str, tuple[Direction, ...]] = {}
+    for pattern, section in sorted(stability.sims.items(), key=lambda item: item[0] in ids):  # an exact name wins
+        if not (matched := _matching(pattern, ids)):
+            raise source.document.error(("stability", "sims", pattern), f"matches no sim; {suggest(pattern, ids)}")
+        own |= {id_: (*own.get(id_, ()), section) for id_ in matched}
+    for id_, (steps, clip) in ids.items():
+        sections = stability, *own.get(id_, ())
+        yield _Take(steps, ("stability", "sims", id_), steps[1], clip, sections, max_frames=stability.max_frames)
 
 
 def _shot_takes(source: JobFile) -> Iterator[_Take]:
@@ -74,7 +103,32 @@ def _shot_takes(source: JobFile) -> Iterator[_Take]:
             place = ("shots", name, "cast", character)
             animation = source.file(role.animation, (*place, "animation"))
             theirs = {garment: source.file(path, (*place, "check", garment)) for garment, path in role.check.items()}
-            yield _Take((name, character), character, animation, shot.preroll, shot.frames, theirs=theirs)
+            yield _Take((name, character), place, character, animation, (shot, role), shot.frames, theirs=theirs)
+
+
+def _matching(pattern: str, ids: Collection[str]) -> list[str]:
+    return [pattern] if pattern in ids else [id_ for id_ in ids if fnmatchcase(id_, pattern)]
+
+
+def _directed(direction: Direction) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The fields of the body's stage and of the sim's that a direction sets."""
+    solver = direction.solver
+    body = {"preroll": direction.preroll.resolved(), "settings": solver.for_body(), "despike": direction.despike}
+    return body, {
+        "settings": solver.for_cloth(),
+        "ignore": tuple(sorted(set(solver.ignore))),
+        "threads": solver.threads,
+    }
+
+
+class _Outfit(NamedTuple):
+    """All that a character's sims share, whatever the clip."""
+
+    direction: Direction
+    mesh: MeshInput
+    garments: tuple[GarmentInput, ...]
+    body_fields: dict[str, Any]
+    sim_fields: dict[str, Any]
 
 
 class _Planner:
@@ -82,38 +136,41 @@ class _Planner:
 
     def __init__(self, source: JobFile) -> None:
         self.source, self.job = source, source.job
-        self.cloth_settings, self.body_settings = self.job.solver.for_cloth(), self.job.solver.for_body()
-        self.fabrics = {name: garment.fabric.resolved() for name, garment in self.job.garments.items()}
         self.files: dict[Path, InputFile] = {}
+        self.outfits: dict[tuple[object, ...], _Outfit] = {}
 
     def sim(self, take: _Take) -> Sim:
-        worn = [name for name in self.job.characters[take.character].wears if name in take.theirs or not take.theirs]
         try:
-            body = self.body(take)
-            garments = tuple(self.garment(name, take.theirs.get(name)) for name in worn)
+            if (shared := (take.character, *map(id, take.sections))) not in self.outfits:
+                self.outfits[shared] = self.outfit(take)
+            outfit, animation = self.outfits[shared], self.file(take.animation)
         except FarmError as problem:
-            return Sim(take.names, None, str(problem))
+            return Sim(take.names, take.place, self.job, None, str(problem))
+        length: dict[str, Any] = {"frames": take.frames.count, "max_frames": take.max_frames}
+        body = BodyStage(mesh=outfit.mesh, animation=animation, fps=self.job.fps, **length, **outfit.body_fields)
         stage = SimStage(
-            body, garments, self.cloth_settings, take.frames.first, self.job.output, self.job.solver.threads
+            body=body,
+            garments=outfit.garments,
+            first_frame=take.frames.first,
+            output=self.job.output,
+            **outfit.sim_fields,
         )
-        return Sim(take.names, stage)
+        return Sim(take.names, take.place, outfit.direction, stage)
 
-    def body(self, take: _Take) -> BodyStage:
+    def outfit(self, take: _Take) -> _Outfit:
         character = self.job.characters[take.character]
-        return BodyStage(
-            mesh=self.mesh(character, self.source.file(character.body, ("characters", take.character, "body"))),
-            animation=self.file(take.animation),
-            fps=self.job.fps,
-            preroll=take.preroll.resolved(),
-            frames=take.frames.count,
-            max_frames=take.max_frames,
-            settings=self.body_settings,
-        )
+        mesh = self.mesh(character, self.source.file(character.body, ("characters", take.character, "body")))
+        garments = tuple(self.garment(name, take) for name in character.wears if name in take.theirs or not take.theirs)
+        direction = self.job.changed(*(section.changes() for section in take.sections))
+        return _Outfit(direction, mesh, garments, *_directed(direction))
 
-    def garment(self, name: str, theirs: Path | None) -> GarmentInput:
+    def garment(self, name: str, take: _Take) -> GarmentInput:
         garment = self.job.garments[name]
         mesh = self.mesh(garment, self.source.file(garment.mesh, ("garments", name, "mesh")))
-        return GarmentInput(name, mesh, self.fabrics[name], garment.constraints, self.file(theirs) if theirs else None)
+        layers = self.job.checks, garment.checks, *(section.checks for section in take.sections)
+        limits = merged(*(layer.limits() for layer in layers))
+        theirs = self.file(take.theirs[name]) if name in take.theirs else None
+        return GarmentInput(name, mesh, garment.fabric.resolved(), garment.constraints, limits, theirs)
 
     def mesh(self, section: MeshSection, path: Path) -> MeshInput:
         return MeshInput(self.file(path), section.units, section.up)

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
+from farm.case import Case
 from farm.errors import FarmError
 from farm.kernel_cache import is_filled, load_kernels
 from farm.plan import Sim
@@ -21,42 +22,57 @@ COMPILING = "Compiling the solver's kernels. This takes a minute or so, once."
 
 
 class Run:
-    """The state of a run. An executor takes each of `pending`, and tells `finish` how it went."""
+    """The state of a run. An executor takes each of `pending`, and tells `finish` how it went, until none is left.
+
+    A failed sim that may be repaired is pending again, with other settings.
+    """
 
     def __init__(self, job: Path, sims: Sequence[Sim], store: Store, progress: Progress) -> None:
         self.job, self.store, self.progress = job, store, progress
         self.interrupted = threading.Event()
         self.results: dict[str, SimResult] = {}
-        self._waiting: dict[str, list[Sim]] = {}  # by key: equal sims are run once
+        self._waiting: dict[str, list[Case]] = {}  # by key: equal sims are run once
         self._can_link = True
         for sim in sorted(sims, key=lambda sim: sim.stage is None):
             if sim.stage is None:
                 self._record(sim, SimResult(sim.id, "error", sim.problem))
-            elif result := SimResult.stored(sim, store, reused=True):
-                self._record(sim, result)
             else:
-                self._waiting.setdefault(sim.stage.key, []).append(sim)
+                self._advance(Case(sim, store))
 
     @property
     def pending(self) -> list[tuple[str, SimStage]]:
         """The id and stage of each sim that is still to be run."""
-        return [(sim.id, sim.stage) for sim, *_ in self._waiting.values() if sim.stage]
+        return [(case.sim.id, case.wanted) for case, *_ in self._waiting.values() if case.wanted]
 
     def finish(self, stage: SimStage, problem: str | None) -> None:
-        for at, sim in enumerate(self._waiting[stage.key]):
-            result = None if problem else SimResult.stored(sim, self.store, reused=at > 0)
-            unseen = f"{self.store.root}: a worker's result is not here; all hosts must share the output folder"
-            self._record(sim, result or SimResult(sim.id, "error", problem or unseen))
-        del self._waiting[stage.key]
+        cases = self._waiting.pop(stage.key)
+        if not problem and self.store.find(stage.kind, stage.key) is None:
+            problem = f"{self.store.root}: a worker's result is not here; all hosts must share the output folder"
+        cases[0].reused = False
+        for case in cases:
+            if problem:
+                self._record(case.sim, case.result(problem))
+            else:
+                self._advance(case)
 
     def abandon(self, reason: str) -> None:
         """Give every sim that has no verdict yet the reason why not."""
         self.progress.say(reason)
-        for sims in self._waiting.values():
-            for sim in sims:
-                stored = SimResult.stored(sim, self.store, reused=False)
-                self.results[sim.id] = stored or SimResult(sim.id, "error", reason)
+        for cases in self._waiting.values():
+            for case in cases:
+                case.reused = False
+                case.catch_up()
+                self.results[case.sim.id] = case.result(reason if case.wanted else None)
         self._waiting.clear()
+
+    def _advance(self, case: Case) -> None:
+        case.catch_up()
+        if case.wanted is None:
+            self._record(case.sim, case.result())
+            return
+        if case.rung:
+            self.progress.say(f"{case.sim.id}: failed, and is tried again: {case.rung}")
+        self._waiting.setdefault(case.wanted.key, []).append(case)
 
     def _record(self, sim: Sim, result: SimResult) -> None:
         self.results[sim.id] = result
@@ -107,7 +123,8 @@ def warm_up(say: Callable[[str], None]) -> Callable[[SimStage, Store, Callable[[
 def in_this_process(run: Run) -> None:
     """The executor of `drapefarm sim`."""
     run_sim = warm_up(run.progress.say)
-    for sim_id, stage in run.pending:
+    while run.pending:
+        sim_id, stage = run.pending[0]
         problem = run_sim(stage, run.store, partial(run.progress.frame, sim_id))
         if run.interrupted.is_set():  # on its way out of a kernel, an interrupt can turn into another exception
             raise KeyboardInterrupt

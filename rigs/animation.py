@@ -24,6 +24,7 @@ class _Motion(Protocol):
 
     def lead_in(self) -> Iterator[Pose]: ...
     def play(self, frames: int) -> Iterator[Pose]: ...
+    def joint_that_jumps(self, frame: int, root: bool) -> str | None: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,10 @@ class Animation:
     def poses(self) -> Iterator[Pose]:
         """The preroll, which follows on from `start`, then the frames. Each is worked out when it is asked for."""
         return chain(self._motion.lead_in(), self._motion.play(self.frames))
+
+    def joint_that_jumps(self, frame: int, *, root: bool = False) -> str | None:
+        """The clip's name for its root, or for the joint that moves least evenly on a frame, from 0."""
+        return self._motion.joint_that_jumps(frame, root)
 
 
 def load_animation(

@@ -9,7 +9,8 @@ import numpy as np
 
 from rigs import formats
 from rigs.collision.build import CollisionMesh, build_collision_mesh
-from rigs.collision.regions import REGIONS, finger_vertices, regions_from_shape, regions_from_skin
+from rigs.collision.region_names import REGIONS
+from rigs.collision.regions import finger_vertices, regions_from_shape, regions_from_skin
 from rigs.errors import InputError
 from rigs.geometry.topology import pieces
 from rigs.geometry.weld import Welded, weld

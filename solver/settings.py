@@ -36,6 +36,7 @@ class ClothSettings:
     """What all the garments of a sim share."""
 
     quality: Literal["draft", "normal", "final"] = "normal"
+    substeps: int = 1  # the fewest steps in a frame; the quality and the motion may ask for more
     thickness: float = 0.004  # m, kept between cloth and cloth
     body_offset: float = 0.004  # m, kept between cloth and skin
     self_contact: bool = True

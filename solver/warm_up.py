@@ -8,6 +8,11 @@ from solver.body.volume import BodyVolume
 from solver.cloth.cloth import Cloth
 from solver.collision.surface import Surface
 from solver.kernel import spin_while, zeros
+from solver.measures.buzz import Buzz
+from solver.measures.creep import LEGS, creep_of
+from solver.measures.jolts import pops_of
+from solver.measures.level import level_of_worst
+from solver.measures.trail import FRAMES, Trail
 from solver.settings import Fabric, Garment
 
 
@@ -27,6 +32,17 @@ def compile_kernels() -> None:
     stiff = replace(garment, fabric=replace(fabric, bend=10.0))
     for each, threads in ((garment, 1), (stiff, 2)):
         Cloth([each], apart, triangles, fps=120, threads=threads).advance(apart)
+    _measure(apart, triangles)
+
+
+def _measure(points: np.ndarray, triangles: np.ndarray) -> None:
+    trail = Trail(triangles[:, :2], np.ones(len(triangles)), np.arange(len(points)), len(points))
+    for _ in range(FRAMES):
+        trail.add(points, points)
+    Buzz(trail).measure()
+    pops_of(trail, triangles[0])
+    creep_of((points,) * (LEGS + 1), np.arange(LEGS + 1))
+    level_of_worst(trail.rest_lengths, trail.rest_lengths, 0.5)
 
 
 def _ring(around: int = 12, across: int = 6) -> tuple[np.ndarray, np.ndarray]:

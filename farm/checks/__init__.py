@@ -1,18 +1,23 @@
-"""Stability checks. Each watches the frames go by and remembers the first bad one of each garment."""
+"""Stability checks. Each watches the frames of one garment go by, for one kind of failure."""
 
-from collections.abc import Callable, Sequence
+import math
 
 import numpy as np
 
+from farm.checks.check import Check, Trouble
 from farm.checks.explode import Explode
+from farm.checks.jitter import Jitter
+from farm.checks.ooze import Ooze
 from farm.checks.poke_through import PokeThrough
-from farm.checks.scene import Check, Finding, Frame, Scene
+from farm.checks.pop import Pop
+from farm.checks.scene import Frame, Scene
 from farm.checks.slip import Slip
 from farm.checks.snag import Snag
+from farm.checks.stretch import Stretch
 from farm.checks.tangle import Tangle
 
 # Explode is not among them: it also watches the preroll, and the others may count on the frames that it lets by.
-CHECKS: tuple[Callable[[Scene], Check], ...] = (Snag, PokeThrough, Tangle, Slip)
+CHECKS: tuple[type[Check], ...] = (Snag, Stretch, Jitter, Pop, Ooze, PokeThrough, Tangle, Slip)
 
 
 class Inspection:
@@ -20,23 +25,27 @@ class Inspection:
 
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
-        self._explode = Explode(scene)
-        self._checks = [check(scene) for check in CHECKS]
+        self._explosions = [Explode(scene, subject) for subject in scene.subjects]
+        self._checks = [
+            check(scene, subject)
+            for subject in scene.subjects
+            for check in CHECKS
+            if subject.limits.get(check.kind) != math.inf
+        ]
 
-    def watch(self, number: int, body: np.ndarray, cloth: Sequence[np.ndarray], in_shot: bool = True) -> None:
-        """Look at the next frame. Its points are relative to any one origin near the body."""
-        frame = Frame(self._scene, number, body, cloth)
-        self._explode.watch(frame)
-        if in_shot and not self.exploded:
+    def watch(self, frame: Frame) -> None:
+        with np.errstate(all="ignore"):  # an explosion overflows
+            for subject, explosion in zip(self._scene.subjects, self._explosions, strict=True):
+                subject.add(frame.cloth[subject.at], frame.body)
+                explosion.watch(frame)
+        if frame.number >= self._scene.first_frame and not self.exploded:
             for check in self._checks:
                 check.watch(frame)
 
     @property
     def exploded(self) -> bool:
-        return bool(self._explode.findings)
+        return any(explosion.trouble for explosion in self._explosions)
 
     @property
-    def findings(self) -> list[Finding]:
-        """The earliest first."""
-        found = [finding for check in (self._explode, *self._checks) for finding in check.findings.values()]
-        return sorted(found, key=lambda finding: finding.frame)
+    def troubles(self) -> list[Trouble]:
+        return [check.trouble for check in (*self._explosions, *self._checks) if check.trouble]

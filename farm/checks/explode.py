@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from farm.checks.scene import Check, Frame, Scene, lengths
+from farm.checks.check import Check, Reading, Trouble
+from farm.checks.scene import FILM, Frame, Scene, Subject
 
 EDGE_GROWTH = 1.0  # m, of any one edge
 SWELLING = 3.0  # the length of all edges over their length at rest
@@ -12,29 +13,32 @@ LEAP = 5.0  # m away from the body in one frame, beyond the speed that the garme
 class Explode(Check):
     kind = "explode"
 
-    def __init__(self, scene: Scene) -> None:
-        super().__init__(scene)
-        self._distances = [_distance(subject.garment.points, scene.body.points) for subject in scene.subjects]
-        self._speeds = [0.0] * len(scene.subjects)
+    def __init__(self, scene: Scene, subject: Subject) -> None:
+        super().__init__(scene, subject)
+        self._distance, self._speed = _distance(subject.garment.points, scene.body.points), 0.0
+        self._whole_length = subject.trail.rest_lengths.sum()
 
-    def watch(self, frame: Frame) -> None:
-        size = self.scene.size
-        for at, subject in self.unflagged():
-            with np.errstate(all="ignore"):
-                growth = frame.edge_lengths[at] - subject.rest_lengths
-                swelling = frame.edge_lengths[at].sum() / subject.rest_lengths.sum()
-                distance = _distance(frame.cloth[at], frame.body)
-            speed = distance - self._distances[at]
-            measures = (growth.max(), EDGE_GROWTH * size), (swelling, SWELLING), (speed - self._speeds[at], LEAP * size)
-            self._distances[at], self._speeds[at] = distance, max(speed, 0.0)
-            for value, limit in measures:
-                if not value <= limit:
-                    # Where the cloth is now says nothing, so the region is where the worst edge belongs.
-                    home = subject.garment.points[subject.tails[growth.argmax()]]
-                    self.flag(at, frame.number, self.scene.region_near(self.scene.body.points, home), value, limit)
-                    break
+    def usual_limit(self) -> float:
+        return EDGE_GROWTH * self.scene.size
+
+    def read(self, frame: Frame) -> Reading:
+        subject, points = self.subject, frame.cloth[self.subject.at]
+        growth = subject.lengths - subject.trail.rest_lengths
+        if not (worst := float(growth.max())) <= self.limit:
+            lost = np.flatnonzero(~np.isfinite(points).all(axis=1))
+            return Reading(worst, lost if len(lost) else subject.ends_over(growth, self.limit))
+        if (swelling := float(subject.lengths.sum() / self._whole_length)) > SWELLING:
+            return Reading(swelling, subject.ends_over(growth, 0), limit=SWELLING)
+        distance = _distance(points, frame.body)
+        leap, most = distance - self._distance - self._speed, LEAP * self.scene.size * max(FILM / self.scene.fps, 1)
+        self._distance, self._speed = distance, max(distance - self._distance, 0.0)
+        return Reading(worst) if leap <= most else Reading(leap, np.arange(len(points)), limit=most)
+
+    def region(self, trouble: Trouble) -> str:
+        """Where the cloth is now says nothing, so this is where it belongs."""
+        return self.scene.region_of(self.subject.homes[trouble.sample])
 
 
 def _distance(cloth: np.ndarray, body: np.ndarray) -> float:
     """Between one point of each. While the edges hold, the rest of the garment is near its first vertex."""
-    return float(lengths(cloth[:1] - body[:1])[0])
+    return float(np.linalg.norm(cloth[0] - body[0]))

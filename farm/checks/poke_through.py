@@ -1,25 +1,23 @@
-"""Poke-through: cloth inside the cleaned body that it collides with."""
+"""Poke-through: cloth inside the body that it collides with."""
 
-import numpy as np
+from farm.checks.check import Check, Reading
+from farm.checks.scene import Frame
 
-import solver
-from farm.checks.scene import Check, Frame, Scene
-
-DEPTH = 0.002  # m under the skin from which a vertex counts
-SHARE = 0.25  # % of the garment's vertices
+SHARE = 0.25  # % of the garment's area
 
 
 class PokeThrough(Check):
     kind = "poke_through"
 
-    def __init__(self, scene: Scene) -> None:
-        super().__init__(scene)
-        self._skin = solver.Surface(scene.body.points, scene.body.triangles)
+    def usual_limit(self) -> float:
+        return SHARE
 
-    def watch(self, frame: Frame) -> None:
-        for at, _ in self.unflagged():
-            depth, nearest = self._skin.depths(frame.body, frame.cloth[at])
-            under = depth > DEPTH * self.scene.size
-            if (share := 100 * np.count_nonzero(under) / len(under)) > SHARE:
-                region = np.bincount(self.scene.body.regions[nearest[under]]).argmax()
-                self.flag(at, frame.number, self.scene.body.region_names[region], share, SHARE)
+    def read(self, frame: Frame) -> Reading:
+        skin, points = self.scene.skin, frame.cloth[self.subject.at]
+        if self.scene.simulated:
+            inside = skin.sunk(frame.body, points)
+        else:  # which body it met is unknown, so it is at fault only where neither would explain it
+            exposed = frame.exposed(self.subject)
+            inside = exposed[skin.sunk(frame.body, points[exposed])]
+        share = 100 * float(self.subject.areas[inside].sum())
+        return Reading(share, inside if share > self.limit else None)

@@ -1,94 +1,145 @@
-"""What the checks look at, and what they say."""
+"""What the checks look at."""
 
-import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import ClassVar, NamedTuple, Self
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
 import rigs
 import solver
+from farm.checks.skin import Skin
+from solver.measures.trail import Trail
+from solver.mesh import area_vectors, norms, sides, unique_edges, vertex_areas
 
 ADULT = 1.7  # m; lengths in limits are for a character of this size, and scale with it
+FILM = 24.0  # frames a second
 SLIVER = 0.005  # m; a shorter edge is measured as if it were this long
 
 
-class Finding(NamedTuple):
-    kind: str
-    frame: int  # the first bad one, in the shot's numbering
-    garment: str
-    region: str  # of the body
-    value: float | None  # None where it is not finite
-    limit: float
+class Costume(NamedTuple):
+    """A garment as the checks are given it."""
 
-
-def lengths(vectors: np.ndarray) -> np.ndarray:
-    return np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
+    garment: solver.Garment
+    file_vertices: np.ndarray  # each vertex's number in the garment's file
+    limits: Mapping[str, float]  # that the job sets, by kind
 
 
 class Subject:
-    """A garment at rest, with its edges."""
+    """A garment at rest, and its last few frames. Areas are shares of the whole garment's."""
 
-    def __init__(self, name: str, garment: solver.Garment, size: float) -> None:
-        self.name, self.garment = name, garment
-        pairs = np.sort(garment.triangles[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2).astype(np.int64), axis=1)
-        self.tails, self.heads = np.divmod(np.unique(pairs @ [len(garment.points), 1]), len(garment.points))
-        at_rest = self.edge_lengths(garment.points - garment.points.mean(axis=0))
-        self.rest_lengths = np.maximum(at_rest, np.float32(SLIVER * size))
+    def __init__(self, at: int, name: str, costume: Costume, rest_skin: KDTree, size: float) -> None:
+        self.at, self.name = at, name
+        self.garment, self.file_vertices, self.limits = costume
+        points, triangles = self.garment.points, self.garment.triangles
+        self.edges = unique_edges(sides(triangles))[0]
+        self.homes = rest_skin.query(points)[1]
+        self.areas = _shares(vertex_areas(points, triangles))
+        self.triangle_areas = _shares(norms(area_vectors(points, triangles)))
+        # An edge between two pins is as long as the skin makes it.
+        self._free = ~np.isin(self.edges, self.garment.pinned).all(axis=1)
+        self.edge_areas = _shares(self.areas[self.edges].sum(axis=1) * self._free)
+        rest_lengths = np.maximum(norms(points[self.edges[:, 0]] - points[self.edges[:, 1]]), SLIVER * size)
+        self.trail = Trail(self.edges, rest_lengths, self.homes, rest_skin.n)
+        self._per_length = self._free / self.trail.rest_lengths
 
-    def edge_lengths(self, points: np.ndarray) -> np.ndarray:
-        with np.errstate(all="ignore"):  # an explosion overflows
-            compact = points.astype(np.float32)
-            return lengths(compact.take(self.heads, axis=0) - compact.take(self.tails, axis=0))
+    def add(self, points: np.ndarray, body: np.ndarray) -> None:
+        self.trail.add(points, body)
+        (self.lengths,) = self.trail.lengths(1)
+        self.stretch = self.lengths * self._per_length
+
+    def ends_over(self, values: np.ndarray, limit: float) -> np.ndarray:
+        """The vertices of the edges whose value is over a limit, the worst first."""
+        ends = self.edges[worst_first(values, limit)].ravel()
+        return ends[np.sort(np.unique(ends, return_index=True)[1])]
 
 
-@dataclass(frozen=True)
 class Scene:
     """What stays the same through a sim."""
 
-    body: rigs.Body
-    subjects: tuple[Subject, ...]
-    fps: float
-    size: float  # 1 for an adult
-
-    @classmethod
-    def of(cls, body: rigs.Body, garments: Mapping[str, solver.Garment], fps: float) -> Self:
+    def __init__(
+        self,
+        body: rigs.Body,
+        costumes: Mapping[str, Costume],
+        *,
+        fps: float,
+        first_frame: int = 1,
+        ignored: Sequence[int] | np.ndarray = (),
+        simulated: bool = True,
+    ) -> None:
+        """Cloth that was not `simulated` here never met the cleaned body."""
+        self.body, self.fps, self.first_frame, self.simulated = body, fps, first_frame, simulated
+        garments = [costume.garment for costume in costumes.values()]
         # A prop may be lower than the cloth on it is long.
-        size = float(max(body.height, *(np.ptp(garment.points, axis=0).max() for garment in garments.values()))) / ADULT
-        return cls(body, tuple(Subject(name, garment, size) for name, garment in garments.items()), fps, size)
+        self.size = float(max(body.height, *(np.ptp(garment.points, axis=0).max() for garment in garments))) / ADULT
+        self.skin = Skin(body.points, body.triangles, np.asarray(ignored, int), self.size)
+        rest_skin = KDTree(body.points)
+        self.subjects = [Subject(at, *named, rest_skin, self.size) for at, named in enumerate(costumes.items())]
+        starts = np.cumsum([0, *(len(garment.points) for garment in garments)])
+        triangles = np.vstack([garment.triangles + starts[at] for at, garment in enumerate(garments)])
+        self.first_triangles = np.cumsum([0, *(len(garment.triangles) for garment in garments)])
+        self.cloth = solver.Surface(np.vstack([garment.points for garment in garments]), triangles)
 
-    def region(self, body_vertex: int) -> str:
-        return self.body.region_names[self.body.regions[body_vertex]]
+    @property
+    def coarseness(self) -> float:
+        """How much more honest motion gets into the differences between frames than at film's rate."""
+        return max(FILM / self.fps, 1) ** 2
 
-    def region_near(self, body: np.ndarray, point: np.ndarray) -> str:
-        return self.region(int(lengths(body - point).argmin()))
+    def frames_in(self, seconds: float) -> int:
+        return max(round(seconds * self.fps), 1)
+
+    def region_of(self, body_vertices: np.ndarray) -> str:
+        """The region that most of these are in."""
+        return self.body.region_names[np.bincount(self.body.regions[body_vertices]).argmax()]
+
+    def at_rest(self) -> "Frame":
+        cloth = [subject.garment.points for subject in self.subjects]
+        return Frame(self, self.first_frame, self.body.points, self.body.points, cloth)
 
 
+@dataclass(frozen=True, eq=False)
 class Frame:
-    def __init__(self, scene: Scene, number: int, body: np.ndarray, cloth: Sequence[np.ndarray]) -> None:
-        self.number, self.body, self.cloth = number, body, cloth
-        self.edge_lengths = [
-            subject.edge_lengths(points) for subject, points in zip(scene.subjects, cloth, strict=True)
-        ]
+    """Points are float64, and relative to one origin through the whole sim."""
+
+    scene: Scene
+    number: int
+    animated: np.ndarray
+    body: np.ndarray  # cleaned
+    cloth: Sequence[np.ndarray]
+    _exposed: dict[int, np.ndarray] = field(default_factory=dict)
+
+    def crossed(self, subject: Subject) -> np.ndarray:
+        """The garment's triangles that pass through any cloth."""
+        first, end = self.scene.first_triangles[subject.at : subject.at + 2]
+        return self._crossed[(self._crossed >= first) & (self._crossed < end)] - first
+
+    def exposed(self, subject: Subject) -> np.ndarray:
+        """The garment's vertices that the animated body shows through, the deepest first."""
+        if subject.at not in self._exposed:
+            self._exposed[subject.at] = self.scene.skin.exposed(self.animated, self.cloth[subject.at])
+        return self._exposed[subject.at]
+
+    @cached_property
+    def displacement(self) -> np.ndarray:
+        """How far the body volume has moved each of the body's vertices."""
+        return norms(self.body - self.animated)
+
+    @cached_property
+    def skin_tree(self) -> KDTree:
+        return KDTree(self.body)
+
+    @cached_property
+    def _crossed(self) -> np.ndarray:
+        return np.unique(self.scene.cloth.crossings(np.vstack(self.cloth)))
 
 
-class Check:
-    kind: ClassVar[str]
+def worst_first(values: np.ndarray, limit: float) -> np.ndarray:
+    """The positions of the values that are over a limit, or not numbers."""
+    over = np.flatnonzero(~(values <= limit))
+    return over[np.argsort(-values[over], kind="stable")]
 
-    def __init__(self, scene: Scene) -> None:
-        self.scene = scene
-        self.findings: dict[int, Finding] = {}  # by the garment's position in the scene
 
-    def watch(self, frame: Frame) -> None:
-        raise NotImplementedError
-
-    def unflagged(self) -> Iterator[tuple[int, Subject]]:
-        """The garments that are still worth looking at."""
-        return ((at, subject) for at, subject in enumerate(self.scene.subjects) if at not in self.findings)
-
-    def flag(self, at: int, frame: int, region: str, value: float, limit: float) -> None:
-        shown = round(float(value), 4) if math.isfinite(value) else None
-        self.findings[at] = Finding(
-            self.kind, frame, self.scene.subjects[at].name, region, shown, round(float(limit), 4)
-        )
+def _shares(areas: np.ndarray) -> np.ndarray:
+    return (areas / max(areas.sum(), 1e-30)).astype(np.float32)

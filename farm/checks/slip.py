@@ -3,7 +3,9 @@
 import numpy as np
 
 import solver
-from farm.checks.scene import Check, Frame, Scene, lengths
+from farm.checks.check import Check, Reading, Trouble
+from farm.checks.scene import Frame, Scene, Subject, worst_first
+from solver.mesh import norms
 
 DISTANCE = 0.10  # m, for the median vertex of the support
 TOP = 0.03  # the share of an unpinned garment's vertices, from the top, that is its shoulders or waistband
@@ -12,20 +14,24 @@ TOP = 0.03  # the share of an unpinned garment's vertices, from the top, that is
 class Slip(Check):
     kind = "slip"
 
-    def __init__(self, scene: Scene) -> None:
-        super().__init__(scene)
-        self._supports = [_support(subject.garment) for subject in scene.subjects]
-        self._bindings = [
-            solver.SkinBinding(subject.garment.points[support], scene.body.points, scene.body.triangles)
-            for subject, support in zip(scene.subjects, self._supports, strict=True)
-        ]
+    def __init__(self, scene: Scene, subject: Subject) -> None:
+        super().__init__(scene, subject)
+        self._support = _support(subject.garment)
+        self._binding = solver.SkinBinding(
+            subject.garment.points[self._support], scene.body.points, scene.body.triangles
+        )
 
-    def watch(self, frame: Frame) -> None:
-        limit = DISTANCE * self.scene.size
-        for at, _ in self.unflagged():
-            away = lengths(frame.cloth[at][self._supports[at]] - self._bindings[at].follow(frame.body))
-            if (usual := float(np.median(away))) > limit:
-                self.flag(at, frame.number, self.scene.region(self._bindings[at].nearest[away.argmax()]), usual, limit)
+    def usual_limit(self) -> float:
+        return DISTANCE * self.scene.size
+
+    def read(self, frame: Frame) -> Reading:
+        away = norms(frame.cloth[self.subject.at][self._support] - self._binding.follow(frame.body))
+        usual = float(np.median(away))
+        return Reading(usual, self._support[worst_first(away, self.limit)] if usual > self.limit else None)
+
+    def region(self, trouble: Trouble) -> str:
+        """The place that it has left."""
+        return self.scene.region_of(self.subject.homes[trouble.sample])
 
 
 def _support(garment: solver.Garment) -> np.ndarray:

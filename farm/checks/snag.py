@@ -1,36 +1,39 @@
-"""Snag: cloth that is caught and pulled, so that an edge is far longer than its fabric allows."""
+"""Snag: cloth that is caught and pulled, so that edges in one place are far longer than the rest."""
 
 import numpy as np
+from scipy.spatial import KDTree
 
-from farm.checks.scene import Check, Frame, Scene
-from solver import Fabric
+from farm.checks.check import Check, Reading, Trouble
+from farm.checks.give import give_of
+from farm.checks.scene import Frame
+from solver.measures.level import level_of_worst
+from solver.mesh import norms
 
-# An edge's length over its rest length, by the fabric's stiffness in N/m; in between, linear in the logarithm.
-LIMITS = {10.0: 3.0, 60.0: 2.5, 2000.0: 1.6}
-
-
-def stretch_limit(fabric: Fabric) -> float:
-    return float(np.interp(np.log(min(fabric.warp, fabric.weft)), np.log(list(LIMITS)), list(LIMITS.values())))
+# A garment of which a tenth has a third of the worst edge's strain is stretched, not caught.
+BROAD, PEAK = 0.1, 3.0
+TENT = 0.08  # m at rest, from the pulled edges to what holds them
+HOLDING = 0.025  # m from a cloth vertex to one of the skin's
+STRANGE = 0.2  # m at rest, from the skin under a vertex to skin that it has no business with
 
 
 class Snag(Check):
     kind = "snag"
 
-    def __init__(self, scene: Scene) -> None:
-        super().__init__(scene)
-        self._limits = [stretch_limit(subject.garment.fabric) for subject in scene.subjects]
-        self._weights = []
-        for subject in scene.subjects:
-            # An edge between two pins is as long as the skin makes it.
-            held = np.isin(subject.tails, subject.garment.pinned) & np.isin(subject.heads, subject.garment.pinned)
-            self._weights.append(~held / subject.rest_lengths)
+    def usual_limit(self) -> float:
+        return give_of(self.subject.garment.fabric).anywhere
 
-    def watch(self, frame: Frame) -> None:
-        for at, subject in self.unflagged():
-            stretch = frame.edge_lengths[at] * self._weights[at]
-            if (worst := stretch.max()) > self._limits[at]:
-                # Of the worst edge's ends, the caught one is pulled away from its other neighbours too.
-                ends = subject.tails[stretch.argmax()], subject.heads[stretch.argmax()]
-                caught = max(ends, key=lambda end: stretch[(subject.tails == end) | (subject.heads == end)].mean())
-                region = self.scene.region_near(frame.body, frame.cloth[at][caught])
-                self.flag(at, frame.number, region, worst, self._limits[at])
+    def read(self, frame: Frame) -> Reading:
+        subject, worst = self.subject, float(self.subject.stretch.max())
+        if worst > self.limit and worst - 1 > PEAK * level_of_worst(subject.stretch - 1, subject.edge_areas, BROAD):
+            return Reading(worst, subject.ends_over(subject.stretch, self.limit))
+        return Reading(worst)
+
+    def region(self, trouble: Trouble) -> str:
+        """The strange skin that the pulled cloth touches, if there is any."""
+        scene, frame, rest = self.scene, trouble.seen_in, self.subject.garment.points
+        reach = TENT * scene.size
+        tent = np.flatnonzero(KDTree(rest[trouble.sample]).query(rest, distance_upper_bound=reach)[0] < reach)
+        gaps, touched = frame.skin_tree.query(frame.cloth[self.subject.at][tent])
+        strangeness = norms(scene.body.points[touched] - scene.body.points[self.subject.homes[tent]])
+        holding = touched[(gaps < HOLDING * scene.size) & (strangeness > STRANGE * scene.size)]
+        return scene.region_of(holding) if len(holding) else super().region(trouble)

@@ -16,12 +16,13 @@ from prefect.task_runners import ThreadPoolTaskRunner
 from farm.flow import worker
 from farm.flow.order import longest_first
 from farm.run import Run
+from farm.stages.keyed import SimStage
 
 _POLL_SECONDS = 0.5
 
 
 def run_flow(run: Run, client: Client, slots: int) -> None:
-    stages = dict(longest_first(run.pending))
+    stages: dict[str, SimStage] = {}
     problems: dict[str, str | None] = {}
     stop = threading.Event()
 
@@ -35,11 +36,11 @@ def run_flow(run: Run, client: Client, slots: int) -> None:
         # No more are in flight than there are slots: Dask blames a dead worker on the tasks in its queue, too.
         done: queue.SimpleQueue[PrefectFuture[Any]] = queue.SimpleQueue()
         in_flight: dict[UUID, str] = {}
-        waiting = list(reversed(stages))
         try:
-            while waiting or in_flight:
-                while waiting and len(in_flight) < slots:
-                    future = sim.submit(sim_id := waiting.pop())
+            while run.pending:
+                waiting = [sim for sim in longest_first(run.pending) if sim[0] not in in_flight.values()]
+                for sim_id, stages[sim_id] in waiting[: slots - len(in_flight)]:
+                    future = sim.submit(sim_id)
                     in_flight[future.task_run_id] = sim_id
                     future.add_done_callback(done.put)
                 sim_id = in_flight.pop((future := done.get()).task_run_id)

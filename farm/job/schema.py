@@ -7,14 +7,10 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 import rigs
+from farm.job.direction import ChecksSection, Direction
 from farm.job.fabric import FabricSection
 from farm.job.section import OneOrMany, Section, Text, fault_at, one_of
 from farm.job.where import Where
-from solver import BodySettings, ClothSettings
-
-MAX_PREROLL = 10_000
-
-_CLOTH, _BODY, _PREROLL = ClothSettings(), BodySettings(), rigs.Preroll()
 
 
 def _ratio(value: Any) -> Any:
@@ -36,19 +32,12 @@ class GarmentSection(MeshSection):
     mesh: Text
     fabric: FabricSection = FabricSection()
     constraints: OneOrMany[Pin] = ()
+    checks: ChecksSection = ChecksSection()
 
 
 class CharacterSection(MeshSection):
     body: Text
     wears: Annotated[OneOrMany[Text], Field(min_length=1)]
-
-
-class PrerollSection(Section):
-    blend: int = Field(default=_PREROLL.blend, ge=0, le=MAX_PREROLL)
-    settle: int = Field(default=_PREROLL.settle, ge=0, le=MAX_PREROLL)
-
-    def resolved(self) -> rigs.Preroll:
-        return rigs.Preroll(blend=self.blend, settle=self.settle)
 
 
 class FrameRange(Section):
@@ -76,43 +65,21 @@ class FrameRange(Section):
         return None if self.last is None else self.last - self.first + 1
 
 
-class StabilitySection(Section):
+class StabilitySection(Direction):
     characters: Annotated[OneOrMany[Text], Field(min_length=1)] | None = None
     clips: Annotated[OneOrMany[Text], Field(min_length=1)]
     max_frames: int | None = Field(default=None, ge=1)
-    preroll: PrerollSection = PrerollSection()
+    sims: dict[Text, Direction] = Field(default_factory=dict)  # by `character/clip`, or a pattern of that
 
 
-class Role(Section):
+class Role(Direction):
     animation: Text
     check: dict[Text, Text] = Field(default={}, min_length=1)
 
 
-class ShotSection(Section):
+class ShotSection(Direction):
     cast: dict[Text, Role] = Field(min_length=1)
     frames: FrameRange = FrameRange()
-    preroll: PrerollSection = PrerollSection()
-
-
-class BodySolverSection(Section):
-    model: Literal["skin", "flesh"] = _BODY.model
-    gap: float = Field(default=_BODY.gap, gt=0, le=0.1)
-
-
-class SolverSection(Section):
-    quality: Literal["draft", "normal", "final"] = _CLOTH.quality
-    thickness: float = Field(default=_CLOTH.thickness, gt=0, le=0.1)
-    body_offset: float = Field(default=_CLOTH.body_offset, gt=0, le=0.1)
-    self_contact: bool = _CLOTH.self_contact
-    gravity: tuple[float, float, float] = _CLOTH.gravity
-    threads: int = Field(default=1, ge=1, le=256)
-    body: BodySolverSection = BodySolverSection()
-
-    def for_cloth(self) -> ClothSettings:
-        return ClothSettings(**self.model_dump(exclude={"body", "threads"}))
-
-    def for_body(self) -> BodySettings:
-        return BodySettings(**self.body.model_dump())
 
 
 class OutputSection(Section):
@@ -131,7 +98,7 @@ class OutputSection(Section):
         return self
 
 
-class Job(Section):
+class Job(Direction):
     version: int = 1
     fps: Annotated[float, BeforeValidator(_ratio)] = Field(default=24.0, ge=1, le=1000)
     garments: dict[Text, GarmentSection] = Field(default_factory=dict)
@@ -139,9 +106,7 @@ class Job(Section):
     characters: dict[Text, CharacterSection] = Field(default_factory=dict)
     stability: StabilitySection | None = None
     shots: dict[Text, ShotSection] = Field(default_factory=dict)
-    solver: SolverSection = SolverSection()
     output: OutputSection = OutputSection()
-    repair: bool = False
 
     @field_validator("version")
     @classmethod
@@ -156,10 +121,3 @@ class Job(Section):
         if grooms:
             raise ValueError("hair is not built yet; remove `grooms`, and their names from `wears`")
         return grooms
-
-    @field_validator("repair")
-    @classmethod
-    def _has_no_repair(cls, repair: bool) -> bool:
-        if repair:
-            raise ValueError("retrying failed sims is not built yet; set `repair: false`")
-        return repair

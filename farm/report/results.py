@@ -4,17 +4,17 @@ import json
 import uuid
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
-from farm.plan import Sim
+from farm.report.groups import Group, groups_of
 from farm.store import FORMAT, Store
 
-Status = Literal["passed", "failed", "error"]
-EXIT_STATUS: dict[Status, int] = {"passed": 0, "failed": 1, "error": 3}
+Status = Literal["passed", "repaired", "failed", "error"]
+EXIT_STATUS: dict[Status, int] = {"passed": 0, "repaired": 0, "failed": 1, "error": 3}
 
 
 @dataclass(frozen=True)
@@ -26,32 +26,19 @@ class SimResult:
     cpu_seconds: float = 0.0
     reused: bool = False
     findings: list[dict[str, Any]] = field(default_factory=list)
+    remarks: list[dict[str, Any]] = field(default_factory=list)
+    attempts: list[dict[str, Any]] = field(default_factory=list)
+    fix: str | None = None
     warnings: list[str] = field(default_factory=list)
+    garments: list[str] = field(default_factory=list)
     caches: dict[str, dict[str, str]] = field(default_factory=dict)
     body: dict[str, str] = field(default_factory=dict)
     key: str | None = None
 
-    @classmethod
-    def stored(cls, sim: Sim, store: Store, *, reused: bool) -> Self | None:
-        if sim.stage is None or (record := store.find(sim.stage.kind, sim.stage.key)) is None:
-            return None
-        folder = store.folder(sim.stage.kind, sim.stage.key)
-
-        def located(files: dict[str, str]) -> dict[str, str]:
-            return {kind: str(folder / name) for kind, name in files.items()}
-
-        return cls(
-            id=sim.id,
-            status="failed" if record["findings"] else "passed",
-            frames=record["frames"],
-            cpu_seconds=record["cpu_seconds"],
-            reused=reused,
-            findings=record["findings"],
-            warnings=record["warnings"],
-            caches={garment: located(files) for garment, files in record["caches"].items()},
-            body=located(record["body"]),
-            key=sim.stage.key,
-        )
+    @property
+    def first_findings(self) -> list[dict[str, Any]]:
+        """What the job's own settings gave, whether or not a repair has cured it."""
+        return self.attempts[0]["findings"] if self.attempts else self.findings
 
     @property
     def files(self) -> list[Path]:
@@ -74,6 +61,10 @@ class Report:
         statuses = Counter(sim.status for sim in self.sims)
         return {status: statuses[status] for status in EXIT_STATUS} | {"reused": sum(sim.reused for sim in self.sims)}
 
+    @property
+    def groups(self) -> list[Group]:
+        return groups_of((sim.id, sim.garments, sim.first_findings) for sim in self.sims)
+
     def to_json(self) -> str:
         report = {
             "format": FORMAT,
@@ -82,7 +73,8 @@ class Report:
             "started": self.started.isoformat(timespec="seconds"),
             "wall_seconds": round((self.finished - self.started).total_seconds(), 3),
             "counts": self.counts,
-            "sims": [asdict(sim) for sim in self.sims],
+            "groups": [group.plain() for group in self.groups],
+            "sims": [vars(sim) for sim in self.sims],
         }
         return json.dumps(report, indent=1, allow_nan=False) + "\n"
 

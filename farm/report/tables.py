@@ -1,6 +1,7 @@
 """The report and the plan, for people. Names are shown as text, never read as markup or terminal codes."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterator, Sequence
 from typing import Any, TextIO
 
 from rich import box
@@ -12,7 +13,7 @@ from farm.plan import Sim
 from farm.report.results import Report, SimResult
 from farm.store import Store
 
-_STYLES = {"passed": "green", "failed": "red", "error": "magenta"}
+_STYLES = {"passed": "green", "repaired": "yellow", "failed": "red", "error": "magenta"}
 
 
 def printable(text: str) -> str:
@@ -26,18 +27,25 @@ def console_on(stream: TextIO) -> Console:
 
 def verdict(sim: SimResult) -> str:
     """What went wrong, in a line."""
-    return sim.message or "; ".join(map(_in_words, sim.findings))
+    findings = "; ".join(_in_words(finding) for finding in sim.first_findings if not finding["part_of"])
+    cure = f"cured by: {changes_in_words(sim.attempts[-1]['changes'])}" if sim.status == "repaired" else None
+    return "; ".join(filter(None, [findings, cure, sim.message]))
 
 
 def print_report(report: Report, console: Console) -> None:
     table = _table("sim", "status", "frames", "cpu s", "findings")
     for sim in report.sims:
         status = Text(sim.status + (" (reused)" if sim.reused else ""), _STYLES[sim.status])
-        findings = verdict(sim) if sim.findings else ""
+        findings = verdict(sim) if sim.first_findings else ""
         table.add_row(printable(sim.id), status, str(sim.frames), f"{sim.cpu_seconds:.1f}", printable(findings))
     console.print(table)
+    for sim in report.sims:
+        if lines := list(_account(sim)):
+            console.print(printable("\n  ".join([f"\n{sim.id}", *lines])), soft_wrap=True)
+    if shared := [group.summary for group in report.groups if len(group.sims) > 1]:
+        console.print(printable("\n  ".join(["\nAcross the run", *shared])), soft_wrap=True)
     counts = ", ".join(f"{count} {name}" for name, count in report.counts.items() if count)
-    console.print(f"{_sims(len(report.sims))}: {counts}")
+    console.print(f"\n{_sims(len(report.sims))}: {counts}")
 
 
 def print_plan(sims: Sequence[Sim], store: Store | None, console: Console) -> None:
@@ -67,3 +75,28 @@ def _sims(count: int) -> str:
 def _in_words(finding: dict[str, Any]) -> str:
     measure = "not finite" if finding["value"] is None else f"{finding['value']:.3g} > {finding['limit']:.3g}"
     return f"{finding['kind']}: {finding['garment']} at {finding['region']} from frame {finding['frame']} ({measure})"
+
+
+def changes_in_words(changes: dict[str, Any], prefix: str = "") -> str:
+    return ", ".join(
+        changes_in_words(value, f"{prefix}{key}.") if isinstance(value, dict) else f"{prefix}{key}={json.dumps(value)}"
+        for key, value in changes.items()
+    )
+
+
+def _account(sim: SimResult) -> Iterator[str]:
+    """Whom to call, and what was tried. Of a sim that passed, only the glitches in its animation are news."""
+    causes = [finding["cause"]["message"] for finding in sim.first_findings if finding["cause"]]
+    for finding in sim.first_findings:
+        if not finding["part_of"]:
+            why = finding["cause"]["message"] if finding["cause"] else "no fault of the input explains it"
+            yield f"{finding['kind']} of {finding['garment']}: call {finding['call']}: {why}"
+    for remark in sim.remarks:
+        if remark["kind"] in ("teleport", "spike") and remark["message"] not in causes:
+            yield f"{remark['kind']}: call animation: {remark['message']}"
+    for attempt in sim.attempts[1:]:
+        kinds = ", ".join(dict.fromkeys(finding["kind"] for finding in attempt["findings"]))
+        yield f"tried {changes_in_words(attempt['changes'])}: {attempt['status']}" + (f" ({kinds})" if kinds else "")
+    if sim.fix:
+        yield "To keep the cure, merge this into the job:"
+        yield from (f"  {line}" for line in sim.fix.splitlines())

@@ -7,7 +7,7 @@ of a long run as at its start.
 import time
 from collections.abc import Generator, Iterator
 from functools import lru_cache
-from itertools import tee
+from itertools import islice, tee
 from typing import NamedTuple
 
 import numpy as np
@@ -17,14 +17,18 @@ import solver
 from farm.errors import FarmError
 from farm.stages.keyed import BodyStage, MeshInput
 from farm.store import Store
+from rigs.motion.glitches import Glitch, Placement, Steadied, steadied
 
 POINTS = "points.bin"
 
 
 class BodyFrame(NamedTuple):
+    """Points are relative to the animation's origin, with its teleports taken out; `placement` puts those back."""
+
     pose: rigs.Pose  # as animated
-    origin: np.ndarray  # a point near the body
-    points: np.ndarray  # cleaned; like the others, relative to the animation's origin
+    placement: Placement
+    glitches: tuple[Glitch, ...]
+    points: np.ndarray  # cleaned
 
 
 class BodyMotion:
@@ -52,28 +56,33 @@ class BodyMotion:
 
     def frames(self) -> Generator[BodyFrame, None, None]:
         """Fresh frames pass through their stored form too, so that reuse changes no bit of a sim."""
-        for pose, data in self._stored() if self.reused else self._fresh():
+        for animated, data in self._stored() if self.reused else self._fresh():
             frame = np.frombuffer(data, self._layout)[0]
-            yield BodyFrame(pose, frame["origin"], frame["origin"] + frame["offsets"])
+            yield BodyFrame(*animated, frame["origin"] + frame["offsets"])
 
-    def _stored(self) -> Iterator[tuple[rigs.Pose, bytes]]:
+    def _animated(self) -> Iterator[Steadied]:
+        poses, size = self.animation.poses(), float(np.ptp(self.body.points, axis=0).max())
+        yield from map(Steadied, islice(poses, self.animation.preroll_frames))
+        yield from steadied(poses, size=size, fps=self.stage.fps, despike=self.stage.despike)
+
+    def _stored(self) -> Iterator[tuple[Steadied, bytes]]:
         with (self.store.folder(self.stage.kind, self.stage.key) / POINTS).open("rb") as file:
-            for pose in self.animation.poses():
-                yield pose, file.read(self._layout.itemsize)
+            for animated in self._animated():
+                yield animated, file.read(self._layout.itemsize)
 
-    def _fresh(self) -> Iterator[tuple[rigs.Pose, bytes]]:
+    def _fresh(self) -> Iterator[tuple[Steadied, bytes]]:
         """A sim that stops early leaves no stored body."""
         started = time.process_time()
         volume = solver.BodyVolume(self.body.points, self.body.triangles, self.stage.settings, fps=self.stage.fps)
-        poses, ahead = tee(self.animation.poses())
+        frames, ahead = tee(self._animated())
         with self.store.draft() as draft:
             with (draft / POINTS).open("wb") as file:
-                for pose, cleaned in zip(poses, volume.clean(pose.points for pose in ahead), strict=True):
-                    origin = pose.points.mean(axis=0).round()
+                for animated, cleaned in zip(frames, volume.clean(frame.pose.points for frame in ahead), strict=True):
+                    origin = animated.pose.points.mean(axis=0).round()
                     data = np.array((origin, cleaned - origin), self._layout).tobytes()
                     file.write(data)
                     self.cpu_seconds += time.process_time() - started
-                    yield pose, data
+                    yield animated, data
                     started = time.process_time()
             for source in self.stage.inputs:
                 source.confirm_unchanged()

@@ -41,9 +41,10 @@ class Caches:
 
     def write(self, body: BodyFrame, cloth: Sequence[np.ndarray]) -> None:
         for worn, writers, points in zip(self._outfit, self._writers, cloth, strict=False):
-            _write(writers, worn.mesh.to_source(points + self._origin))
+            _write(writers, worn.mesh.to_source(body.placement.apply(points) + self._origin))
         if self._body_writers:
-            _write(self._body_writers, self._body.to_source(body.pose, body.points) + self._origin)
+            cleaned = self._body.to_source(body.pose, body.points)
+            _write(self._body_writers, body.placement.apply(cleaned) + self._origin)
 
 
 def _write(writers: Sequence[CacheWriter], points: np.ndarray) -> None:

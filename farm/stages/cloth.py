@@ -26,6 +26,12 @@ class Worn(NamedTuple):
     theirs: tuple[Path, CacheFrames] | None
 
     @property
+    def file_vertices(self) -> np.ndarray:
+        """For each sim vertex, the first of the file's that was welded into it."""
+        sim_vertex, file_vertex = np.unique(self.mesh.sim_index, return_index=True)
+        return file_vertex[sim_vertex >= 0]
+
+    @property
     def warnings(self) -> tuple[str, ...]:
         return self.mesh.warnings + (self.theirs[1].warnings if self.theirs else ())
 
@@ -45,12 +51,25 @@ def dress(garment: GarmentInput, body: rigs.Body) -> Worn:
     return Worn(garment.name, mesh, fitted, theirs)
 
 
+def ignored_vertices(stage: SimStage, body: rigs.Body) -> np.ndarray:
+    ignored = np.isin(np.array(body.region_names)[body.regions], stage.ignore)
+    if ignored[body.triangles].any(axis=1).all():
+        raise FarmError(f"{body.source.path}: `solver.ignore` leaves nothing of it to collide with; list fewer regions")
+    return np.flatnonzero(ignored)
+
+
 def simulated(stage: SimStage, motion: BodyMotion, outfit: Sequence[Worn], beat: Callable[[int], None]) -> ClothFrames:
     """Every frame, preroll included. Without a preroll, the first is the cloth as the skin carries it there."""
     body, animation = motion.body, motion.animation
     garments = [worn.garment for worn in outfit]
     cloth = solver.Cloth(
-        garments, body.points, body.triangles, fps=stage.body.fps, settings=stage.settings, threads=stage.threads
+        garments,
+        body.points,
+        body.triangles,
+        fps=stage.body.fps,
+        settings=stage.settings,
+        threads=stage.threads,
+        ignored=ignored_vertices(stage, body),
     )
     if animation.preroll_frames:
         cloth.restart(animation.start.points)
@@ -69,7 +88,7 @@ def played_back(
     caches = [_their_frames(stage, motion, worn) for worn in outfit]
     for number, frame in _numbered(stage, motion, beat):
         if number >= stage.first_frame:
-            yield number, frame, [next(cache) for cache in caches]
+            yield number, frame, [frame.placement.undo(next(cache)) for cache in caches]
 
 
 def _numbered(stage: SimStage, motion: BodyMotion, beat: Callable[[int], None]) -> Iterator[tuple[int, BodyFrame]]:
@@ -86,6 +105,5 @@ def _their_frames(stage: SimStage, motion: BodyMotion, worn: Worn) -> Iterator[n
             f"{path}: has {len(cache)} frames, but {stage.body.animation.path} has {needed}; "
             "cache the same range, or give the shot `frames` that both cover"
         )
-    sim_vertex, file_vertex = np.unique(worn.mesh.sim_index, return_index=True)
-    chosen = file_vertex[sim_vertex >= 0]
+    chosen = worn.file_vertices
     return (points[chosen] - motion.animation.origin for points in cache)

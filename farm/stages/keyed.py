@@ -24,6 +24,7 @@ class GarmentInput:
     mesh: MeshInput
     fabric: Fabric
     constraints: tuple[Pin, ...]
+    limits: dict[str, float]  # of the checks, where the job sets them
     theirs: InputFile | None  # a cache from another program, to be checked in place of a sim
 
 
@@ -52,6 +53,7 @@ class BodyStage(Stage):
     frames: int | None  # that the animation must have
     max_frames: int | None
     settings: BodySettings
+    despike: bool
 
     @property
     def inputs(self) -> list[InputFile]:
@@ -63,11 +65,12 @@ class SimStage(Stage):
     """Cloth, checks and caches."""
 
     kind = "sim"
-    code = ("solver", "rigs", "farm/stages", "farm/checks", "farm/job/where.py")
+    code = ("solver", "rigs", "farm/stages", "farm/checks", "farm/blame", "farm/job/where.py")
 
     body: BodyStage
     garments: tuple[GarmentInput, ...]
     settings: ClothSettings
+    ignore: tuple[str, ...]  # regions of the body
     first_frame: int
     output: OutputSection
     threads: int = field(default=1, compare=False)  # any number gives the same bytes

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import rigs
-from farm.checks import Inspection, Scene
 from farm.errors import FarmError
 from farm.stages.body import BodyMotion
 from farm.stages.caches import Caches
 from farm.stages.cloth import dress, played_back, simulated
 from farm.stages.keyed import SimStage
+from farm.stages.verdict import Verdict, scene_of
 from farm.store import Store
 
 
@@ -37,27 +37,31 @@ def _stream(stage: SimStage, store: Store, draft: Path, beat: Callable[[int], No
     started = time.process_time()
     motion = BodyMotion(stage.body, store)
     outfit = [dress(garment, motion.body) for garment in stage.garments]
-    inspection = Inspection(Scene.of(motion.body, {worn.name: worn.garment for worn in outfit}, stage.body.fps))
+    verdict = Verdict(scene_of(stage, motion.body, outfit), motion.animation, stage.body.despike)
     source = played_back if stage.only_checks else simulated
     frames = 0
     with ExitStack() as stack:
         caches = Caches(stage, motion, outfit, draft, stack)
         for number, body, cloth in stack.enter_context(closing(source(stage, motion, outfit, beat))):
-            in_shot = number >= stage.first_frame
-            inspection.watch(number, body.points - body.origin, [points - body.origin for points in cloth], in_shot)
-            if inspection.exploded:
+            verdict.watch(number, body, cloth)
+            if verdict.inspection.exploded:
                 break
-            if in_shot:
+            if number >= stage.first_frame:
                 caches.write(body, cloth)
                 frames += 1
     return {
         "frames": frames,
+        **verdict.plain(),
         "cpu_seconds": round(time.process_time() - started + (motion.cpu_seconds if motion.reused else 0), 3),
-        "findings": [finding._asdict() for finding in inspection.findings],
         "warnings": [
             *motion.body.warnings,
             *motion.animation.warnings,
             *(line for worn in outfit for line in worn.warnings),
+            *(
+                f"{stage.body.mesh.file.path}: has no {region} to ignore; it has {', '.join(motion.body.region_names)}"
+                for region in stage.ignore
+                if region not in motion.body.region_names
+            ),
         ],
         "caches": caches.garment_files,
         "body": caches.body_files,

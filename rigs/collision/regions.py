@@ -2,12 +2,10 @@
 
 import numpy as np
 
+from rigs.collision.region_names import REGIONS
 from rigs.geometry.measures import edge_distances, length, unit
 from rigs.motion.humanoid import SIDES, Humanoid
 from rigs.motion.skeleton import Skin
-
-_LIMB_PARTS = ("upper_arm", "forearm", "hand", "thigh", "shin", "foot")
-REGIONS = ("body", "pelvis", "belly", "chest", "neck", "head", *(f"{s}_{part}" for s in SIDES for part in _LIMB_PARTS))
 
 # Where each part starts, in body heights: up from the floor, and out from the shoulder.
 _FROM_FLOOR = {"foot": 0, "shin": 0.055, "thigh": 0.28, "pelvis": 0.48, "belly": 0.6, "chest": 0.7}

@@ -10,7 +10,7 @@ from rigs.body import Body, Pose
 from rigs.caches import read_cache
 from rigs.errors import InputError
 from rigs.geometry.measures import length
-from rigs.motion.preroll import LIMB_RUN_UP, Preroll
+from rigs.motion.preroll import LIMB_RUN_UP, Preroll, starts_smoothly
 from rigs.motion.rotations import UP, best_fit, heading, slerp
 
 _SAME_POSE = 1e-4  # m
@@ -25,7 +25,8 @@ class CachedMotion:
         self.frames, self.warnings = len(self._cache), self._cache.warnings
         self.origin = np.zeros(3)
         self.origin = next(self._checked(1))[body.source.corners[0]] * (1 - UP)
-        opening = list(self._checked(2))
+        opening = list(self._checked(4))
+        opening = opening[: 2 if starts_smoothly(np.array(opening)) else 1]
         self._first, self._velocity = opening[0], opening[-1] - opening[0]
 
         rest, first = body.points, body.pose_from_source(self._first).points
@@ -49,6 +50,9 @@ class CachedMotion:
 
     def play(self, frames: int) -> Iterator[Pose]:
         return map(self._body.pose_from_source, self._checked(frames))
+
+    def joint_that_jumps(self, frame: int, root: bool) -> None:
+        return None
 
     def _checked(self, frames: int) -> Iterator[np.ndarray]:
         for frame, points in enumerate(islice(self._cache, frames), 1):

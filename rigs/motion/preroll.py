@@ -4,7 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+JUMP = 0.1  # m in a frame
 LIMB_RUN_UP = 4  # frames over which limbs gather the clip's speed; more would wind them back too far
+
+
+def starts_smoothly(opening: np.ndarray) -> bool:
+    """Whether the step between the first two of (frames, points, 3) is a speed to run up to, and not a glitch."""
+    strides = np.linalg.norm(np.diff(opening, axis=0), axis=-1).max(axis=1, initial=0)
+    return len(strides) < 2 or strides[0] < JUMP + 3 * strides[1:].min()
 
 
 @dataclass(frozen=True)

@@ -52,12 +52,24 @@ class Retargeter:
         return (self._clip.frames - 1 - self._calibration.first_frame) / self._clip.fps
 
     def keys(self, seconds: np.ndarray) -> Keys:
-        return self._keys(self._clip.sample(self._calibration.first_frame + seconds * self._clip.fps))
+        return self._keys(self._acted(seconds))
+
+    def joint_that_jumps(self, seconds: np.ndarray, root: bool) -> str:
+        """Of the clip's joints that move the body, the one whose turning is least even through three moments."""
+        skeleton, world = self._clip.skeleton, self._acted(seconds).rotations
+        if root:
+            return skeleton.names[self._actor.joints["pelvis"]]
+        joints = sorted({joint for source, _ in self._drivers.values() for joint in skeleton.lineage(source)[:-1]})
+        local = world[:, skeleton.parents[joints]].mT @ world[:, joints]
+        return skeleton.names[joints[np.linalg.norm(local[0] - 2 * local[1] + local[2], axis=(1, 2)).argmax()]]
 
     def posture(self, keys: Keys) -> Posture:
         rotations, positions = self.skeleton.posture(keys.local)
         shift = keys.hips - positions[:, self.person.pair("thigh")].mean(axis=1)
         return Posture(rotations, positions + shift[:, None])
+
+    def _acted(self, seconds: np.ndarray) -> Posture:
+        return self._clip.sample(self._calibration.first_frame + seconds * self._clip.fps)
 
     def _keys(self, acted: Posture) -> Keys:
         to_world = self._calibration.to_world

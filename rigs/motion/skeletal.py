@@ -11,7 +11,7 @@ from rigs.body import Body, Pose
 from rigs.errors import InputError
 from rigs.geometry.measures import length
 from rigs.motion.detour import go_round
-from rigs.motion.preroll import LIMB_RUN_UP, Preroll
+from rigs.motion.preroll import LIMB_RUN_UP, Preroll, starts_smoothly
 from rigs.motion.retarget import Keys, Retargeter
 from rigs.motion.rotations import UP, from_vector, heading, slerp, to_vector
 from rigs.motion.skinning import Skinner
@@ -32,7 +32,8 @@ class SkeletalMotion:
         self.origin = rig.origin
         self.warnings: tuple[str, ...] = clip.warnings
 
-        lead = _lead_in(rig, rig.keys(np.arange(2) / fps), preroll)
+        smooth = starts_smoothly(rig.posture(rig.keys(np.arange(min(4, self.frames)) / fps)).positions)
+        lead = _lead_in(rig, rig.keys(np.array([0, smooth]) / fps), preroll)
         lead = go_round(lead, preroll.shares(), rig, self._skinner, body)
         self._lead = rig.skeleton.matrices(rig.posture(lead))
         self.placement = self._lead[0, rig.person.joints["pelvis"]]
@@ -44,6 +45,9 @@ class SkeletalMotion:
         for first in range(0, frames, _BATCH):
             keys = self._rig.keys(np.arange(first, min(first + _BATCH, frames)) / self._fps)
             yield from map(self._pose, self._rig.skeleton.matrices(self._rig.posture(keys)))
+
+    def joint_that_jumps(self, frame: int, root: bool) -> str:
+        return self._rig.joint_that_jumps(np.arange(frame - 1, frame + 2) / self._fps, root)
 
     def _pose(self, matrices: np.ndarray) -> Pose:
         return Pose(self._skinner(matrices), partial(self._skin_source, matrices))

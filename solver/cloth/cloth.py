@@ -29,7 +29,8 @@ MOST_IRONING = 100.0
 class Cloth:
     """The garments of one character, starting at rest on the body's rest pose.
 
-    `threads` changes no bit of the result. It helps from 12,000 vertices on.
+    `threads` changes no bit of the result. It helps from 12,000 vertices on. The cloth passes through the body's
+    `ignored` vertices, though its pins may still ride on them.
     """
 
     def __init__(
@@ -41,6 +42,7 @@ class Cloth:
         fps: float,
         settings: ClothSettings | None = None,
         threads: int = 1,
+        ignored: Sequence[int] | np.ndarray = (),
     ) -> None:
         self.settings = settings or ClothSettings()
         self._frame = 1 / fps
@@ -49,7 +51,8 @@ class Cloth:
         self._rest_body = body_points - origin, body_triangles
         self._sheet = sheet = join(garments, origin)
         self._links = adjacency(sheet.edges, len(sheet.rest))
-        self._collider = Collider(*self._rest_body, cloth_reach=0.55 * float(np.quantile(sheet.edge_lengths, 0.8)))
+        reach = 0.55 * float(np.quantile(sheet.edge_lengths, 0.8))
+        self._collider = Collider(*self._rest_body, np.asarray(ignored, int), reach)
         self._pins = Pins(sheet, *self._rest_body)
         self._stepper = Stepper(sheet, self._pins, Crew(threads))
         self._state = self._at_rest(sheet.rest + origin, body_points)
@@ -91,7 +94,8 @@ class Cloth:
             pins, drift, speed = self._begin_frame(np.array(body_points, float))
             state.exploded |= not speed < EXPLODED
             duration = min(max(quality.travel / (speed + 1e-9), quality.shortest_step), quality.longest_step)
-            done, steps, halvings = 0, 0 if state.exploded else steps_in(self._frame, duration), 0
+            steps = 0 if state.exploded else max(steps_in(self._frame, duration), self.settings.substeps)
+            done = halvings = 0
             while done < steps and not state.exploded:
                 shares = done / steps, (done + 1) / steps
                 self._collider.begin_step(*shares)

@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import cKDTree
 
+from solver.collision.stumps import leave_out
 from solver.collision.tree import Tree, empty_tree, spatial_order
 from solver.collision.triangle_tree import FACING_WEIGHT
 from solver.kernel import indices, kernel, zeros
@@ -46,8 +47,10 @@ class Skin(NamedTuple):
 
 
 class Collider:
-    def __init__(self, rest: np.ndarray, triangles: np.ndarray, cloth_reach: float) -> None:
+    def __init__(self, rest: np.ndarray, triangles: np.ndarray, ignored: np.ndarray, cloth_reach: float) -> None:
         """`cloth_reach` is how far the middle of a cloth triangle is from its corners."""
+        closing, triangles = leave_out(len(rest), triangles, ignored)
+        rest = closing @ rest
         longest = max(LONGEST_EDGE, np.sqrt(8 * norms(area_vectors(rest, triangles)).sum() / MOST_TRIANGLES))
         weights, triangles = split_long_edges(rest, triangles, longest)
         rest, used = weights @ rest, np.unique(triangles)
@@ -56,7 +59,7 @@ class Collider:
         row = np.zeros(len(rest), int)
         row[order] = np.arange(len(order))
         order = np.pad(order, (0, -len(order) % WIDTH), mode="edge")
-        weights = sparse.csr_array(weights[order])
+        weights = sparse.csr_array(weights[order] @ closing if len(ignored) else weights[order])
         self._weights = graph_of(weights), weights.data.astype(np.float32)
         padding = _padding(rest, normals, triangles, cloth_reach)[order].astype(np.float32)
 

@@ -40,14 +40,18 @@ class Surface:
 
     def contains(self, points: np.ndarray, probes: np.ndarray) -> np.ndarray:
         """Which probes are inside a closed mesh."""
+        return self.windings(points, probes) > 0
+
+    def windings(self, points: np.ndarray, probes: np.ndarray) -> np.ndarray:
+        """How many times a closed mesh encloses each probe: 2 or more where it overlaps itself."""
         local, origin = self._pose(points)
-        return self._enclosed(local, as_vectors(probes - origin, len(probes)))
+        return self._windings(local, as_vectors(probes - origin, len(probes)))
 
     def depths(self, points: np.ndarray, probes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """How far each probe is under a closed mesh, and the nearest vertex: 0 and -1 for those outside."""
         local, origin = self._pose(points)
         vectors = as_vectors(probes - origin, len(probes))
-        inside = self._enclosed(local, vectors)
+        inside = self._windings(local, vectors) > 0
         depth, vertex = np.zeros(len(probes)), np.full(len(probes), -1)
         triangle, weights, depth[inside] = self._closest(local, vectors[inside])
         vertex[inside] = self._tree.triangles[triangle, weights.argmax(axis=1)]
@@ -75,10 +79,10 @@ class Surface:
         pairs = self._broad_phase.triangle_pairs(self._broad_phase.leaf_pairs())
         return self._crossings.fill(find_crossings, self._tree, local, pairs)
 
-    def _enclosed(self, local: np.ndarray, probes: np.ndarray) -> np.ndarray:
-        inside = np.zeros(len(probes), bool)
-        _enclosed(self._tree, local, probes, inside)
-        return inside
+    def _windings(self, local: np.ndarray, probes: np.ndarray) -> np.ndarray:
+        windings = np.zeros(len(probes), np.int32)
+        _wind(self._tree, local, probes, windings)
+        return windings
 
     def _closest(self, local: np.ndarray, probes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         triangle, weights, distance = zeros(len(probes), np.int32), zeros((len(probes), 4)), zeros(len(probes))
@@ -87,9 +91,9 @@ class Surface:
 
 
 @kernel
-def _enclosed(tree: TriangleTree, points: np.ndarray, probes: np.ndarray, inside: np.ndarray) -> None:
+def _wind(tree: TriangleTree, points: np.ndarray, probes: np.ndarray, windings: np.ndarray) -> None:
     for probe in range(len(probes)):
-        inside[probe] = winding_number(tree, points, vec_at(probes, probe)) > 0
+        windings[probe] = winding_number(tree, points, vec_at(probes, probe))
 
 
 @kernel

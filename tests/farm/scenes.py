@@ -4,11 +4,13 @@ import json
 import struct
 import subprocess
 import sys
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 COMMAND = [sys.executable, "-m", "farm"]
+NO_PREROLL = "shots.sway.preroll={blend: 0, settle: 0}"
 
 JOB = """\
 version: 1
@@ -27,7 +29,19 @@ shots:
       form: {animation: sway.pc2}
 output:
   caches: [pc2]
+repair: false
 """
+
+
+@dataclass
+class Form:
+    """As much of a body as the checks ask for."""
+
+    points: np.ndarray
+    triangles: np.ndarray
+    height: float
+    regions: np.ndarray
+    region_names = ("legs", "waist")
 
 
 def tube(radii, heights, around=24):
@@ -62,6 +76,17 @@ def skirt(waist=0.13, hem=0.18):
 def sway(frames=8, reach=0.05):
     offsets = np.outer(reach * (1 - np.cos(np.arange(frames) / 3)), [1, 0, 0])
     return dress_form()[0] + offsets[:, None]
+
+
+def still(frames):
+    return np.repeat(dress_form()[0][None], frames, axis=0)
+
+
+def spiked():
+    """The lower half is 25 cm out of place on frame 13."""
+    motion = still(24)
+    motion[12, :, 0] += 0.25 * (motion[12, :, 1] < 0.8)
+    return motion
 
 
 def write_obj(path, points, triangles):

@@ -1,48 +1,50 @@
-"""Each fault is planted, from frame 6 on, into cloth that follows its body perfectly."""
+"""Each fault is planted, from frame 12 on, into cloth that follows its body perfectly."""
 
-from dataclasses import dataclass
+import math
 
 import numpy as np
 import pytest
+from scipy.interpolate import RBFInterpolator
 
-from farm.checks import Inspection, Scene
+from farm.checks import Inspection
+from farm.checks.order import in_order
+from farm.checks.scene import Costume, Frame, Scene
 from farm.job.fabric import FabricSection
 from solver import Garment
-from tests.farm.scenes import dress_form, skirt
+from tests.farm.scenes import Form, dress_form, skirt, tube
 
-FRONT_HEM, AROUND = 0, 28
-
-
-@dataclass
-class Form:
-    points: np.ndarray
-    triangles: np.ndarray
-    height: float
-    regions: np.ndarray
-    region_names = ("legs", "waist")
+START, FRONT_HEM, AROUND = 12, 0, 28
+FRONT = np.flatnonzero((skirt()[0][:, 2] > 0.1) & (skirt()[0][:, 1] < 0.8))
+SIZES = pytest.mark.parametrize("size", [0.3, 1, 8])
 
 
-def findings(plant, *, fabric="cotton", size=1.0, frames=12, until=99, layers=1, preroll=0):
+def troubles(plant, *, fabric="cotton", size=1.0, frames=30, until=999, layers=1, speed=0.1, fps=24, **options):
     """`plant` changes the first garment's points, at an adult's size, and is told the frames since the fault began."""
     points, triangles = dress_form()
     body = Form(size * points, triangles, size * 1.7, (points[:, 1] > 0.85).astype(int))
-    meshes = dict(list({"skirt": skirt(), "apron": skirt(0.16, 0.21)}.items())[:layers])
-    material = FabricSection(preset=fabric).resolved()
-    garments = {name: Garment(points=size * p, triangles=t, fabric=material) for name, (p, t) in meshes.items()}
-    inspection = Inspection(Scene.of(body, garments, fps=24))
+    meshes = dict(list({"skirt": options.pop("mesh", skirt()), "apron": skirt(0.16, 0.21)}.items())[:layers])
+    material, limits = FabricSection(preset=fabric).resolved(), options.pop("limits", {})
+    costumes = {
+        name: Costume(Garment(points=size * p, triangles=t, fabric=material), np.arange(len(p)), limits)
+        for name, (p, t) in meshes.items()
+    }
+    scene = Scene(body, costumes, fps=fps, **options)
+    inspection = Inspection(scene)
     for number in range(1, frames + 1):
         cloth = [rest.copy() for rest, _ in meshes.values()]
-        if 6 <= number <= until:
-            plant(cloth[0], number - 6)
-        travel = [0.1 * number, 0, 0]
-        inspection.watch(number, size * (points + travel), [size * (c + travel) for c in cloth], number > preroll)
+        if START <= number <= until:
+            plant(cloth[0], number - START)
+        skin, *cloth = (size * (each + np.array([speed * number, 0, 0])) for each in (points, *cloth))
+        inspection.watch(Frame(scene, number, skin, skin, cloth))
         if inspection.exploded:
             break
-    return inspection.findings
+    return in_order(inspection.troubles)
 
 
-def summary(found):
-    return [(finding.kind, finding.frame, finding.garment, finding.region) for finding in found]
+def faults(plant, **options):
+    """Those that are part of no other."""
+    found = (trouble for trouble, leader in troubles(plant, **options) if not leader)
+    return [(each.kind, each.first, each.subject.name, each.check.region(each)) for each in found]
 
 
 def moved(which, by):
@@ -62,22 +64,35 @@ def drawn_in(rows, radius):
     return plant
 
 
-def falling(points, since):
-    points[:, 1] -= 9.81 / 2 * (since / 24) ** 2
+def shaken(amplitude, period):
+    def plant(points, since):
+        points[FRONT, 2] += amplitude * np.cos(2 * np.pi * since / period)
+
+    return plant
 
 
-@pytest.mark.parametrize("size", [0.3, 1, 8])
+def lengthened(factor):
+    def plant(points, _):
+        points[:, 1] = 1 - (1 - points[:, 1]) * factor
+
+    return plant
+
+
+@SIZES
 def test_cloth_that_swings_is_clean(size):
     def swing(points, since):
         points[:, 0] += 0.08 * np.sin(since) * (1 - points[:, 1])
 
-    assert findings(swing, size=size, frames=40) == []
-    assert findings(moved(0, 0), size=size, layers=2) == []
+    assert faults(swing, size=size, frames=60) == []
+    assert faults(swing, size=size, frames=60, speed=0) == []
+    assert faults(moved(0, 0), size=size, layers=2) == []
 
 
 @pytest.mark.parametrize("by", [np.nan, np.inf, 1e12, 1e300, 2.0])
 def test_one_wild_vertex_is_an_explosion(by):
-    assert summary(findings(moved(FRONT_HEM, by))) == [("explode", 6, "skirt", "legs")]
+    ((explosion, _),) = troubles(moved(FRONT_HEM, by))
+    assert (explosion.kind, explosion.first, explosion.check.region(explosion)) == ("explode", START, "legs")
+    assert FRONT_HEM in explosion.vertices
 
 
 def test_swelling_and_leaping_are_explosions():
@@ -85,37 +100,115 @@ def test_swelling_and_leaping_are_explosions():
         points *= 4
 
     for plant in (swell, moved(slice(None), 50.0)):
-        assert [found[:2] for found in summary(findings(plant))] == [("explode", 6)]
+        assert [found[:2] for found in faults(plant)] == [("explode", START)]
 
 
 def test_only_explosions_count_in_the_preroll():
-    assert findings(moved(FRONT_HEM, [0, -0.1, 0]), until=8, preroll=8) == []
-    assert [finding.kind for finding in findings(moved(FRONT_HEM, np.nan), until=8, preroll=8)] == ["explode"]
+    assert faults(moved(FRONT_HEM, [0, -0.1, 0]), until=14, first_frame=17) == []
+    assert [found[0] for found in faults(moved(FRONT_HEM, np.nan), until=14, first_frame=17)] == ["explode"]
 
 
-@pytest.mark.parametrize("size", [0.3, 1, 8])
+@SIZES
 def test_snag(size):
-    (finding,) = findings(moved(FRONT_HEM, [0, -0.03, 0]), size=size)
-    assert summary([finding]) == [("snag", 6, "skirt", "legs")]
-    assert (finding.value, finding.limit) == (pytest.approx(1.97, abs=0.02), 1.6)
+    assert faults(moved(FRONT_HEM, [0, -0.03, 0]), size=size) == [("snag", START, "skirt", "legs")]
+
+
+def test_a_finding_has_a_first_and_a_worst_frame_and_its_vertices():
+    def pulled_and_let_go(points, since):
+        points[FRONT_HEM, 1] -= 0.06 * np.sin(np.pi * min(since / 10, 1))
+
+    ((snag, _),) = troubles(pulled_and_let_go)
+    assert (snag.first, snag.worst_frame, snag.last) == (START + 2, START + 5, START + 8)
+    assert (snag.value, snag.limit) == (pytest.approx(2.94, abs=0.02), 1.6)
+    assert snag.vertices[0] == FRONT_HEM
 
 
 def test_jersey_may_stretch_further_than_cotton():
-    assert findings(moved(FRONT_HEM, [0, -0.03, 0]), fabric="jersey") == []
-    assert [finding.kind for finding in findings(moved(FRONT_HEM, [0, -0.08, 0]), fabric="jersey")] == ["snag"]
+    assert faults(moved(FRONT_HEM, [0, -0.03, 0]), fabric="jersey", limits={"pop": 1}) == []
+    assert [found[0] for found in faults(moved(FRONT_HEM, [0, -0.08, 0]), fabric="jersey")] == ["snag"]
+    assert [found[0] for found in faults(lengthened(1.3), fabric="jersey")] == ["pop"]
 
 
-@pytest.mark.parametrize("size", [0.3, 1, 8])
+@pytest.mark.parametrize("factor", [1.2, 2.2])
+def test_a_garment_that_is_too_long_all_over_is_stretched_and_not_snagged(factor):
+    found = [trouble for trouble, _ in troubles(lengthened(factor))]
+    assert [(each.kind, each.first) for each in found] == [("stretch", START), ("pop", START)]
+    assert found[0].value == pytest.approx(factor, rel=0.02)
+
+
+@SIZES
+@pytest.mark.parametrize("period", [2, 2.5])
+def test_jitter(size, period):
+    ((kind, frame, _, region),) = faults(shaken(0.002, period), size=size)
+    assert (kind, region) == ("jitter", "legs")
+    assert abs(frame - START) <= 1
+
+
+def test_flutter_and_a_short_shiver_are_no_jitter():
+    assert faults(shaken(0.004, 5)) == []
+    assert faults(shaken(0.002, 2), until=START + 1) == []
+    assert faults(shaken(0.0001, 2)) == []
+
+
+def test_a_buzz_is_heard_at_any_frame_rate():
+    for fps, period in ((48, 2), (48, 4), (72, 6)):
+        assert [found[0] for found in faults(shaken(0.002, period), fps=fps, frames=60)] == ["jitter"]
+
+
+@SIZES
+@pytest.mark.parametrize("until", [START, 999], ids=["and back", "for good"])
+def test_pop(size, until):
+    def swung(points, _):
+        points[:, 2] += 0.1 * (1 - points[:, 1])
+
+    assert faults(swung, size=size, until=until) == [("pop", START, "skirt", "legs")]
+
+
+def test_a_pop_leads_the_stretch_that_it_brings():
+    found = troubles(moved(FRONT_HEM, [0, -0.1, 0]), until=START)
+    assert [(each.kind, leader and leader.kind) for each, leader in found][:2] == [("pop", None), ("snag", "pop")]
+
+
+def test_a_knock_is_no_pop():
+    def knocked(points, since):
+        points[:, 2] += 0.15 * np.sin(since / 2) * np.exp(-since / 6) * (1 - points[:, 1])
+
+    assert faults(knocked) == []
+
+
+@pytest.mark.parametrize(("size", "fps"), [(0.3, 24), (1, 24), (8, 24), (1, 60)])
+def test_ooze(size, fps):
+    def creep(points, since):
+        points[:, 1] -= 0.01 * (since + 1) / fps
+
+    ((kind, frame, *_),) = faults(creep, size=size, fps=fps, speed=0, frames=2 * fps)
+    assert kind == "ooze"
+    assert abs(frame - START) <= 3
+    assert faults(creep, size=size, fps=fps, frames=2 * fps) == []
+
+
+def test_settling_is_no_ooze():
+    def settle(points, since):
+        points[:, 1] -= 0.03 * (1 - np.exp(-since / 8))
+
+    assert faults(settle, speed=0, frames=80) == []
+
+
+@SIZES
 def test_poke_through(size):
-    assert summary(findings(drawn_in(4, 0.11), fabric="jersey", size=size)) == [("poke_through", 6, "skirt", "legs")]
-    assert findings(drawn_in(4, 0.1195), fabric="jersey", size=size) == []
+    assert faults(drawn_in(4, 0.11), fabric="jersey", size=size) == [("poke_through", START, "skirt", "legs")]
+    assert faults(drawn_in(4, 0.1195), fabric="jersey", size=size, limits={"pop": math.inf}) == []
+
+
+def test_cloth_may_be_inside_a_region_that_it_ignores():
+    legs = np.flatnonzero(dress_form()[0][:, 1] < 0.8)
+    assert "poke_through" not in [each.kind for each, _ in troubles(drawn_in(4, 0.11), ignored=legs)]
 
 
 def test_tangle_between_garments_must_last():
-    through_the_apron = drawn_in(3, 0.22)
-    found = summary(findings(through_the_apron, fabric="jersey", layers=2))
-    assert found == [("tangle", 6, "skirt", "legs"), ("tangle", 6, "apron", "legs")]
-    assert findings(through_the_apron, fabric="jersey", layers=2, until=7) == []
+    options = {"fabric": "jersey", "layers": 2, "limits": {"pop": math.inf}}
+    assert faults(drawn_in(3, 0.22), **options) == [("tangle", START, name, "legs") for name in ("skirt", "apron")]
+    assert faults(drawn_in(3, 0.22), until=START + 1, **options) == []
 
 
 def test_tangle_within_a_garment():
@@ -126,14 +219,39 @@ def test_tangle_within_a_garment():
             ring[:, ::2] = ring[:, ::2] @ [[1, 0.02 * row], [-0.02 * row, 1]]
             ring[:, 1] = height + 0.02
 
-    assert summary(findings(curl_through, fabric="jersey")) == [("tangle", 6, "skirt", "legs")]
+    assert faults(curl_through, fabric="jersey") == [("tangle", START, "skirt", "legs")]
 
 
-@pytest.mark.parametrize("size", [0.3, 1, 8])
+@SIZES
 def test_slip(size):
-    assert findings(moved(slice(None), [0, -0.08, 0]), size=size) == []
-    assert summary(findings(moved(slice(None), [0, -0.12, 0]), size=size)) == [("slip", 6, "skirt", "waist")]
+    assert faults(moved(slice(None), [0, -0.08, 0]), size=size, limits={"pop": math.inf}) == []
+    assert faults(moved(slice(None), [0, -0.12, 0]), size=size) == [("slip", START, "skirt", "waist")]
 
 
 def test_a_garment_that_falls_for_twenty_seconds_has_slipped_and_not_exploded():
-    assert summary(findings(falling, frames=480, until=480)) == [("slip", 10, "skirt", "waist")]
+    def falling(points, since):
+        points[:, 1] -= 9.81 / 2 * (since / 24) ** 2
+
+    assert faults(falling, frames=480, speed=0) == [("slip", START + 4, "skirt", "waist")]
+
+
+@pytest.mark.parametrize(
+    "plant", [lengthened(1.2), drawn_in(0, 1), shaken(0.003, 2)], ids=["stretch", "none", "jitter"]
+)
+def test_a_finer_mesh_gets_the_same_verdict(plant):
+    def on_any_mesh(points, since):
+        coarse, rest = skirt()[0], points.copy()
+        plant(moved_coarse := coarse.copy(), since)
+        points += RBFInterpolator(coarse, moved_coarse - coarse, kernel="linear")(rest)
+
+    fine = tube(np.linspace(0.18, 0.13, 40), np.linspace(0.6, 1.0, 40), around=84)
+    coarse, finer = (troubles(on_any_mesh, mesh=mesh, frames=26, limits={"pop": math.inf}) for mesh in (skirt(), fine))
+    assert [each.kind for each, _ in finer] == [each.kind for each, _ in coarse]
+    assert [each.value for each, _ in finer] == pytest.approx([each.value for each, _ in coarse], rel=0.1)
+
+
+def test_a_limit_can_be_moved_or_turned_off():
+    quiet = {"pop": math.inf}
+    assert faults(lengthened(1.2), limits=quiet | {"stretch": 1.25}) == []
+    assert faults(lengthened(1.2), limits=quiet | {"stretch": math.inf}) == []
+    assert [found[0] for found in faults(lengthened(1.06), limits=quiet | {"stretch": 1.05})] == ["stretch"]

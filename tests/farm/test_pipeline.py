@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 from pxr import Usd, UsdGeom
 
-from tests.farm.scenes import dress_form, read_pc2, skirt, sway, write_obj, write_pc2
+from tests.farm.scenes import NO_PREROLL, dress_form, read_pc2, skirt, sway, write_obj, write_pc2
 
-NO_PREROLL = "shots.sway.preroll={blend: 0, settle: 0}"
 WAIST = slice(-28, None)
 
 
@@ -63,6 +62,9 @@ def test_equal_sims_run_once(simulate):
         "garments.skirt.fabric.damping=0.02",
         "garments.skirt.constraints.0.where={vertices: [364, 378, 371, 385]}",
         "solver.quality=draft",
+        "solver.substeps=20",
+        "shots.sway.solver.quality=final",
+        "shots.sway.cast.form.preroll.blend=5",
         "solver.body_offset=0.03",
         "solver.gravity=[3, -9, 0]",
         "shots.sway.preroll.settle=5",

@@ -35,7 +35,7 @@ def test_clips_of_one_name_are_distinct_sims(job):
 
 def test_a_pattern_that_matches_nothing_is_an_error_of_the_job(job):
     job.write_text(job.read_text() + "stability:\n  clips:\n    - mocap/*.bvh\n")
-    with pytest.raises(JobError, match=r"line 19: stability.clips\[0\]: no file matches"):
+    with pytest.raises(JobError, match=r"line 20: stability.clips\[0\]: no file matches"):
         plan(job)
 
 
@@ -122,3 +122,18 @@ def test_long_sims_start_first_and_those_that_share_a_body_last(job):
     )
     order = longest_first([(name, sim.stage) for name, sim in sims.items()])
     assert [name for name, _ in order] == ["long/form", "sway/form", "long/twin"]
+
+
+def test_stability_sims_take_settings_by_name_or_by_pattern(job):
+    (job.parent / "step.pc2").write_bytes((job.parent / "sway.pc2").read_bytes())
+    own = "{form/step: {solver: {quality: final}}, 'form/*': {solver: {quality: draft, thickness: 0.002}}}"
+    step, sway, shot = (
+        sim.stage.settings for sim in plan_job(read_job(job, ["stability.clips=*.pc2", f"stability.sims={own}"]))
+    )
+    assert [(each.quality, each.thickness) for each in (step, sway, shot)] == [
+        ("final", 0.002),
+        ("draft", 0.002),
+        ("normal", 0.004),
+    ]
+    with pytest.raises(JobError, match="matches no sim; did you mean 'form/step'"):
+        plan_job(read_job(job, ["stability.clips=*.pc2", "stability.sims={form/stop: {despike: true}}"]))

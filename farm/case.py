@@ -1,0 +1,79 @@
+"""One sim on its way to a verdict: as the job has it, and then through any attempts at repair."""
+
+from typing import Any
+
+from farm.job.direction import Changes
+from farm.plan import Sim
+from farm.repair import Attempt, as_yaml, next_attempt
+from farm.report.results import SimResult, Status
+from farm.stages.keyed import SimStage
+from farm.store import Store
+
+
+class Case:
+    """Every attempt is an ordinary keyed stage, so the store alone says how far a sim has got."""
+
+    def __init__(self, sim: Sim, store: Store) -> None:
+        self.sim, self._store = sim, store
+        self.wanted: SimStage | None = sim.stage  # to be run next
+        self.rung: str | None = None
+        self.reused = True
+        self._changes: Changes = {}
+        self._attempts: list[Attempt] = []
+        self._stages: list[SimStage] = []
+
+    def catch_up(self) -> None:
+        """Go through the attempts that are stored."""
+        while (stage := self.wanted) and (record := self._store.find(stage.kind, stage.key)):
+            self._attempts.append(Attempt(self.rung, self._changes, record))
+            self._stages.append(stage)
+            self.wanted = None
+            if not (record["findings"] and self.sim.may_be_repaired):
+                return
+            if chosen := next_attempt(self.sim.direction, self._attempts, stage.body.fps, stage.first_frame):
+                self.rung, self._changes = chosen
+                self.wanted = self.sim.stage_with(self._changes)
+
+    def result(self, problem: str | None = None) -> SimResult:
+        """`problem` is why the wanted stage could not be run. A sim that nothing cures is shown as the job has it."""
+        if not self._attempts:
+            return SimResult(self.sim.id, "error", problem)
+        cured = len(self._attempts) > 1 and not self._attempts[-1].record["findings"]
+        stage, record = self._stages[-cured], self._attempts[-cured].record
+        status: Status = "repaired" if cured else "failed" if record["findings"] else "passed"
+        attempts = [_plain(*pair) for pair in zip(self._attempts, self._stages, strict=True)]
+        if problem:
+            attempts.append({"rung": self.rung, "changes": self._changes, "status": "error", "findings": []})
+        folder = self._store.folder(stage.kind, stage.key)
+
+        def located(files: dict[str, str]) -> dict[str, str]:
+            return {kind: str(folder / name) for kind, name in files.items()}
+
+        return SimResult(
+            id=self.sim.id,
+            status=status,
+            message=problem and f"the repair could not be run: {problem}",
+            frames=record["frames"],
+            cpu_seconds=round(sum(attempt.record["cpu_seconds"] for attempt in self._attempts), 3),
+            reused=self.reused,
+            findings=record["findings"],
+            remarks=record["remarks"],
+            attempts=attempts if len(attempts) > 1 else [],
+            fix=as_yaml(self.sim.place, self._changes) if cured else None,
+            warnings=record["warnings"],
+            garments=[garment.name for garment in stage.garments],
+            caches={garment: located(files) for garment, files in record["caches"].items()},
+            body=located(record["body"]),
+            key=stage.key,
+        )
+
+
+def _plain(attempt: Attempt, stage: SimStage) -> dict[str, Any]:
+    return {
+        "rung": attempt.rung,
+        "changes": attempt.changes,
+        "status": "failed" if attempt.record["findings"] else "passed",
+        "findings": attempt.record["findings"],
+        "cpu_seconds": attempt.record["cpu_seconds"],
+        "key": stage.key,
+    }

@@ -1,0 +1,52 @@
+"""Ooze: cloth that keeps creeping, for a second, while the body is still."""
+
+from collections import deque
+
+import numpy as np
+
+from farm.checks.check import Check, Reading
+from farm.checks.scene import FILM, Frame, Scene, Subject, worst_first
+from solver.measures.creep import creep_of
+from solver.measures.level import level_of_worst
+from solver.mesh import norms
+
+SPEED = 0.003  # m/s
+SHARE = 0.01  # of the garment's area
+STILL = 0.05  # m/s, of all skin; what it does move is taken off the creep
+SLIDING = 0.1  # m/s, from which it is slip's business
+STATIONS = np.array([0, 7, 13, 19, 24]) / 24  # s; uneven, so that no swing can pass for a drift
+WATCHED = 256  # of the body's vertices
+
+
+class Ooze(Check):
+    kind = "ooze"
+
+    def __init__(self, scene: Scene, subject: Subject) -> None:
+        super().__init__(scene, subject)
+        self._stride = max(round(scene.fps / FILM), 1)
+        self._stations = np.round(STATIONS * max(scene.fps / self._stride, 6)).astype(int)
+        self._frames = int(self._stations[-1]) * self._stride
+        self._watched = slice(None, None, 1 + len(scene.body.points) // WATCHED)
+        self._poses: deque[tuple[np.ndarray, np.ndarray]] = deque(maxlen=int(self._stations[-1]) + 1)  # cloth and skin
+
+    def usual_limit(self) -> float:
+        return SPEED * self.scene.size
+
+    def read(self, frame: Frame) -> Reading | None:
+        if frame.number % self._stride:
+            return None
+        scene, poses, skin = self.scene, self._poses, frame.animated[self._watched].copy()
+        if poses and norms(skin - poses[-1][1]).max() > STILL * scene.size * self._stride / scene.fps:
+            poses.clear()
+        poses.append((frame.cloth[self.subject.at], skin))
+        if len(poses) != poses.maxlen:
+            return Reading(0.0)
+        cloth = tuple(poses[at][0] for at in self._stations)
+        speeds = (creep_of(cloth, self._stations) - float(norms(skin - poses[0][1]).max())) * (scene.fps / self._frames)
+        level = level_of_worst(speeds, self.subject.areas, SHARE)
+        if not self.limit < level < self.limit + SLIDING * scene.size:
+            return Reading(level)
+        vertices = worst_first(speeds, self.limit)
+        whole, lately = (np.median(norms(cloth[-1][vertices] - start[vertices])) for start in cloth[:2])
+        share = min((1 - STATIONS[1]) * whole / lately, 1)  # of the time, that the whole way takes at the later speed
+        return Reading(level, vertices, since=frame.number + 1 - round(share * self._frames))

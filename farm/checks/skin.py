@@ -1,0 +1,46 @@
+"""Which cloth is under the skin, and whether an audience could tell."""
+
+import numpy as np
+from scipy.spatial import KDTree
+
+import solver
+from solver.collision.stumps import leave_out
+from solver.mesh import normals_at_vertices
+
+DEPTH = 0.002  # m under the skin from which a vertex counts
+TOUCHING = 0.003  # m: skin with other skin this near is buried
+PINCH = 0.04  # m: this near to buried skin there is no outside to be on, and no view
+
+
+class Skin:
+    def __init__(self, rest: np.ndarray, triangles: np.ndarray, ignored: np.ndarray, size: float) -> None:
+        self._triangles, self._size = triangles, size
+        self._whole = self._collider = solver.Surface(rest, triangles)
+        self._closing = None
+        if len(ignored):
+            self._closing, kept = leave_out(len(rest), triangles, ignored)
+            self._collider = solver.Surface(self._closing @ rest, kept)
+
+    def sunk(self, body: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """The points inside the part of a body that cloth collides with, the deepest first."""
+        return self._deep(self._collider, body if self._closing is None else self._closing @ body, points)
+
+    def exposed(self, body: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """The points inside a body that may overlap itself, but for those that the overlap hides; the deepest first."""
+        if not len(under := self._deep(self._whole, body, points)):
+            return under
+        if not len(under := under[self._whole.windings(body, points[under]) == 1]):
+            return under
+        pinch, low, high = PINCH * self._size, points[under].min(axis=0), points[under].max(axis=0)
+        buried = self.buried(body, np.flatnonzero(((body > low - pinch) & (body < high + pinch)).all(axis=1)))
+        return under[KDTree(body[buried]).query(points[under], distance_upper_bound=pinch)[0] > pinch]
+
+    def buried(self, body: np.ndarray, vertices: np.ndarray) -> np.ndarray:
+        """Those of a body's own vertices that are inside it, or touch it."""
+        probes = body[vertices] + TOUCHING * self._size * normals_at_vertices(body, self._triangles)[vertices]
+        return vertices[self._whole.windings(body, probes) != 0]
+
+    def _deep(self, surface: solver.Surface, body: np.ndarray, points: np.ndarray) -> np.ndarray:
+        depth = surface.depths(body, points)[0]
+        deep = np.flatnonzero(depth > DEPTH * self._size)
+        return deep[np.argsort(-depth[deep], kind="stable")]

@@ -1,0 +1,22 @@
+"""Stretch: a part of the garment is longer than its fabric allows."""
+
+import numpy as np
+
+from farm.checks.check import Check, Reading
+from farm.checks.give import give_of
+from farm.checks.scene import Frame
+from solver.measures.level import level_of_worst
+
+SHARE = 0.01  # of the garment's area
+
+
+class Stretch(Check):
+    kind = "stretch"
+
+    def usual_limit(self) -> float:
+        return give_of(self.subject.garment.fabric).overall
+
+    def read(self, frame: Frame) -> Reading:
+        subject = self.subject
+        level = 1 + level_of_worst(subject.stretch - np.float32(1), subject.edge_areas, SHARE)
+        return Reading(level, subject.ends_over(subject.stretch, self.limit) if level > self.limit else None)

@@ -1,0 +1,109 @@
+"""How a sim is run and judged. The job says so for all; a shot, a role or a stability sim may say otherwise."""
+
+import math
+from collections.abc import Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, PlainValidator
+
+import rigs
+from farm.job.section import OneOrMany, Section, one_of
+from rigs.collision.region_names import REGIONS
+from solver import BodySettings, ClothSettings
+
+MAX_PREROLL = 10_000
+OFF = "off"
+
+_CLOTH, _BODY, _PREROLL = ClothSettings(), BodySettings(), rigs.Preroll()
+
+Changes = dict[str, Any]  # keys of `Direction`, as a job file has them
+
+
+class PrerollSection(Section):
+    blend: int = Field(default=_PREROLL.blend, ge=0, le=MAX_PREROLL)
+    settle: int = Field(default=_PREROLL.settle, ge=0, le=MAX_PREROLL)
+
+    def resolved(self) -> rigs.Preroll:
+        return rigs.Preroll(blend=self.blend, settle=self.settle)
+
+
+class BodySolverSection(Section):
+    model: Literal["skin", "flesh"] = _BODY.model
+    gap: float = Field(default=_BODY.gap, gt=0, le=0.1)
+
+
+class SolverSection(Section):
+    quality: Literal["draft", "normal", "final"] = _CLOTH.quality
+    substeps: int = Field(default=_CLOTH.substeps, ge=1, le=1000)
+    thickness: float = Field(default=_CLOTH.thickness, gt=0, le=0.1)
+    body_offset: float = Field(default=_CLOTH.body_offset, gt=0, le=0.1)
+    self_contact: bool = _CLOTH.self_contact
+    gravity: tuple[float, float, float] = _CLOTH.gravity
+    ignore: OneOrMany[Annotated[str, one_of(REGIONS)]] = ()
+    threads: int = Field(default=1, ge=1, le=256)
+    body: BodySolverSection = BodySolverSection()
+
+    def for_cloth(self) -> ClothSettings:
+        return ClothSettings(**self.model_dump(exclude={"body", "ignore", "threads"}))
+
+    def for_body(self) -> BodySettings:
+        return BodySettings(**self.body.model_dump())
+
+
+def _limit_over(least: float) -> PlainValidator:
+    def check(value: Any) -> float | str:
+        if str(value).lower() in (OFF, "false", "no"):
+            return OFF
+        try:
+            if least < (number := float(value)) < math.inf:
+                return number
+        except (TypeError, ValueError):
+            pass
+        raise ValueError(f"must be a number over {least:g}, with no unit, or off; but is {str(value)[:60]!r}")
+
+    return PlainValidator(check)
+
+
+_Limit = Annotated[Any, _limit_over(0)]
+_Ratio = Annotated[Any, _limit_over(1)]
+
+
+class ChecksSection(Section):
+    """Limits in place of those that follow from the fabric, the character's size and the frame rate."""
+
+    explode: float | None = Field(default=None, gt=0)  # cannot be off: no other check means anything after it
+    snag: _Ratio = None
+    stretch: _Ratio = None
+    jitter: _Limit = None
+    pop: _Limit = None
+    ooze: _Limit = None
+    poke_through: _Limit = None
+    tangle: _Limit = None
+    slip: _Limit = None
+
+    def limits(self) -> dict[str, float]:
+        return {kind: math.inf if limit == OFF else limit for kind, limit in self if limit is not None}
+
+
+class Direction(Section):
+    solver: SolverSection = SolverSection()
+    preroll: PrerollSection = PrerollSection()
+    despike: bool = False
+    checks: ChecksSection = ChecksSection()
+    repair: bool | None = None  # shots are repaired, and stability sims are not
+
+    def changes(self) -> Changes:
+        """What this section itself says."""
+        return self.model_dump(mode="json", include=set(Direction.model_fields), exclude_unset=True)
+
+    def changed(self, *layers: Changes) -> "Direction":
+        return Direction.model_validate(merged(self.changes(), *layers))
+
+
+def merged(*layers: Mapping[str, Any]) -> Changes:
+    """Later layers win, key by key at every depth."""
+    result: Changes = {}
+    for layer in layers:
+        for key, value in layer.items():
+            result[key] = merged(result.get(key, {}), value) if isinstance(value, Mapping) else value
+    return result

@@ -1,0 +1,85 @@
+"""What is said of one sim: the findings on its cloth, the remarks on its inputs, and the ties between them."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+import rigs
+from farm.blame.causes import cause_of
+from farm.blame.glitches import Glitches
+from farm.blame.overlaps import Overlaps
+from farm.blame.remark import Remark, listed
+from farm.blame.show_through import ShowThrough
+from farm.blame.tailoring import tailoring_faults
+from farm.checks import Inspection
+from farm.checks.check import Trouble
+from farm.checks.order import in_order
+from farm.checks.scene import Costume, Frame, Scene
+from farm.stages.body import BodyFrame
+from farm.stages.cloth import Worn, ignored_vertices
+from farm.stages.keyed import SimStage
+
+
+def scene_of(stage: SimStage, body: rigs.Body, outfit: Sequence[Worn]) -> Scene:
+    costumes = {
+        worn.name: Costume(worn.garment, worn.file_vertices, garment.limits)
+        for worn, garment in zip(outfit, stage.garments, strict=True)
+    }
+    return Scene(
+        body,
+        costumes,
+        fps=stage.body.fps,
+        first_frame=stage.first_frame,
+        ignored=ignored_vertices(stage, body),
+        simulated=not stage.only_checks,
+    )
+
+
+class Verdict:
+    def __init__(self, scene: Scene, animation: rigs.Animation, despiked: bool) -> None:
+        self._scene, self.inspection = scene, Inspection(scene)
+        self._glitches = Glitches(scene, animation, despiked)
+        self._watchers: list[Overlaps | ShowThrough] = [Overlaps(scene)]
+        self._watchers += [ShowThrough(scene, subject) for subject in scene.subjects]
+
+    def watch(self, number: int, body: BodyFrame, cloth: Sequence[np.ndarray]) -> None:
+        frame = Frame(self._scene, number, body.pose.points, body.points, cloth)
+        for glitch in body.glitches:
+            self._glitches.note(number, glitch)
+        self.inspection.watch(frame)
+        if number >= self._scene.first_frame and not self.inspection.exploded:
+            for watcher in self._watchers:
+                watcher.watch(frame)
+
+    def plain(self) -> dict[str, Any]:
+        """Its part of the sim's record."""
+        seen = (remark for watcher in self._watchers for remark in watcher.remarks)
+        remarks = [*tailoring_faults(self._scene), *self._glitches.remarks, *seen]
+        body, ordered = self._scene.body, in_order(self.inspection.troubles)
+        clad = np.concatenate([body.regions[subject.homes] for subject in self._scene.subjects])
+        return {
+            "findings": [_finding(trouble, leader, remarks) for trouble, leader in ordered],
+            "remarks": [remark.plain() for remark in remarks],
+            "bare_regions": [name for at, name in enumerate(body.region_names) if at not in clad],
+        }
+
+
+def _finding(trouble: Trouble, leader: Trouble | None, remarks: Sequence[Remark]) -> dict[str, Any]:
+    root = leader or trouble
+    cause = cause_of(root, root.check.region(root), remarks)
+    return {
+        "kind": trouble.kind,
+        "frame": trouble.first,
+        "worst_frame": trouble.worst_frame,
+        "last_frame": trouble.last,
+        "garment": trouble.subject.name,
+        "region": trouble.check.region(trouble),
+        "value": round(float(trouble.value), 5) if math.isfinite(trouble.value) else None,
+        "limit": round(float(trouble.limit), 5),
+        "part_of": leader and leader.kind,
+        "call": cause.call if cause else "simulation",
+        "cause": cause and {key: value for key, value in cause.plain().items() if key != "vertices"},
+        "vertices": listed(trouble.subject, trouble.vertices),
+    }
