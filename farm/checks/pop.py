@@ -12,7 +12,7 @@ from solver.measures.level import level_of_worst
 from solver.measures.trail import FRAMES
 from solver.mesh import norms
 
-JUMP = 0.015  # m
+JUMP = 0.02  # m
 SHARE = 0.0005  # of the garment's area; a vertex that tears the cloth counts alone
 # No honest motion gives an edge this share of a snag's strain in one frame, or this much cloth all of its give.
 TEAR, TORN_SHARE = 0.7, 0.005
