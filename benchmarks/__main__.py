@@ -5,7 +5,19 @@ from pathlib import Path
 
 from farm.threads import one_thread
 
-SECTIONS = ("phases", "blender", "vectors", "growth", "layers", "start", "checks", "repair")
+SECTIONS = (
+    "phases",
+    "blender",
+    "vectors",
+    "growth",
+    "layers",
+    "start",
+    "checks",
+    "repair",
+    "chaos",
+    "throughput",
+    "scale",
+)
 
 
 def main() -> None:
@@ -14,15 +26,16 @@ def main() -> None:
     parser.add_argument("--blender", metavar="PYTHON", help="an interpreter that can import bpy")
     parser.add_argument("--frames", type=int, default=48, help="of each clip, after the preroll; default: 48")
     parser.add_argument("--job", type=Path, action="append", help="for `checks` and `repair`: this job's sims instead")
+    parser.add_argument("--minutes", type=float, default=10, help="of sims, for `throughput`; default: 10")
     options = parser.parse_args()
     if unknown := set(options.sections) - set(SECTIONS):
         parser.error(f"there is no section {', '.join(unknown)}; choose from {', '.join(SECTIONS)}")
 
     one_thread()
-    from farm.run import warm_up
+    from farm.in_process import warm_up
 
     warm_up(print)
-    from benchmarks import against_blender, growth, layers, phases, repairs, start_up, vectors, verdicts
+    from benchmarks import against_blender, chaos, growth, layers, phases, repairs, scale, start_up, vectors, verdicts
     from benchmarks.scenes import SCENES, bake, held_job
 
     print(f"{platform.processor() or platform.machine()}, Python {platform.python_version()}")
@@ -37,6 +50,9 @@ def main() -> None:
             "start": lambda: start_up.report(scenes[0]),
             "checks": lambda: verdicts.report(options.job or [held_job(scene) for scene in scenes]),
             "repair": lambda: repairs.report(options.job or [repairs.HARD_JOB]),
+            "chaos": chaos.report,
+            "throughput": lambda: scale.throughput(options.minutes),
+            "scale": scale.growth,
         }
         for section in options.sections or SECTIONS:
             print(f"\n{reports[section]()}", flush=True)

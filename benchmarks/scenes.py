@@ -128,6 +128,6 @@ def simulate(scene: Path) -> float:
     assert stage is not None
     with tempfile.TemporaryDirectory() as out:
         started = time.process_time()
-        if problem := run_sim(stage, Store(Path(out)), lambda _: None):
-            raise SystemExit(problem)
+        if fault := run_sim(stage, Store(Path(out)), lambda _: None):
+            raise SystemExit(fault.message)
         return 1000 * (time.process_time() - started) / frames_of(scene)

@@ -16,6 +16,7 @@ from benchmarks.tables import table
 from farm.job.reader import read_job
 from farm.plan import plan_job
 from farm.stages.body import BodyFrame, BodyMotion
+from farm.stages.checkpoints import Checkpoints
 from farm.stages.cloth import dress, simulated
 from farm.stages.keyed import SimStage
 from farm.stages.verdict import Verdict, scene_of
@@ -70,9 +71,9 @@ class _Trial:
     def __init__(self, stage: SimStage) -> None:
         self._stage, started = stage, time.process_time()
         with tempfile.TemporaryDirectory() as folder:
-            self._motion = BodyMotion(stage.body, Store(Path(folder)))
+            self._motion = BodyMotion(stage.body, store := Store(Path(folder)))
             self._outfit = [dress(garment, self._motion.body) for garment in stage.garments]
-            frames = list(simulated(stage, self._motion, self._outfit, lambda _: None))
+            frames = list(simulated(stage, self._motion, self._outfit, lambda _: None, Checkpoints(stage, store)))
         simulated_by = time.process_time()
         self.findings = self._judged(frames, stage.first_frame, own=True)
         self.share_of_checks = (time.process_time() - simulated_by) / (time.process_time() - started)

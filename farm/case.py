@@ -1,7 +1,9 @@
 """One sim on its way to a verdict: as the job has it, and then through any attempts at repair."""
 
+from dataclasses import replace
 from typing import Any
 
+from farm.errors import Fault
 from farm.job.direction import Changes
 from farm.plan import Sim
 from farm.repair import Attempt, as_yaml, next_attempt
@@ -18,15 +20,16 @@ class Case:
         self.wanted: SimStage | None = sim.stage  # to be run next
         self.rung: str | None = None
         self.reused = True
+        self.faults: list[Fault] = []  # that it was run again after
+        self.stages: list[SimStage] = []  # of the attempts that are stored
         self._changes: Changes = {}
         self._attempts: list[Attempt] = []
-        self._stages: list[SimStage] = []
 
     def catch_up(self) -> None:
         """Go through the attempts that are stored."""
         while (stage := self.wanted) and (record := self._store.find(stage.kind, stage.key)):
             self._attempts.append(Attempt(self.rung, self._changes, record))
-            self._stages.append(stage)
+            self.stages.append(stage)
             self.wanted = None
             if not (record["findings"] and self.sim.may_be_repaired):
                 return
@@ -34,15 +37,25 @@ class Case:
                 self.rung, self._changes = chosen
                 self.wanted = self.sim.stage_with(self._changes)
 
-    def result(self, problem: str | None = None) -> SimResult:
-        """`problem` is why the wanted stage could not be run. A sim that nothing cures is shown as the job has it."""
-        if not self._attempts:
-            return SimResult(self.sim.id, "error", problem)
+    def result(self, fault: Fault | None = None) -> SimResult:
+        """`fault` is why the wanted stage could not be run."""
+        result = self._verdict(fault) if self._attempts else SimResult(self.sim.id, "error")
+        if fault and not self._attempts:
+            status: Status = "not_run" if fault.cause == "budget" else "error"
+            details: dict[str, Any] = {"cause": fault.cause, "last_frame": fault.last_frame, "host": fault.host}
+            result = replace(result, status=status, message=fault.message, **details)
+        return replace(
+            result,
+            retries=[{"cause": each.cause, "message": each.message, "host": each.host} for each in self.faults],
+            inputs=self.sim.stage.digests if self.sim.stage else {},
+        )
+
+    def _verdict(self, fault: Fault | None) -> SimResult:
+        """A sim that nothing cures is shown as the job has it."""
         cured = len(self._attempts) > 1 and not self._attempts[-1].record["findings"]
-        stage, record = self._stages[-cured], self._attempts[-cured].record
-        status: Status = "repaired" if cured else "failed" if record["findings"] else "passed"
-        attempts = [_plain(*pair) for pair in zip(self._attempts, self._stages, strict=True)]
-        if problem:
+        stage, record = self.stages[-cured], self._attempts[-cured].record
+        attempts = [_plain(*pair) for pair in zip(self._attempts, self.stages, strict=True)]
+        if fault:
             attempts.append({"rung": self.rung, "changes": self._changes, "status": "error", "findings": []})
         folder = self._store.folder(stage.kind, stage.key)
 
@@ -51,8 +64,8 @@ class Case:
 
         return SimResult(
             id=self.sim.id,
-            status=status,
-            message=problem and f"the repair could not be run: {problem}",
+            status="repaired" if cured else "failed" if record["findings"] else "passed",
+            message=f"the repair was not finished: {fault.message}" if fault else None,
             frames=record["frames"],
             cpu_seconds=round(sum(attempt.record["cpu_seconds"] for attempt in self._attempts), 3),
             reused=self.reused,
@@ -65,6 +78,8 @@ class Case:
             caches={garment: located(files) for garment, files in record["caches"].items()},
             body=located(record["body"]),
             key=stage.key,
+            host=record["host"],
+            resumed_at=record["resumed_at"],
         )
 
 

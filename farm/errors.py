@@ -1,5 +1,7 @@
 """Faults that reach the user as a message, never as a traceback."""
 
+from typing import Literal, NamedTuple
+
 
 class JobError(Exception):
     """The job cannot be read, so nothing runs."""
@@ -7,3 +9,26 @@ class JobError(Exception):
 
 class FarmError(Exception):
     """A sim, or the farm around it, cannot be run."""
+
+
+class StorageError(FarmError):
+    """The output folder cannot be written to."""
+
+
+class Stopped(Exception):
+    """Raised into a sim whose run has no more time for it."""
+
+
+Cause = Literal[
+    "input", "bug", "crash", "hang", "memory", "killed", "worker", "storage", "farm", "interrupted", "budget"
+]
+
+
+class Fault(NamedTuple):
+    """Why a sim has no verdict."""
+
+    cause: Cause
+    message: str
+    last_frame: int | None = None
+    host: str | None = None
+    log: str = ""

@@ -15,6 +15,8 @@ from farm.errors import FarmError
 from farm.keys import code_version, key_of
 from farm.locations import CODE, cache_folder
 
+COMPILING = "Compiling the solver's kernels. This takes a minute or so, once."
+
 _PREFIX = "kernels-"
 _FILLED = "filled"
 

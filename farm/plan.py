@@ -1,12 +1,14 @@
 """From a job to its sims, each with its keyed stages."""
 
 import os
+import zlib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from farm.digests import Digests
 from farm.errors import FarmError, JobError
 from farm.job.direction import Changes, Direction, merged
 from farm.job.paths import clip_names
@@ -59,21 +61,52 @@ class _Take:
     frames: FrameRange = _ALL_FRAMES
     max_frames: int | None = None
     theirs: Mapping[str, Path] = field(default_factory=dict)
+    keeps_passing: bool = True
 
 
-def plan_job(source: JobFile, only: Sequence[str] = ()) -> list[Sim]:
+class Shard(NamedTuple):
+    number: int  # from 1
+    of: int
+
+
+def plan_job(source: JobFile, only: Sequence[str] = (), shard: Shard | None = None) -> list[Sim]:
     """The job's sims in its own order, or those whose id matches one of the patterns in `only`."""
+    takes = _takes(source, only)
+    chosen = _share(source, takes, shard) if shard else takes
+    planner = _Planner(source)
+    try:
+        return [planner.sim(take) for id_, take in takes.items() if id_ in chosen]
+    finally:
+        planner.digests.save()
+
+
+def sim_ids(source: JobFile, only: Sequence[str] = ()) -> set[str]:
+    """Without opening any file."""
+    return set(_takes(source, only))
+
+
+def _takes(source: JobFile, only: Sequence[str]) -> dict[str, _Take]:
     takes: dict[str, _Take] = {}
     for take in (*_stability_takes(source), *_shot_takes(source)):
         if takes.setdefault(id_ := "/".join(take.names), take) is not take:
             raise JobError(f"{source.document.name}: two sims would have the id '{id_}'; rename a shot or character")
-    chosen = set() if only else set(takes)
+    chosen: set[str] = set()
     for pattern in only:
         if not (matched := _matching(pattern, takes)):
             raise JobError(f"--only {pattern}: matches no sim of {source.document.name}; {suggest(pattern, takes)}")
         chosen.update(matched)
-    planner = _Planner(source)
-    return [planner.sim(take) for id_, take in takes.items() if id_ in chosen]
+    return {id_: take for id_, take in takes.items() if id_ in chosen} if only else takes
+
+
+def _share(source: JobFile, takes: Mapping[str, _Take], shard: Shard) -> set[str]:
+    """An equal run of the sims, in an order that keeps those with one body and clip together, and mixes the clips."""
+
+    def place(id_: str) -> tuple[int, str]:
+        take = takes[id_]
+        return zlib.crc32(os.fsencode(f"{source.job.characters[take.character].body}/{take.animation.name}")), id_
+
+    start, end = (len(takes) * number // shard.of for number in (shard.number - 1, shard.number))
+    return set(sorted(takes, key=place)[start:end])
 
 
 def _stability_takes(source: JobFile) -> Iterator[_Take]:
@@ -94,7 +127,15 @@ def _stability_takes(source: JobFile) -> Iterator[_Take]:
         own |= {id_: (*own.get(id_, ()), section) for id_ in matched}
     for id_, (steps, clip) in ids.items():
         sections = stability, *own.get(id_, ())
-        yield _Take(steps, ("stability", "sims", id_), steps[1], clip, sections, max_frames=stability.max_frames)
+        yield _Take(
+            steps,
+            ("stability", "sims", id_),
+            steps[1],
+            clip,
+            sections,
+            max_frames=stability.max_frames,
+            keeps_passing=stability.keep == "all",
+        )
 
 
 def _shot_takes(source: JobFile) -> Iterator[_Take]:
@@ -136,6 +177,7 @@ class _Planner:
 
     def __init__(self, source: JobFile) -> None:
         self.source, self.job = source, source.job
+        self.digests = Digests()
         self.files: dict[Path, InputFile] = {}
         self.outfits: dict[tuple[object, ...], _Outfit] = {}
 
@@ -153,6 +195,8 @@ class _Planner:
             garments=outfit.garments,
             first_frame=take.frames.first,
             output=self.job.output,
+            keeps_passing=take.keeps_passing,
+            checkpoint_seconds=self.job.farm.checkpoint,
             **outfit.sim_fields,
         )
         return Sim(take.names, take.place, outfit.direction, stage)
@@ -177,5 +221,5 @@ class _Planner:
 
     def file(self, path: Path) -> InputFile:
         if path not in self.files:
-            self.files[path] = InputFile.read(path)
+            self.files[path] = InputFile.read(path, self.digests)
         return self.files[path]

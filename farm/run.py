@@ -1,164 +1,202 @@
 """A run: reuse what is stored, hand the rest to an executor, and report on all of it."""
 
-import gc
-import signal
+import errno
+import math
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
-from functools import partial
-from pathlib import Path
+from typing import Any, NamedTuple
 
 from farm.case import Case
-from farm.errors import FarmError
-from farm.kernel_cache import is_filled, load_kernels
+from farm.errors import FarmError, Fault, Stopped, StorageError
+from farm.folder.history import History
+from farm.folder.last_job import lasting
+from farm.folder.live import Pulse
+from farm.folder.logs import Logs
+from farm.folder.waivers import Waivers
+from farm.forecast import forecast, in_starting_order
+from farm.interrupts import interruptible
+from farm.job.quantities import time_in_words
+from farm.job.reader import JobFile
 from farm.plan import Sim
 from farm.report.progress import Progress
-from farm.report.results import Report, SimResult
+from farm.report.results import Report, SimResult, run_name
 from farm.stages.keyed import SimStage
 from farm.store import Store
 
-COMPILING = "Compiling the solver's kernels. This takes a minute or so, once."
+INTERRUPTED = Fault("interrupted", "The run was interrupted; the same command goes on from here.")
+
+
+class Task(NamedTuple):
+    name: str  # the id of a sim that waits for it
+    stage: SimStage
+
+    @property
+    def key(self) -> str:
+        return self.stage.key
 
 
 class Run:
-    """The state of a run. An executor takes each of `pending`, and tells `finish` how it went, until none is left.
+    """The state of a run. An executor takes `tasks` in their order, and tells `finish` how each went."""
 
-    A failed sim that may be repaired is pending again, with other settings.
-    """
-
-    def __init__(self, job: Path, sims: Sequence[Sim], store: Store, progress: Progress) -> None:
-        self.job, self.store, self.progress = job, store, progress
+    def __init__(self, source: JobFile, sims: Sequence[Sim], store: Store, history: History | None = None) -> None:
+        self.source, self.store, self.settings = source, store, source.job.farm
+        self.started = datetime.now(UTC)
+        self.name, self.progress = run_name(self.started), Progress()
+        self.pulse = Pulse(store, self.name, self._state)
         self.interrupted = threading.Event()
-        self.results: dict[str, SimResult] = {}
+        self.set_aside: dict[str, str] = {}
+        self.running: dict[str, str] = {}  # the names of the tasks in hand, by key
+        self._deadline = time.monotonic() + (self.settings.budget or math.inf)
+        self._history, self._logs, self._waivers = history, Logs(store), Waivers(store)
+        self._results: dict[str, SimResult | None] = dict.fromkeys(sim.id for sim in sims)
         self._waiting: dict[str, list[Case]] = {}  # by key: equal sims are run once
         self._can_link = True
-        for sim in sorted(sims, key=lambda sim: sim.stage is None):
-            if sim.stage is None:
-                self._record(sim, SimResult(sim.id, "error", sim.problem))
-            else:
-                self._advance(Case(sim, store))
+
+        cases = {sim.id: Case(sim, store) for sim in sims}
+        for case in cases.values():
+            case.catch_up()
+            if case.wanted is None:
+                self._record(case, Fault("input", case.sim.problem) if case.sim.problem else None)
+        standings = history.sims if history else {}
+        due = [each for each in forecast(list(cases.values()), standings) if each.is_due]
+        self.progress.expect({each.sim.id: each.cost for each in due})
+        ordered = in_starting_order(due, standings, budgeted=self.settings.budget is not None)
+        self.tasks = [task for each in ordered for task in self._wait(cases[each.sim.id])]
 
     @property
-    def pending(self) -> list[tuple[str, SimStage]]:
-        """The id and stage of each sim that is still to be run."""
-        return [(case.sim.id, case.wanted) for case, *_ in self._waiting.values() if case.wanted]
+    def is_done(self) -> bool:
+        return not self._waiting
 
-    def finish(self, stage: SimStage, problem: str | None) -> None:
-        cases = self._waiting.pop(stage.key)
-        if not problem and self.store.find(stage.kind, stage.key) is None:
-            problem = f"{self.store.root}: a worker's result is not here; all hosts must share the output folder"
-        cases[0].reused = False
-        for case in cases:
-            if problem:
-                self._record(case.sim, case.result(problem))
+    def keep_time(self) -> None:
+        if time.monotonic() > self._deadline:
+            raise Stopped
+
+    def start(self, task: Task) -> None:
+        self.running[task.key] = task.name
+        self.progress.started()
+
+    def retry(self, task: Task, fault: Fault) -> None:
+        self.running.pop(task.key, None)
+        self.progress.say(f"{task.name}: will be run again: {fault.message}")
+        for case in self._waiting[task.key]:
+            case.faults.append(fault)
+
+    def finish(self, task: Task, fault: Fault | None) -> list[Task]:
+        """Returns the attempts at repair that follow from it."""
+        self.running.pop(task.key, None)
+        self._waiting[task.key][0].reused = False
+        following = []
+        for case in self._waiting.pop(task.key):
+            case.catch_up()  # whatever became of its process, a stored result stands
+            if case.wanted is None:
+                self._record(case, None)
+            elif case.wanted.key != task.key:
+                self.progress.say(f"{case.sim.id}: failed, and is tried again: {case.rung}")
+                following += self._wait(case)
             else:
-                self._advance(case)
+                unseen = f"{self.store.root}: a worker's result is not here; all hosts must share the output folder"
+                self._record(case, fault or Fault("storage", unseen), logged=True)
+        return following
 
-    def abandon(self, reason: str) -> None:
+    def abandon(self, fault: Fault) -> None:
         """Give every sim that has no verdict yet the reason why not."""
-        self.progress.say(reason)
-        for cases in self._waiting.values():
+        self.progress.say(fault.message)
+        for key, cases in self._waiting.items():
             for case in cases:
                 case.reused = False
-                case.catch_up()
-                self.results[case.sim.id] = case.result(reason if case.wanted else None)
+                if key in self.running:
+                    case.catch_up()
+                self._results[case.sim.id] = self._judged(case.result(fault if case.wanted else None))
         self._waiting.clear()
 
-    def _advance(self, case: Case) -> None:
-        case.catch_up()
-        if case.wanted is None:
-            self._record(case.sim, case.result())
-            return
-        if case.rung:
-            self.progress.say(f"{case.sim.id}: failed, and is tried again: {case.rung}")
-        self._waiting.setdefault(case.wanted.key, []).append(case)
+    def gather(self) -> None:
+        """The executor of `drapefarm report`, which runs nothing: a part of the run may have left a fault."""
+        for task in self.tasks:
+            for case in self._waiting.pop(task.key):
+                fault = self._logs.last_fault(case.sim.id, task.key)
+                result = case.result(fault or Fault("budget", "no part of the run has simulated it"))
+                log = str(self._logs.path(case.sim.id)) if fault else None
+                self._results[case.sim.id] = self._judged(replace(result, log=log))
 
-    def _record(self, sim: Sim, result: SimResult) -> None:
-        self.results[sim.id] = result
+    def report(self, only: Sequence[str] = ()) -> Report:
+        # An interrupt can fall between a sim's leaving the queue and its being recorded.
+        lost = {"status": "error", "message": INTERRUPTED.message, "cause": INTERRUPTED.cause}
+        sims = [result or SimResult.from_plain({"id": id_, **lost}) for id_, result in self._results.items()]
+        previous = max(self._history.runs, default=None) if self._history else None
+        return Report(
+            self.name,
+            self.source.path,
+            self.started,
+            sims,
+            lasting(self.source.overrides),
+            only,
+            previous,
+            self.set_aside,
+        )
+
+    def _wait(self, case: Case) -> list[Task]:
+        assert case.wanted is not None
+        (cases := self._waiting.setdefault(case.wanted.key, [])).append(case)
+        return [Task(case.sim.id, case.wanted)] if len(cases) == 1 else []
+
+    def _judged(self, result: SimResult) -> SimResult:
+        result = self._waivers.applied(result)
+        change = self._history.change_of(result) if self._history else None
+        return replace(result, change=change) if change else result
+
+    def _record(self, case: Case, fault: Fault | None, *, logged: bool = False) -> None:
+        result = self._judged(case.result(fault))
+        if (
+            logged
+            and fault
+            and case.wanted
+            and (log := self._logs.write(result.id, case.wanted.key, [*case.faults, fault]))
+        ):
+            result = replace(result, log=str(log))
+        self._results[result.id] = result
         self.progress.finished(result)
+        if not result.reused:
+            self.pulse.finished(result)
         try:
             if self._can_link:
-                self.store.link(sim.names, result.files)
+                self.store.link(case.sim.names, result.files)
         except OSError as error:
-            self._can_link = False
-            self.progress.say(
-                f"warning: no links under {self.store.root / 'caches'} ({error.strerror}); see the report"
-            )
+            self._can_link = error.errno == errno.ENOSPC
+            self.progress.say(f"warning: no links for {result.id} under caches/ ({error.strerror}); see the report")
+
+    def _state(self) -> dict[str, Any]:
+        return {
+            "run": self.name,
+            "job": str(self.source.path),
+            "set": lasting(self.source.overrides),
+            "started": self.started.isoformat(timespec="seconds"),
+            "sims": len(self._results),
+            "counts": dict(self.progress.counts),
+            "running": list(self.running.values())[:50],
+            "seconds_left": self.progress.seconds_left,
+        }
 
 
 Executor = Callable[[Run], None]
 
 
-def run_sims(job: Path, sims: Sequence[Sim], store: Store, executor: Executor) -> Report:
-    started = datetime.now(UTC)
-    with Progress(len(sims)) as progress:
-        run = Run(job, sims, store, progress)
+def carry_out(run: Run, executor: Executor) -> None:
+    """However the executor ends, every sim then has a status."""
+    with run.progress:
         try:
-            if run.pending:
-                store.sweep()
-                with store.draft():  # find out now, not after the first sim, whether the folder can be written to
-                    pass
-                with _interruptible(run.interrupted):
+            if not run.is_done:
+                with interruptible(run.interrupted), run.pulse:
+                    run.store.sweep()
+                    with run.store.draft():  # find out now, not after the first sim, whether it can be written to
+                        pass
                     executor(run)
         except FarmError as problem:
-            run.abandon(str(problem))
+            run.abandon(Fault("storage" if isinstance(problem, StorageError) else "farm", str(problem)))
+        except Stopped:
+            run.abandon(Fault("budget", f"The budget of {time_in_words(run.settings.budget or 0)} was spent."))
         except KeyboardInterrupt:
-            run.abandon("The run was interrupted; the same command goes on from here.")
-        store.sweep()
-    return Report(job, started, [run.results[sim.id] for sim in sims])
-
-
-def warm_up(say: Callable[[str], None]) -> Callable[[SimStage, Store, Callable[[int], None]], str | None]:
-    """Load all that a process needs before its first sim, and return the function that runs one."""
-    if not is_filled():
-        say(COMPILING)
-    with _long_lived():
-        load_kernels()
-        from farm.stages.pipeline import run_sim
-
-    return run_sim
-
-
-def in_this_process(run: Run) -> None:
-    """The executor of `drapefarm sim`."""
-    run_sim = warm_up(run.progress.say)
-    while run.pending:
-        sim_id, stage = run.pending[0]
-        problem = run_sim(stage, run.store, partial(run.progress.frame, sim_id))
-        if run.interrupted.is_set():  # on its way out of a kernel, an interrupt can turn into another exception
-            raise KeyboardInterrupt
-        run.finish(stage, problem)
-
-
-@contextmanager
-def _long_lived() -> Iterator[None]:
-    """What is made here lasts as long as the process, so the garbage collector need never go through it."""
-    if is_filled():  # compiling leaves plenty to collect
-        gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
-
-
-@contextmanager
-def _interruptible(interrupted: threading.Event) -> Iterator[None]:
-    """Ctrl-C and SIGTERM raise KeyboardInterrupt, but only once, so that the clean-up is not cut short."""
-
-    def interrupt(*_: object) -> None:
-        if not interrupted.is_set():
-            interrupted.set()
-            raise KeyboardInterrupt
-
-    before = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    except BaseException:
-        if interrupted.is_set():
-            raise KeyboardInterrupt from None
-        raise
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
+            run.abandon(INTERRUPTED)
+        run.store.sweep()

@@ -15,12 +15,13 @@ import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import psutil
 
-from farm.errors import FarmError
+from farm.errors import StorageError
 
 FORMAT = 1
 RECORD = "record.json"
@@ -33,6 +34,23 @@ def file_name(name: str) -> str:
         return name
     readable = re.sub(r"[\W_]+", "_", name, flags=letters).strip("_")[:40] or "name"
     return f"{readable}~{hashlib.sha256(name.encode(errors='surrogatepass')).hexdigest()[:8]}"
+
+
+@cache
+def this_host() -> str:
+    """Tells apart containers too, which may share a name but not their process ids."""
+    try:
+        return f"{socket.gethostname()}+{Path('/proc/self/ns/pid').stat().st_ino}"
+    except OSError:
+        return socket.gethostname()
+
+
+def has_ended(host: str, process: int) -> bool:
+    """Known only of this host's processes."""
+    try:
+        return host == this_host() and psutil.Process(process).status() == psutil.STATUS_ZOMBIE
+    except psutil.Error as error:
+        return isinstance(error, psutil.NoSuchProcess)
 
 
 @dataclass(frozen=True)
@@ -51,6 +69,18 @@ class Store:
             return record if whole and record["format"] == FORMAT else None
         except (OSError, ValueError, LookupError, TypeError, AttributeError):
             return None
+
+    def keys(self, stage: str) -> list[str]:
+        """Of all that is stored, whole or not."""
+        try:
+            return os.listdir(self.root / "store" / stage)  # noqa: PTH208
+        except OSError:
+            return []
+
+    def discard(self, stage: str, key: str) -> None:
+        """At once, as others see it."""
+        with suppress(OSError):
+            shutil.rmtree(self.folder(stage, key).rename(self._draft_name()), ignore_errors=True)
 
     @contextmanager
     def draft(self) -> Iterator[Path]:
@@ -71,10 +101,7 @@ class Store:
         folder = self.folder(stage, key)
         folder.parent.mkdir(parents=True, exist_ok=True)
         if folder.exists() and self.find(stage, key) is None:
-            damaged = self._draft_name()
-            with suppress(FileNotFoundError):
-                folder.rename(damaged)
-            shutil.rmtree(damaged, ignore_errors=True)
+            self.discard(stage, key)
         try:
             draft.rename(folder)
         except OSError:
@@ -105,11 +132,11 @@ class Store:
         """Remove the drafts that killed processes of this host left behind."""
         for draft in (self.root / "store" / "drafts").glob("*@*@*"):
             host, process, _ = draft.name.rsplit("@", 2)
-            if host == socket.gethostname() and process.isdecimal() and not psutil.pid_exists(int(process)):
+            if process.isdecimal() and has_ended(host, int(process)):
                 shutil.rmtree(draft, ignore_errors=True)
 
     def _draft_name(self) -> Path:
-        return self.root / "store" / "drafts" / f"{socket.gethostname()}@{os.getpid()}@{uuid.uuid4().hex[:12]}"
+        return self.root / "store" / "drafts" / f"{this_host()}@{os.getpid()}@{uuid.uuid4().hex[:12]}"
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -120,7 +147,7 @@ class Store:
             full = error.errno == errno.ENOSPC or os.strerror(errno.ENOSPC) in str(error)
             reason = "the disk is full" if full else error.strerror or error
             remedy = "free some space" if full else "check its path, permissions and free space"
-            raise FarmError(f"{self.root}: cannot be written to ({reason}); {remedy}, and run again") from None
+            raise StorageError(f"{self.root}: cannot be written to ({reason}); {remedy}, and run again") from None
 
 
 def _flush(files: Iterable[Path]) -> None:

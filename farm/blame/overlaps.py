@@ -50,6 +50,7 @@ class Overlaps:
         for region in np.unique(body.regions[own[depths > self._deep]]):
             deepest = (depths * (body.regions[own] == region)).argmax()
             others = norms(body.points - body.points[own[deepest]]) > ANOTHER_PART * self._scene.size
+            others &= (body.regions != region) | (len(body.region_names) == 1)
             host = body.regions[np.where(others, norms(points - points[own[deepest]]), np.inf).argmin()]
             name, inside, depth = body.region_names[region], body.region_names[host], float(depths[deepest])
             yield Remark(

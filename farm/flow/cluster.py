@@ -1,56 +1,81 @@
-"""A Dask client, on the user's scheduler or on a local cluster that lasts as long as the run."""
+"""A Dask client: on the user's scheduler, on a queue's jobs, or on a local cluster that lasts as long as the run."""
 
 import logging
 import signal
 import tempfile
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 
 import dask
 from dask.system import CPU_COUNT
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, Security
 
 from farm.errors import FarmError
+from farm.flow.executor import OnTheFarm, Tls
+from farm.run import Run
 
 CONNECT_SECONDS = 10
-WORKER_SECONDS = 120
+# Workers only wait on their children, so profiling them, watching their memory and balancing it would tell nothing.
+QUIET = {
+    "distributed.worker.profile.enabled": False,
+    "distributed.admin.tick.interval": "1s",
+    "distributed.admin.tick.limit": "1h",
+    "distributed.admin.system-monitor.interval": "10s",
+    "distributed.admin.system-monitor.disk": False,
+    "distributed.admin.system-monitor.gil.enabled": False,
+    "distributed.scheduler.work-stealing": False,
+    "distributed.scheduler.active-memory-manager.start": False,
+}
 
 
 @contextmanager
-def dask_client(scheduler: str | None, workers: int | None, sims: int) -> Iterator[tuple[Client, int]]:
-    """Yields the client, and how many sims to keep in flight: never more than there are threads to run them."""
+def dask_client(farm: OnTheFarm, run: Run, scratch: Path) -> Iterator[Client]:
+    """`scratch` is a folder in the store, for what a queue's jobs have to read."""
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # what goes wrong comes back as a sim's error
     with ExitStack() as stack:
-        if scheduler:
-            client = stack.enter_context(_connect(scheduler))
+        if farm.scheduler:
+            client = _connect(farm.scheduler, farm.tls)
         else:
+            stack.enter_context(dask.config.set(QUIET))
             with _deaf_to_ctrl_c():
-                cluster = stack.enter_context(_local_cluster(min(workers or CPU_COUNT, sims)))
-            client = stack.enter_context(Client(cluster, set_as_default=False))
-        try:
-            client.wait_for_workers(1, timeout=WORKER_SECONDS)
-        except TimeoutError:
-            raise FarmError(f"{client.scheduler.address}: has no workers; start some with `dask worker`") from None
-        threads = sum(client.nthreads().values())
-        yield client, min(threads, workers or threads, sims)
+                if queue := run.source.job.cluster:
+                    from farm.flow.job_queue import queue_cluster
+
+                    cluster = stack.enter_context(queue_cluster(queue, run, scratch))
+                else:
+                    cluster = stack.enter_context(_local_cluster(min(farm.workers or CPU_COUNT, len(run.tasks))))
+            client = Client(cluster, set_as_default=False)
+        stack.callback(_close, client)
+        yield client
 
 
-def _connect(address: str) -> Client:
+def security_of(tls: Tls | None) -> Security | None:
+    """Without `tls`, Dask's own configuration applies."""
+    if tls is None:
+        return None
+    files = {f"tls_{role}_{part}": getattr(tls, part) for role in ("client", "worker") for part in ("cert", "key")}
+    return Security(require_encryption=True, tls_ca_file=tls.ca, **files)
+
+
+def _connect(address: str, tls: Tls | None) -> Client:
     try:
-        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
-    except (OSError, ValueError, TypeError) as error:
-        raise FarmError(
-            f"--scheduler {address}: no Dask scheduler answers there ({error}); check the address"
-        ) from None
+        return Client(address, timeout=CONNECT_SECONDS, set_as_default=False, security=security_of(tls))
+    except (OSError, ValueError, TypeError, RuntimeError) as error:
+        remedy = "the address and the certificates" if tls or address.startswith("tls") else "the address"
+        raise FarmError(f"--scheduler {address}: no Dask scheduler answers there ({error}); check {remedy}") from None
+
+
+def _close(client: Client) -> None:
+    with suppress(OSError, TimeoutError):
+        client.close(timeout=2)
 
 
 @contextmanager
 def _local_cluster(workers: int) -> Iterator[LocalCluster]:
-    # The workers only wait on their children, so profiling them and watching their memory would tell nothing.
-    settings = {"distributed.worker.profile.enabled": False, "distributed.admin.tick.interval": "500ms"}
     with (
         tempfile.TemporaryDirectory(prefix="drapefarm-dask-", ignore_cleanup_errors=True) as scratch,
-        dask.config.set(settings | {"temporary-directory": scratch}),
+        dask.config.set({"temporary-directory": scratch}),
         LocalCluster(
             n_workers=workers,
             threads_per_worker=1,
@@ -59,7 +84,6 @@ def _local_cluster(workers: int) -> Iterator[LocalCluster]:
             dashboard_address="127.0.0.1:0",
             worker_dashboard_address="127.0.0.1:0",
             scheduler_kwargs={"dashboard": False},
-            dashboard=False,
             silence_logs=logging.CRITICAL,
         ) as cluster,
     ):

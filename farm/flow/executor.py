@@ -1,31 +1,44 @@
 """The executor of `drapefarm run`. Prefect and Dask are imported only once there is something to run."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from farm.flow import worker
 from farm.flow.prefect_server import prefect_server
-from farm.kernel_cache import is_filled
-from farm.run import COMPILING, Run
+from farm.kernel_cache import COMPILING, is_filled
+from farm.run import Run
+
+WAIT_SECONDS, QUEUE_SECONDS = 120.0, 12 * 3600.0  # for a worker, and for a queue to start one
+
+
+class Tls(NamedTuple):
+    """PEM files."""
+
+    ca: str
+    cert: str
+    key: str | None
 
 
 @dataclass(frozen=True)
 class OnTheFarm:
-    workers: int | None
-    scheduler: str | None
+    workers: int | None = None
+    scheduler: str | None = None
+    tls: Tls | None = None
 
     def __call__(self, run: Run) -> None:
         """The server, the cluster and the kernels all take a while to start, and start side by side."""
         run.progress.say("Starting Prefect and Dask.")
-        with prefect_server() as wait_for_server:
+        is_queued = run.source.job.cluster is not None and not self.scheduler
+        with prefect_server() as wait_for_server, run.store.draft() as scratch:
             from farm.flow.cluster import dask_client
+            from farm.flow.fleet import Fleet
 
-            with dask_client(self.scheduler, self.workers, len(run.pending)) as (client, slots):
-                if not self.scheduler and not is_filled():
+            (scratch / "token").touch()
+            with dask_client(self, run, scratch) as client:
+                if not (self.scheduler or is_queued or is_filled()):
                     run.progress.say(COMPILING)
-                warming = [client.submit(worker.warm_up, pure=False) for _ in range(slots)]
-                from farm.flow.sims_flow import outcome, run_flow
+                patience = run.settings.wait or (QUEUE_SECONDS if is_queued else WAIT_SECONDS)
+                fleet = Fleet(run, client, scratch / "token", self.workers, patience)
+                from farm.flow.sims_flow import run_flow
 
                 wait_for_server()
-                for future in warming:  # a child that fails here fails again, and then says so, with its first sim
-                    outcome(future, run.interrupted)
-                run_flow(run, client, slots)
+                run_flow(run, fleet)

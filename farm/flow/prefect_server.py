@@ -27,12 +27,18 @@ _NO_TELEMETRY = {
     "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
     "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
 }
-_SERVER = {"PREFECT_UI_ENABLED": "false", "PREFECT_API_BLOCKS_REGISTER_ON_START": "false"}
+_SERVER = {"PREFECT_API_BLOCKS_REGISTER_ON_START": "false"}
+# A server for one run schedules nothing and nobody looks at it, so these would only poll.
+_IDLE = ("SCHEDULER", "LATE_RUNS", "PAUSE_EXPIRATIONS", "CANCELLATION_CLEANUP", "FOREMAN", "REPOSSESSOR", "TRIGGERS")
+_BRIEF = {"PREFECT_UI_ENABLED": "false", **{f"PREFECT_SERVER_SERVICES_{name}_ENABLED": "false" for name in _IDLE}}
 
 
 @contextmanager
-def prefect_server() -> Iterator[Callable[[], None]]:
-    """Point Prefect, which must not be imported yet, at a server. Yields a function that waits until it answers."""
+def prefect_server(*, lasting: bool = False, port: int = 0) -> Iterator[Callable[[], None]]:
+    """Point Prefect, which must not be imported yet, at a server. Yields a function that waits until it answers.
+
+    A `lasting` one has its schedules and its pages.
+    """
     os.environ.update(_NO_TELEMETRY)
     os.environ.setdefault("PREFECT_LOGGING_LEVEL", "INFO" if os.environ.get("PREFECT_API_URL") else "ERROR")
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")  # the report says it better
@@ -41,19 +47,29 @@ def prefect_server() -> Iterator[Callable[[], None]]:
         return
     with tempfile.TemporaryDirectory(prefix="drapefarm-prefect-", ignore_cleanup_errors=True) as home:
         log = Path(home, "server.log")
-        with socket.create_server(("127.0.0.1", 0)) as listener, log.open("wb") as output:
+        with _listener(port) as listener, log.open("wb") as output:
             os.environ["PREFECT_HOME"] = home
             os.environ["PREFECT_API_URL"] = f"http://127.0.0.1:{listener.getsockname()[1]}/api"
             os.environ["no_proxy"] = f"127.0.0.1,{os.environ.get('no_proxy') or os.environ.get('NO_PROXY', '')}"
             end = listener.fileno()
             streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-            server = spawn(__name__, str(end), home, env=_SERVER, pass_fds=[end], **streams)
+            pages = {"PREFECT_UI_STATIC_DIRECTORY": f"{home}/pages", "PREFECT_UI_API_URL": "/api"}
+            server = spawn(
+                __name__, str(end), home, env=_SERVER | (pages if lasting else _BRIEF), pass_fds=[end], **streams
+            )
         try:
             yield partial(_expect_own_server, server, log)
         finally:
             _finish_talking()
             server.kill()  # its database goes with its folder, so there is nothing to shut down gently
             server.wait()
+
+
+def _listener(port: int) -> socket.socket:
+    try:
+        return socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise FarmError(f"127.0.0.1:{port}: cannot be listened on ({error.strerror}); choose another --port") from None
 
 
 def _health() -> Exception | None:
@@ -92,7 +108,7 @@ def _finish_talking() -> None:
         from prefect.logging.handlers import APILogWorker
 
         for worker in (EventsWorker, APILogWorker):
-            worker.drain_all(timeout=5)
+            worker.drain_all(timeout=2)
 
 
 def _serve(listener: socket.socket, home: str) -> None:

@@ -1,65 +1,99 @@
-"""The Prefect flow. Each sim is a task in the driver that hands its work to Dask and waits."""
+"""The Prefect flow. Each of its tasks hands some sims to the fleet, and waits for their verdicts.
 
-import queue
+A task costs more than the rest of a sim's handling together, so beyond a few dozen sims a task takes several.
+"""
+
+import math
 import threading
-from contextlib import suppress
+from collections import deque
+from collections.abc import Sequence
 from typing import Any
-from uuid import UUID
 
-from distributed import Client, Future, KilledWorker
 from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
-from prefect.futures import PrefectFuture
 from prefect.states import Completed, Failed, State
 from prefect.task_runners import ThreadPoolTaskRunner
 
-from farm.flow import worker
-from farm.flow.order import longest_first
-from farm.run import Run
-from farm.stages.keyed import SimStage
+from farm.errors import FarmError, Fault, Stopped
+from farm.flow.fleet import Fleet
+from farm.report.words import printable
+from farm.run import Run, Task
 
-_POLL_SECONDS = 0.5
+FEW_TASKS = 32
+LARGEST_BATCH = 200
 
 
-def run_flow(run: Run, client: Client, slots: int) -> None:
-    stages: dict[str, SimStage] = {}
-    problems: dict[str, str | None] = {}
-    stop = threading.Event()
+class Batch:
+    """Some sims, with any attempts at repair that follow from them."""
 
-    @task(name="sim", task_run_name="{sim_id}", cache_policy=NO_CACHE, persist_result=False)
-    def sim(sim_id: str) -> State[Any]:
-        problems[sim_id] = outcome(client.submit(worker.simulate, stages[sim_id], run.store, pure=False), stop)
-        return Failed(message=problems[sim_id]) if problems[sim_id] else Completed()
+    def __init__(self, run: Run, fleet: Fleet, tasks: Sequence[Task]) -> None:
+        self._run, self._fleet, self._tasks = run, fleet, tasks
+        self.name = printable(tasks[0].name) + (f" and {len(tasks) - 1} more" if len(tasks) > 1 else "")
+        self.is_handed_over, self.over, self._open = False, threading.Event(), len(tasks)
+        self.errors: list[str] = []
 
-    @flow(name="drapefarm", task_runner=ThreadPoolTaskRunner(max_workers=slots), persist_result=False)
-    def sims(job: str) -> None:
-        # No more are in flight than there are slots: Dask blames a dead worker on the tasks in its queue, too.
-        done: queue.SimpleQueue[PrefectFuture[Any]] = queue.SimpleQueue()
-        in_flight: dict[UUID, str] = {}
+    @property
+    def outcome(self) -> State[Any]:
+        errors = self.errors + ["the run was stopped"] * bool(self._open)
+        return Failed(message="\n".join(errors)) if errors else Completed()
+
+    def ask(self, *_: object) -> None:
+        """For its sims to be run; from any thread."""
+        self._fleet.events.put(self._hand_over)
+
+    def _hand_over(self) -> None:
+        if not self.is_handed_over:
+            self.is_handed_over = True
+            for each in self._tasks:
+                self._fleet.add(each, self._finished)
+
+    def _finished(self, done: Task, fault: Fault | None) -> None:
+        if fault:
+            self.errors.append(f"{done.name}: {fault.message}")
+        for repair in self._run.finish(done, fault):
+            self._fleet.add(repair, self._finished, first=True)
+            self._open += 1
+        self._open -= 1
+        if not self._open:
+            self.over.set()
+
+
+def run_flow(run: Run, fleet: Fleet) -> None:
+    size = min(math.ceil(len(run.tasks) / FEW_TASKS), LARGEST_BATCH)
+    batches = [Batch(run, fleet, run.tasks[start : start + size]) for start in range(0, len(run.tasks), size)]
+    stopped: list[BaseException] = []
+
+    @task(name="sim", task_run_name="{name}", cache_policy=NO_CACHE, persist_result=False)
+    def sim(name: str, number: int) -> State[Any]:
+        batches[number].ask()
+        batches[number].over.wait()
+        return batches[number].outcome
+
+    @flow(name="drapefarm", task_runner=ThreadPoolTaskRunner(max_workers=len(batches)), persist_result=False)
+    def sims(job: str) -> State[Any]:
+        waiting, last = deque(range(len(batches))), None
         try:
-            while run.pending:
-                waiting = [sim for sim in longest_first(run.pending) if sim[0] not in in_flight.values()]
-                for sim_id, stages[sim_id] in waiting[: slots - len(in_flight)]:
-                    future = sim.submit(sim_id)
-                    in_flight[future.task_run_id] = sim_id
-                    future.add_done_callback(done.put)
-                sim_id = in_flight.pop((future := done.get()).task_run_id)
-                run.finish(stages[sim_id], problems.pop(sim_id, f"its Prefect task ended as {future.state}"))
+            while not run.is_done:
+                run.keep_time()
+                if waiting and fleet.dispatcher.is_hungry and (last is None or last.is_handed_over):
+                    last = batches[number := waiting.popleft()]
+                    future = sim.submit(last.name, number)
+                    future.add_done_callback(last.ask)  # should Prefect fail the task, its sims still run
+                fleet.turn()
+        except (FarmError, Stopped) as reason:
+            stopped.append(reason)
+            return Failed(message=str(reason) or "The time budget was spent.")
         finally:
-            stop.set()
+            for batch in batches:
+                batch.over.set()
+        return Completed()
 
-    sims(str(run.job))
-
-
-def outcome(future: Future, stop: threading.Event) -> str | None:
-    """What a worker answers, or why it does not."""
     try:
-        while not stop.is_set():
-            with suppress(TimeoutError):
-                return future.result(timeout=_POLL_SECONDS)
-        future.cancel()
-    except KilledWorker:
-        return "every worker that took this sim died; check the hosts' memory, then run the job again"
+        sims(str(run.source.path), return_state=True).result(raise_on_failure=not stopped)
     except Exception as error:
-        return f"Dask could not run it ({type(error).__name__}: {error}); workers need this release of drapefarm"
-    return "the run was stopped"
+        if not (stopped or run.is_done):
+            raise FarmError(
+                f"Prefect ended the flow ({type(error).__name__}: {error}); the same command goes on"
+            ) from None
+    if stopped:
+        raise stopped[0]

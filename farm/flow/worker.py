@@ -1,106 +1,77 @@
-"""What runs on a Dask worker: it hands each sim to a child process, and turns the child's death into a message."""
+"""What runs on a Dask worker. Each function gets its arguments as bytes, so that their paths can be mapped."""
 
-import signal
-import subprocess
-import threading
+import os
+import socket
 import time
-from contextlib import suppress
-from dataclasses import dataclass
-from multiprocessing import Pipe
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
-import psutil
+from distributed import get_worker
 
-from farm.flow.processes import spawn
-from farm.stages.keyed import SimStage
-from farm.store import Store
+from farm.errors import Fault, Stopped
+from farm.flow.keeper import Keeper
+from farm.flow.mapping import decode
+from farm.keys import whole_version
 
-_POLL_SECONDS = 0.2
-_threads = threading.local()
+MOUNT_SECONDS = 5.0  # for a new file to show on a shared disk
+_MAP = "mount it there, or start the worker with --map THE/DRIVERS/FOLDER=ITS/OWN"
 
-
-@dataclass(frozen=True)
-class Limits:
-    start_seconds: float = 1800  # to compile the kernels, or to wait for the process that does
-    frame_seconds: float = 600
-    memory_share: float = 0.8  # of the host's; resident memory is polled, since RLIMIT_AS can hang numba
+_idle: list[Keeper] = []
 
 
-class Child:
-    """A warm process that runs one sim at a time."""
-
-    def __init__(self, limits: Limits) -> None:
-        self.limits = limits
-        self._pipe, theirs = Pipe()
-        with theirs:
-            end = theirs.fileno()
-            self.process = spawn("farm.flow.child", str(end), pass_fds=[end], stdin=subprocess.DEVNULL, stdout=2)
-        self._usage = psutil.Process(self.process.pid)
-        self._warm = False
-
-    @property
-    def alive(self) -> bool:
-        return self.process.poll() is None
-
-    def warm_up(self) -> str | None:
-        if not self._warm:
-            if problem := self._outcome("while loading the kernels", self.limits.start_seconds):
-                self.close()
-                return problem
-            self._warm = True
-        return None
-
-    def run(self, stage: SimStage, store: Store) -> str | None:
-        """None once the result is stored, or else what went wrong."""
-        if problem := self.warm_up():
-            return problem
-        with suppress(ConnectionError):  # its death is noticed below
-            self._pipe.send((stage, store))
-        problem = self._outcome("before the first frame", self.limits.frame_seconds)
-        if not self.alive:
-            store.sweep()
-        return problem
-
-    def close(self) -> None:
-        self.process.kill()
-        self.process.wait()
-        self._pipe.close()
-
-    def _outcome(self, when: str, patience: float) -> str | None:
-        allowed = self.limits.memory_share * psutil.virtual_memory().total
-        heard = time.monotonic()
-        while True:
-            try:
-                if self._pipe.poll(_POLL_SECONDS):
-                    if not isinstance(message := self._pipe.recv(), int):
-                        return message
-                    when, heard = f"on frame {message}", time.monotonic()
-                resident = self._usage.memory_info().rss
-            except (EOFError, ConnectionError, psutil.NoSuchProcess):
-                return self._lost(f"{_cause_of_death(self.process.wait())} {when}")
-            if resident > allowed:
-                return self._lost(f"outgrew its {allowed / 2**20:.0f} MB of memory {when}")
-            if time.monotonic() - heard > patience:
-                return self._lost(f"hung {when}, and was stopped after {patience:g} s")
-
-    def _lost(self, how: str) -> str:
-        self.close()
-        return f"the sim's process {how}; `drapefarm sim --only ID` runs it alone"
+def admit(arguments: bytes) -> str | None:
+    """Why this worker cannot take the run's sims. If it can, it is warm afterwards."""
+    version, token, inputs = decode(arguments)
+    if whole_version() != version:
+        return "has other code, or another numba, numpy or scipy, than the driver; install the same on both"
+    deadline = time.monotonic() + MOUNT_SECONDS
+    while not _is_seen(token):
+        if time.monotonic() > deadline:
+            return f"cannot see the output folder {token.parents[3]}; {_MAP}"
+        time.sleep(0.5)
+    if not os.access(token.parents[1], os.W_OK):
+        return f"cannot write to the output folder {token.parents[3]}; check its permissions"
+    if unseen := [path for path in inputs if not os.access(path, os.R_OK)]:
+        return f"cannot see {unseen[0]}; {_MAP}"
+    with suppress(Stopped), _keeper() as keeper:
+        keeper.warm_up(_while_wanted)  # a child that fails here fails again, and then says so, with its first sim
+    return None
 
 
-def warm_up() -> str | None:
-    return _child().warm_up()
+def simulate(arguments: bytes) -> Fault | None:
+    stage, store, limits = decode(arguments)
+    if unseen := [file.path for file in stage.inputs if not os.access(file.path, os.R_OK)]:
+        return Fault("farm", f"{socket.gethostname()} cannot see {unseen[0]}; {_MAP}", host=socket.gethostname())
+    with suppress(Stopped), _keeper() as keeper:
+        return keeper.run(stage, store, _while_wanted, limits)
+    return Fault("killed", "the sim was called off")
 
 
-def simulate(stage: SimStage, store: Store) -> str | None:
-    return _child().run(stage, store)
+def _is_seen(path: Path) -> bool:
+    with suppress(OSError):
+        return path.parent.name in os.listdir(path.parents[1]) and path.exists()  # noqa: PTH208  # listing refreshes NFS
+    return False
 
 
-def _child() -> Child:
-    """Each of a worker's threads has its own, which ends when the thread does."""
-    if not (hasattr(_threads, "child") and _threads.child.alive):
-        _threads.child = Child(Limits())
-    return _threads.child
+@contextmanager
+def _keeper() -> Iterator[Keeper]:
+    """A worker's threads last as long as it does, so any of them may start a child that another uses."""
+    try:
+        keeper = _idle.pop()
+    except IndexError:
+        keeper = Keeper()
+    try:
+        yield keeper
+    except BaseException:
+        keeper.close()
+        raise
+    _idle.append(keeper)
 
 
-def _cause_of_death(status: int) -> str:
-    return f"exited with status {status}" if status >= 0 else f"was killed by {signal.Signals(-status).name}"
+def _while_wanted(_: int) -> None:
+    """Dask cannot stop a thread. It only marks the task, when the driver calls it off or dies."""
+    worker = get_worker()
+    task = worker.state.tasks.get(worker.get_current_task())
+    if task is None or task.state == "cancelled" or worker.status.name in ("closing", "closed"):
+        raise Stopped

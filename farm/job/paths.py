@@ -10,8 +10,8 @@ from pathlib import Path
 from farm.demo import ASSETS_VARIABLE, cached_demo_assets
 
 
-def expand(text: str, variables: Mapping[str, str]) -> str:
-    """Fill in `${VARIABLES}` and `~`, and read backslashes as slashes. Raises ValueError."""
+def with_variables(text: str, variables: Mapping[str, str]) -> str:
+    """Fill in `${VARIABLES}`. Raises ValueError."""
 
     def value(match: re.Match[str]) -> str:
         if variables.get(match[1]):
@@ -20,9 +20,14 @@ def expand(text: str, variables: Mapping[str, str]) -> str:
             return str(cached_demo_assets())
         raise ValueError(f"{match[0]} is not set; export {match[1]} before the run")
 
+    return re.sub(r"\$\{([^}]*)\}", value, text)
+
+
+def expand(text: str, variables: Mapping[str, str]) -> str:
+    """Fill in `${VARIABLES}` and `~`, and read backslashes as slashes. Raises ValueError."""
     if "\0" in text:
         raise ValueError("holds a control character; put a path with backslashes in 'single quotes'")
-    return os.path.expanduser(re.sub(r"\$\{([^}]*)\}", value, text).replace("\\", "/"))  # noqa: PTH111
+    return os.path.expanduser(with_variables(text, variables).replace("\\", "/"))  # noqa: PTH111
 
 
 def matching_files(folder: Path, pattern: str) -> list[Path]:

@@ -39,6 +39,7 @@ class JobFile:
     job: Job
     document: Document
     variables: Mapping[str, str]
+    overrides: Sequence[str]
 
     def file(self, text: str, place: Place) -> Path:
         try:
@@ -66,7 +67,7 @@ def read_job(path: Path, overrides: Sequence[str] = (), variables: Mapping[str, 
         problems = _first_causes([_in_plain_words(details) for details in error.errors()[: 2 * MAX_PROBLEMS]])
     if problems:
         raise JobError("\n".join(document.describe(*problem) for problem in problems[:MAX_PROBLEMS]))
-    return JobFile(path.absolute(), job, document, variables)
+    return JobFile(path.absolute(), job, document, variables, overrides)
 
 
 def _first_causes(problems: list[tuple[Place, str]]) -> list[tuple[Place, str]]:

@@ -9,6 +9,7 @@ from pydantic import BeforeValidator, Field, field_validator, model_validator
 import rigs
 from farm.job.direction import ChecksSection, Direction
 from farm.job.fabric import FabricSection
+from farm.job.hosts import ClusterSection, FarmSection
 from farm.job.section import OneOrMany, Section, Text, fault_at, one_of
 from farm.job.where import Where
 
@@ -69,6 +70,7 @@ class StabilitySection(Direction):
     characters: Annotated[OneOrMany[Text], Field(min_length=1)] | None = None
     clips: Annotated[OneOrMany[Text], Field(min_length=1)]
     max_frames: int | None = Field(default=None, ge=1)
+    keep: Literal["all", "failures"] = "all"  # whose caches
     sims: dict[Text, Direction] = Field(default_factory=dict)  # by `character/clip`, or a pattern of that
 
 
@@ -107,6 +109,8 @@ class Job(Direction):
     stability: StabilitySection | None = None
     shots: dict[Text, ShotSection] = Field(default_factory=dict)
     output: OutputSection = OutputSection()
+    farm: FarmSection = FarmSection()
+    cluster: ClusterSection | None = None
 
     @field_validator("version")
     @classmethod

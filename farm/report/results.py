@@ -1,20 +1,26 @@
-"""The report of a run, made from the plan and the store."""
+"""The report of a run, and its JSON."""
 
 import json
 import uuid
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, fields
 from datetime import UTC, datetime
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from farm.report.groups import Group, groups_of
-from farm.store import FORMAT, Store
+from farm.store import FORMAT
 
-Status = Literal["passed", "repaired", "failed", "error"]
-EXIT_STATUS: dict[Status, int] = {"passed": 0, "repaired": 0, "failed": 1, "error": 3}
+Status = Literal["passed", "repaired", "waived", "failed", "error", "not_run"]
+Change = Literal["new_failures", "fixed", "still_failing"]
+
+EXIT_STATUS: dict[Status, int] = {"passed": 0, "repaired": 0, "waived": 0, "failed": 1, "error": 3, "not_run": 3}
+CHANGES: tuple[Change, ...] = ("new_failures", "fixed", "still_failing")
+# What a finding has in a report that was written without it.
+_FINDING: dict[str, Any] = {"part_of": None, "call": "simulation", "cause": None, "vertices": []}
 
 
 @dataclass(frozen=True)
@@ -25,15 +31,37 @@ class SimResult:
     frames: int = 0
     cpu_seconds: float = 0.0
     reused: bool = False
+    change: Change | None = None
     findings: list[dict[str, Any]] = field(default_factory=list)
     remarks: list[dict[str, Any]] = field(default_factory=list)
     attempts: list[dict[str, Any]] = field(default_factory=list)
     fix: str | None = None
+    waiver: dict[str, Any] | None = None
     warnings: list[str] = field(default_factory=list)
     garments: list[str] = field(default_factory=list)
     caches: dict[str, dict[str, str]] = field(default_factory=dict)
     body: dict[str, str] = field(default_factory=dict)
+    cause: str | None = None
+    last_frame: int | None = None
+    log: str | None = None
+    host: str | None = None
+    retries: list[dict[str, Any]] = field(default_factory=list)
+    resumed_at: int | None = None
     key: str | None = None
+    inputs: dict[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def from_plain(cls, plain: Mapping[str, Any]) -> Self:
+        """Raises TypeError or LookupError on what is no sim of any release's report."""
+        known = {name: plain[name] for name in _FIELDS if name in plain}
+        known["findings"] = [
+            _FINDING | {"worst_frame": each["frame"], "last_frame": each["frame"]} | each
+            for each in plain.get("findings", ())
+        ]
+        known.setdefault("garments", list(plain.get("caches", ())))
+        if not isinstance(plain["id"], str) or plain["status"] not in EXIT_STATUS:
+            raise TypeError
+        return cls(**known)
 
     @property
     def first_findings(self) -> list[dict[str, Any]]:
@@ -41,45 +69,81 @@ class SimResult:
         return self.attempts[0]["findings"] if self.attempts else self.findings
 
     @property
+    def was_reached(self) -> bool:
+        """Whether the run got to it. If not, its status says nothing about the sim."""
+        return self.status != "not_run" and self.cause != "interrupted"
+
+    @property
     def files(self) -> list[Path]:
         return [Path(path) for formats in (*self.caches.values(), self.body) for path in formats.values()]
 
 
+_FIELDS = [each.name for each in fields(SimResult)]
+
+
+def run_name(started: datetime) -> str:
+    """Names sort by time."""
+    return f"{started:%Y%m%dT%H%M%S.%fZ}-{uuid.uuid4().hex[:6]}"
+
+
+def counts_of(statuses: Iterable[str]) -> dict[str, int]:
+    counts = Counter(statuses)
+    return {status: counts[status] for status in EXIT_STATUS}
+
+
 @dataclass(frozen=True)
 class Report:
+    name: str
     job: Path
     started: datetime
     sims: Sequence[SimResult]
+    overrides: Sequence[str] = ()
+    only: Sequence[str] = ()
+    previous: str | None = None  # the name of the run before it
+    set_aside: Mapping[str, str] = field(default_factory=dict)  # hosts and workers, with the reason
     finished: datetime = field(default_factory=lambda: datetime.now(UTC))
 
     @property
     def exit_status(self) -> int:
-        return max(EXIT_STATUS[sim.status] for sim in self.sims)
+        return max((EXIT_STATUS[sim.status] for sim in self.sims), default=0)
 
     @property
     def counts(self) -> dict[str, int]:
-        statuses = Counter(sim.status for sim in self.sims)
-        return {status: statuses[status] for status in EXIT_STATUS} | {"reused": sum(sim.reused for sim in self.sims)}
+        return counts_of(sim.status for sim in self.sims) | {"reused": sum(sim.reused for sim in self.sims)}
 
     @property
+    def changes(self) -> dict[str, list[str]]:
+        return {change: [sim.id for sim in self.sims if sim.change == change] for change in CHANGES}
+
+    @cached_property
     def groups(self) -> list[Group]:
         return groups_of((sim.id, sim.garments, sim.first_findings) for sim in self.sims)
 
-    def to_json(self) -> str:
-        report = {
+    def heading(self) -> dict[str, Any]:
+        return {
             "format": FORMAT,
             "drapefarm": version("drapefarm"),
+            "run": self.name,
             "job": str(self.job),
+            "set": list(self.overrides),
+            "only": list(self.only),
             "started": self.started.isoformat(timespec="seconds"),
             "wall_seconds": round((self.finished - self.started).total_seconds(), 3),
+            "cpu_seconds": round(sum(sim.cpu_seconds for sim in self.sims if not sim.reused), 3),
             "counts": self.counts,
-            "groups": [group.plain() for group in self.groups],
-            "sims": [vars(sim) for sim in self.sims],
+            "previous": self.previous,
+            "set_aside": dict(self.set_aside),
         }
-        return json.dumps(report, indent=1, allow_nan=False) + "\n"
 
-    def save(self, store: Store) -> Path:
-        """Keep it among the folder's reports, and as the latest one."""
-        contents, name = self.to_json().encode(), f"{self.started:%Y%m%dT%H%M%S.%fZ}-{uuid.uuid4().hex[:6]}.json"
-        store.write_file(store.root / "reports" / name, contents)
-        return store.write_file(store.root / "report.json", contents)
+    @cached_property
+    def json(self) -> str:
+        """With each sim and each group on a line of its own, to grep and to compare."""
+        lists = {"groups": [group.plain() for group in self.groups], "sims": [vars(sim) for sim in self.sims]}
+        lines = [
+            f' "{key}": {json.dumps(value)}' for key, value in (self.heading() | {"changes": self.changes}).items()
+        ]
+        for key, items in lists.items():
+            lines.append(
+                f' "{key}": [' + ",".join(f"\n  {json.dumps(item, allow_nan=False)}" for item in items) + "\n ]"
+            )
+        return "{\n" + ",\n".join(lines) + "\n}\n"

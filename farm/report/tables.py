@@ -1,102 +1,85 @@
-"""The report and the plan, for people. Names are shown as text, never read as markup or terminal codes."""
+"""The report and the plan, for people. No line is wrapped, so that a sim is one line to grep."""
 
-import json
-from collections.abc import Iterator, Sequence
-from typing import Any, TextIO
+from collections.abc import Sequence
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
+import typer
 
-from farm.plan import Sim
+from farm.folder.status import Status
+from farm.forecast import Forecast
+from farm.job.quantities import time_in_words
 from farm.report.results import Report, SimResult
-from farm.store import Store
+from farm.report.words import account, counted, counts_in_words, printable, summary, verdict
 
-_STYLES = {"passed": "green", "repaired": "yellow", "failed": "red", "error": "magenta"}
-
-
-def printable(text: str) -> str:
-    return "".join(c if c.isprintable() or c == "\n" else c.encode("unicode_escape").decode() for c in text)
-
-
-def console_on(stream: TextIO) -> Console:
-    """In a log nothing is wrapped, so that a sim is one line to grep."""
-    return Console(file=stream, markup=False, highlight=False, emoji=False, width=None if stream.isatty() else 100_000)
+MOST_ACCOUNTS = 40
+_COLOURS = {"passed": "green", "repaired": "yellow", "waived": "cyan", "failed": "red", "error": "magenta"}
+_MARKS = {"new_failures": " (new)", "fixed": " (fixed)"}
+_NUMBERS = ("frames", "cpu s")
 
 
-def verdict(sim: SimResult) -> str:
-    """What went wrong, in a line."""
-    findings = "; ".join(_in_words(finding) for finding in sim.first_findings if not finding["part_of"])
-    cure = f"cured by: {changes_in_words(sim.attempts[-1]['changes'])}" if sim.status == "repaired" else None
-    return "; ".join(filter(None, [findings, cure, sim.message]))
-
-
-def print_report(report: Report, console: Console) -> None:
-    table = _table("sim", "status", "frames", "cpu s", "findings")
-    for sim in report.sims:
-        status = Text(sim.status + (" (reused)" if sim.reused else ""), _STYLES[sim.status])
-        findings = verdict(sim) if sim.first_findings else ""
-        table.add_row(printable(sim.id), status, str(sim.frames), f"{sim.cpu_seconds:.1f}", printable(findings))
-    console.print(table)
-    for sim in report.sims:
-        if lines := list(_account(sim)):
-            console.print(printable("\n  ".join([f"\n{sim.id}", *lines])), soft_wrap=True)
+def print_report(report: Report) -> None:
+    print_sims(report.sims, marked=report.previous is not None)
+    accounts = [lines for sim in report.sims if len(lines := [f"\n{sim.id}", *account(sim)]) > 1]
+    if len(accounts) > MOST_ACCOUNTS:
+        accounts[MOST_ACCOUNTS:] = [[f"\nThe report tells of {counted(len(accounts) - MOST_ACCOUNTS)} more."]]
     if shared := [group.summary for group in report.groups if len(group.sims) > 1]:
-        console.print(printable("\n  ".join(["\nAcross the run", *shared])), soft_wrap=True)
-    counts = ", ".join(f"{count} {name}" for name, count in report.counts.items() if count)
-    console.print(f"\n{_sims(len(report.sims))}: {counts}")
+        accounts.append(["\nAcross the run", *shared])
+    if report.set_aside:
+        accounts.append(["\nNot used", *(f"{host}: {reason}" for host, reason in report.set_aside.items())])
+    for lines in accounts:
+        typer.echo(printable("\n  ".join(lines)))
+    typer.echo(f"\n{summary(report)}")
 
 
-def print_plan(sims: Sequence[Sim], store: Store | None, console: Console) -> None:
-    table = _table("sim", "does", "garments", "body key", "sim key")
+def print_sims(sims: Sequence[SimResult], marked: bool = True) -> None:
+    rows = []
     for sim in sims:
-        if (stage := sim.stage) is None:
-            table.add_row(printable(sim.id), Text("error", _STYLES["error"]))
-            continue
-        does = "reuse" if store and store.find(stage.kind, stage.key) else "check" if stage.only_checks else "simulate"
-        garments = ", ".join(garment.name for garment in stage.garments)
-        table.add_row(printable(sim.id), does, printable(garments), stage.body.key[:10], stage.key[:10])
-    console.print(table)
-    console.print(_sims(len(sims)))
+        status = sim.status + (_MARKS.get(sim.change or "", "") if marked else "") + " (reused)" * sim.reused
+        rows.append((sim.id, status, str(sim.frames), f"{sim.cpu_seconds:.1f}", verdict(sim)))
+    _print_table(("sim", "status", "frames", "cpu s", "findings"), rows)
 
 
-def _table(*headers: str) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for header in headers:
-        table.add_column(header, justify="right" if header in ("frames", "cpu s") else "left", overflow="fold")
-    return table
+def print_status(status: Status) -> None:
+    for run in status.live:
+        state = run.state
+        where = f"{state['job']}, since {state['started']} on {state['host'].partition('+')[0]}"
+        done = f"Done, of {counted(state['sims'])}: {counts_in_words(state['counts']) or 'none'}"
+        left = f", {time_in_words(state['seconds_left'])} left" if state["seconds_left"] else ""
+        lines = (
+            [f"Running: {where}", done + left, *state["running"]]
+            if run.is_alive
+            else [f"Died: {where}", done, "The same command goes on from there."]
+        )
+        typer.echo(printable("\n  ".join(lines)))
+    if run_ := status.last_run:
+        typer.echo(printable(f"Last run: {run_['job']}, at {run_['started']}: {counts_in_words(run_['counts'])}"))
+        if status.sims:
+            print_sims(status.sims)
+        typer.echo(f"Now, of {counted(sum(status.counts.values()))}: {counts_in_words(status.counts) or 'no verdict'}")
 
 
-def _sims(count: int) -> str:
-    return f"{count} sim" + "s" * (count != 1)
+def print_plan(forecasts: Sequence[Forecast]) -> None:
+    rows = []
+    for each in forecasts:
+        garments = ", ".join(garment.name for garment in each.sim.stage.garments) if each.sim.stage else ""
+        seconds = "" if each.cpu_seconds is None else f"{each.cpu_seconds:.1f}"
+        rows.append((each.sim.id, each.does, garments, seconds, each.why))
+    _print_table(("sim", "does", "garments", "cpu s", "why"), rows)
+    due = [each.cpu_seconds for each in forecasts if each.is_due]
+    cost = f", in about {time_in_words(sum(filter(None, due)))} of CPU" if any(due) else ""
+    typer.echo(f"{counted(len(forecasts))}: {len(due):,} to run{cost}")
 
 
-def _in_words(finding: dict[str, Any]) -> str:
-    measure = "not finite" if finding["value"] is None else f"{finding['value']:.3g} > {finding['limit']:.3g}"
-    return f"{finding['kind']}: {finding['garment']} at {finding['region']} from frame {finding['frame']} ({measure})"
-
-
-def changes_in_words(changes: dict[str, Any], prefix: str = "") -> str:
-    return ", ".join(
-        changes_in_words(value, f"{prefix}{key}.") if isinstance(value, dict) else f"{prefix}{key}={json.dumps(value)}"
-        for key, value in changes.items()
-    )
-
-
-def _account(sim: SimResult) -> Iterator[str]:
-    """Whom to call, and what was tried. Of a sim that passed, only the glitches in its animation are news."""
-    causes = [finding["cause"]["message"] for finding in sim.first_findings if finding["cause"]]
-    for finding in sim.first_findings:
-        if not finding["part_of"]:
-            why = finding["cause"]["message"] if finding["cause"] else "no fault of the input explains it"
-            yield f"{finding['kind']} of {finding['garment']}: call {finding['call']}: {why}"
-    for remark in sim.remarks:
-        if remark["kind"] in ("teleport", "spike") and remark["message"] not in causes:
-            yield f"{remark['kind']}: call animation: {remark['message']}"
-    for attempt in sim.attempts[1:]:
-        kinds = ", ".join(dict.fromkeys(finding["kind"] for finding in attempt["findings"]))
-        yield f"tried {changes_in_words(attempt['changes'])}: {attempt['status']}" + (f" ({kinds})" if kinds else "")
-    if sim.fix:
-        yield "To keep the cure, merge this into the job:"
-        yield from (f"  {line}" for line in sim.fix.splitlines())
+def _print_table(heading: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """The second column is a status."""
+    cells = [heading, *([printable(cell).replace("\n", " ") for cell in row] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    lines = []
+    for row in cells:
+        padded = [
+            cell.rjust(width) if name in _NUMBERS else cell.ljust(width * (name != heading[-1]))
+            for name, cell, width in zip(heading, row, widths, strict=True)
+        ]
+        if colour := _COLOURS.get(row[1].partition(" ")[0]):
+            padded[1] = typer.style(padded[1], fg=colour)
+        lines.append("  ".join(padded).rstrip())
+    typer.echo("\n".join([typer.style(lines[0], bold=True), *lines[1:]]))

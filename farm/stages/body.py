@@ -1,13 +1,10 @@
-"""The body stage: the cleaned collision body on every frame, preroll included.
+"""The body stage: the cleaned collision body on every frame, preroll included, stored as packed frames."""
 
-It is stored as `points.bin`: for each frame a float64 origin, then float32 offsets from it. That is as exact at the end
-of a long run as at its start.
-"""
-
+import math
 import time
 from collections.abc import Generator, Iterator
 from functools import lru_cache
-from itertools import islice, tee
+from itertools import chain, islice, tee
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +12,9 @@ import numpy as np
 import rigs
 import solver
 from farm.errors import FarmError
+from farm.stages.checkpoints import Checkpoints
 from farm.stages.keyed import BodyStage, MeshInput
+from farm.stages.packing import packed, packed_size, unpacked
 from farm.store import Store
 from rigs.motion.glitches import Glitch, Placement, Steadied, steadied
 
@@ -34,8 +33,8 @@ class BodyFrame(NamedTuple):
 class BodyMotion:
     """A body on its clip. Its frames are read from the store, or else made and stored as they are asked for."""
 
-    def __init__(self, stage: BodyStage, store: Store) -> None:
-        self.stage, self.store = stage, store
+    def __init__(self, stage: BodyStage, store: Store, checkpoint_seconds: float = math.inf) -> None:
+        self.stage, self.store, self._checkpoint_seconds = stage, store, checkpoint_seconds
         self.body = _load_body(stage.mesh)
         self.animation = rigs.load_animation(
             stage.animation.path,
@@ -52,13 +51,11 @@ class BodyMotion:
         record = store.find(stage.kind, stage.key)
         self.reused = record is not None
         self.cpu_seconds: float = record["cpu_seconds"] if record else 0.0  # in the body volume, whichever sim ran it
-        self._layout = np.dtype([("origin", "<f8", 3), ("offsets", "<f4", self.body.points.shape)])
 
     def frames(self) -> Generator[BodyFrame, None, None]:
         """Fresh frames pass through their stored form too, so that reuse changes no bit of a sim."""
         for animated, data in self._stored() if self.reused else self._fresh():
-            frame = np.frombuffer(data, self._layout)[0]
-            yield BodyFrame(*animated, frame["origin"] + frame["offsets"])
+            yield BodyFrame(*animated, unpacked(data))
 
     def _animated(self) -> Iterator[Steadied]:
         poses, size = self.animation.poses(), float(np.ptp(self.body.points, axis=0).max())
@@ -68,18 +65,16 @@ class BodyMotion:
     def _stored(self) -> Iterator[tuple[Steadied, bytes]]:
         with (self.store.folder(self.stage.kind, self.stage.key) / POINTS).open("rb") as file:
             for animated in self._animated():
-                yield animated, file.read(self._layout.itemsize)
+                yield animated, file.read(packed_size(len(self.body.points)))
 
     def _fresh(self) -> Iterator[tuple[Steadied, bytes]]:
         """A sim that stops early leaves no stored body."""
-        started = time.process_time()
-        volume = solver.BodyVolume(self.body.points, self.body.triangles, self.stage.settings, fps=self.stage.fps)
-        frames, ahead = tee(self._animated())
-        with self.store.draft() as draft:
+        with self.store.draft() as draft, Checkpoints(self.stage, self.store, self._checkpoint_seconds) as checkpoints:
+            frames = self._animated()
             with (draft / POINTS).open("wb") as file:
-                for animated, cleaned in zip(frames, volume.clean(frame.pose.points for frame in ahead), strict=True):
-                    origin = animated.pose.points.mean(axis=0).round()
-                    data = np.array((origin, cleaned - origin), self._layout).tobytes()
+                started = time.process_time()
+                replayed = zip(islice(frames, checkpoints.done), checkpoints.frames(), strict=True)
+                for animated, data in chain(replayed, self._cleaned(frames, checkpoints)):
                     file.write(data)
                     self.cpu_seconds += time.process_time() - started
                     yield animated, data
@@ -93,6 +88,16 @@ class BodyMotion:
                 "cpu_seconds": self.cpu_seconds,
             }
             self.store.commit(self.stage.kind, self.stage.key, draft, record)
+            checkpoints.clear()
+
+    def _cleaned(self, frames: Iterator[Steadied], checkpoints: Checkpoints) -> Iterator[tuple[Steadied, bytes]]:
+        volume = solver.BodyVolume(self.body.points, self.body.triangles, self.stage.settings, fps=self.stage.fps)
+        if checkpoints.done:
+            volume.restore(checkpoints.state())
+        frames, ahead = tee(frames)
+        for animated, cleaned in zip(frames, volume.clean(frame.pose.points for frame in ahead), strict=True):
+            checkpoints.add(data := packed(cleaned, animated.pose.points), volume.save)
+            yield animated, data
 
 
 @lru_cache(maxsize=4)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Generator, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,9 @@ import rigs
 import solver
 from farm.errors import FarmError
 from farm.stages.body import BodyFrame, BodyMotion
+from farm.stages.checkpoints import Checkpoints
 from farm.stages.keyed import GarmentInput, SimStage
+from farm.stages.packing import packed, unpacked
 from rigs.caches import CacheFrames
 
 # The shot's frame number, the body, and the points of each garment.
@@ -58,27 +60,32 @@ def ignored_vertices(stage: SimStage, body: rigs.Body) -> np.ndarray:
     return np.flatnonzero(ignored)
 
 
-def simulated(stage: SimStage, motion: BodyMotion, outfit: Sequence[Worn], beat: Callable[[int], None]) -> ClothFrames:
-    """Every frame, preroll included. Without a preroll, the first is the cloth as the skin carries it there."""
-    body, animation = motion.body, motion.animation
-    garments = [worn.garment for worn in outfit]
-    cloth = solver.Cloth(
-        garments,
-        body.points,
-        body.triangles,
-        fps=stage.body.fps,
-        settings=stage.settings,
-        threads=stage.threads,
-        ignored=ignored_vertices(stage, body),
-    )
-    if animation.preroll_frames:
+def simulated(
+    stage: SimStage, motion: BodyMotion, outfit: Sequence[Worn], beat: Callable[[int], None], checkpoints: Checkpoints
+) -> ClothFrames:
+    """Every frame, preroll included. Without a preroll, the first is the cloth as the skin carries it there.
+
+    Fresh frames pass through their checkpointed form too, so that resuming changes no bit of a sim.
+    """
+    body, animation, garments = motion.body, motion.animation, [worn.garment for worn in outfit]
+    options: dict[str, Any] = {
+        "settings": stage.settings,
+        "threads": stage.threads,
+        "ignored": ignored_vertices(stage, body),
+    }
+    cloth = solver.Cloth(garments, body.points, body.triangles, fps=stage.body.fps, **options)
+    if checkpoints.done:
+        cloth.restore(checkpoints.state())
+    elif animation.preroll_frames:
         cloth.restart(animation.start.points)
+    replayed, borders = checkpoints.frames(), np.cumsum([len(garment.points) for garment in garments[:-1]], dtype=int)
     for number, frame in _numbered(stage, motion, beat):
-        if number == stage.first_frame and not animation.preroll_frames:
-            cloth.restart(frame.points)
-            yield number, frame, cloth.points
-        else:
-            yield number, frame, cloth.advance(frame.points)
+        if (data := next(replayed, None)) is None:
+            if starts := number == stage.first_frame and not animation.preroll_frames:
+                cloth.restart(frame.points)
+            data = packed(np.vstack(cloth.points if starts else cloth.advance(frame.points)), frame.points)
+            checkpoints.add(data, cloth.save)
+        yield number, frame, np.split(unpacked(data), borders)
 
 
 def played_back(

@@ -1,14 +1,17 @@
 """The stages as the plan knows them. A stage reads only its fields, and all that shape its result go into its key."""
 
+import math
 from dataclasses import dataclass, field, fields
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import ClassVar
 
 import rigs
 from farm.job.schema import OutputSection, Pin
-from farm.keys import InputFile, code_version, key_of
+from farm.keys import InputFile, code_version, key_of, shared_key_of
 from farm.store import FORMAT
 from solver import BodySettings, ClothSettings, Fabric
+
+OUTPUT, CODE = "output", "drapefarm"  # among a sim's digests, the two that are not its inputs
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,11 @@ class GarmentInput:
     limits: dict[str, float]  # of the checks, where the job sets them
     theirs: InputFile | None  # a cache from another program, to be checked in place of a sim
 
+    @cached_property
+    def digests(self) -> dict[str, str]:
+        settings = key_of(self.fabric, self.constraints, self.limits)
+        return {f"mesh of {self.name}": key_of(self.mesh, self.theirs), f"settings of {self.name}": settings}
+
 
 @dataclass(frozen=True)
 class Stage:
@@ -35,8 +43,9 @@ class Stage:
 
     @cached_property
     def key(self) -> str:
-        settings = {each.name: getattr(self, each.name) for each in fields(self) if each.compare}
-        return key_of(self.kind, FORMAT, code_version(*self.code), settings)
+        values = (getattr(self, each.name) for each in fields(self) if each.compare)
+        keys = [value.key if isinstance(value, Stage) else shared_key_of(value) for value in values]
+        return key_of(self.kind, FORMAT, code_version(*self.code), keys)
 
 
 @dataclass(frozen=True)
@@ -44,7 +53,7 @@ class BodyStage(Stage):
     """Retarget, preroll, skin and body volume. Every outfit on this body and clip shares it."""
 
     kind = "body"
-    code = ("solver", "rigs", "farm/stages/body.py")
+    code = ("solver", "rigs", "farm/stages/body.py", "farm/stages/packing.py")
 
     mesh: MeshInput
     animation: InputFile
@@ -73,7 +82,9 @@ class SimStage(Stage):
     ignore: tuple[str, ...]  # regions of the body
     first_frame: int
     output: OutputSection
+    keeps_passing: bool  # whether a sim that passes keeps its caches
     threads: int = field(default=1, compare=False)  # any number gives the same bytes
+    checkpoint_seconds: float = field(default=math.inf, compare=False)
 
     @property
     def only_checks(self) -> bool:
@@ -83,3 +94,21 @@ class SimStage(Stage):
     def inputs(self) -> list[InputFile]:
         own = [file for garment in self.garments for file in (garment.mesh.file, garment.theirs) if file]
         return [*self.body.inputs, *own]
+
+    @property
+    def digests(self) -> dict[str, str]:
+        """What goes into the key, in the parts by which a user would tell one run from the last."""
+        body = self.body
+        settings = body.fps, body.preroll, body.frames, body.max_frames, body.settings, body.despike
+        digests = {
+            "body": shared_key_of(body.mesh),
+            "animation": body.animation.digest,
+            **{name: digest for garment in self.garments for name, digest in garment.digests.items()},
+            "settings": _key_of_settings(*settings, self.settings, self.ignore, self.first_frame),
+            OUTPUT: _key_of_settings(self.output, self.keeps_passing),
+            CODE: code_version(*self.code),
+        }
+        return {name: digest[:10] for name, digest in digests.items()}
+
+
+_key_of_settings = lru_cache(maxsize=64)(key_of)

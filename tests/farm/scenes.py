@@ -4,7 +4,10 @@ import json
 import struct
 import subprocess
 import sys
+import threading
+from contextlib import contextmanager
 from dataclasses import dataclass
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
 import numpy as np
@@ -119,6 +122,28 @@ def drapefarm(*arguments, timeout=400, **options):
     done = subprocess.run(command, capture_output=True, text=True, timeout=timeout, check=False, **options)
     assert "Traceback" not in done.stderr, done.stderr
     return done
+
+
+@contextmanager
+def webhook():
+    """A server on loopback: its address, and the JSON that has been posted to it."""
+    posts = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            posts.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(204)
+            self.end_headers()
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}", posts
+        finally:
+            server.shutdown()
 
 
 def sims_of(done):

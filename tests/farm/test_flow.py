@@ -4,31 +4,15 @@ import json
 import os
 import signal
 import subprocess
-import time
-import urllib.request
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import psutil
 import pytest
 from distributed import LocalCluster
 
-from farm.flow.prefect_server import prefect_server
-from tests.farm.scenes import COMMAND, drapefarm, sims_of, sway, write_pc2
-
-
-def wait_for(condition, seconds=240):
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
-    return result
-
-
-def running(process):
-    with suppress(psutil.NoSuchProcess):
-        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
-    return False
+from tests.farm.hosts import children_of, from_prefect, running, started, wait_for
+from tests.farm.scenes import COMMAND, drapefarm, sims_of, spiked, sway, write_pc2
 
 
 @contextmanager
@@ -86,20 +70,24 @@ def test_the_demo(tmp_path):
     assert (tmp_path / "assets/mocap/walk.bvh").is_file()
 
 
-def test_the_users_own_scheduler_and_prefect_server(job, simulate, monkeypatch):
-    def states(kind):
-        request = urllib.request.Request(f"{os.environ['PREFECT_API_URL']}/{kind}/filter", method="POST")
-        with urllib.request.urlopen(request) as answer:
-            return {run["name"]: run["state_type"] for run in json.load(answer)}
+def test_the_users_own_scheduler_and_prefect_server(job, simulate, prefect):
+    def states(kind, **having):
+        runs = from_prefect(prefect["PREFECT_API_URL"], kind)
+        return {
+            run["id" if kind == "flow_runs" else "name"]: run["state_type"]
+            for run in runs
+            if having.items() <= run.items()
+        }
 
     short = "--set=shots.short={frames: 1-50, cast: {form: {animation: sway.pc2}}}"
-    monkeypatch.setattr(os, "environ", os.environ.copy())
-    cluster = LocalCluster(n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address="127.0.0.1:0")
-    with prefect_server(), cluster:
+    with LocalCluster(n_workers=1, threads_per_worker=2, host="127.0.0.1", dashboard_address="127.0.0.1:0") as cluster:
         options = "--out", job.parent / "farm", "--scheduler", cluster.scheduler_address, "--json", short
-        done = drapefarm("run", job, *options, env=os.environ)
-        assert list(states("flow_runs").values()) == ["COMPLETED"]
-        wait_for(lambda: states("task_runs") == {"sway/form": "COMPLETED", "short/form": "FAILED"}, 60)
+        done = drapefarm("run", job, *options, env=os.environ | prefect)
+    ((flow_run, state),) = states("flow_runs", parameters={"job": str(job)}).items()
+    assert state == "COMPLETED"
+    wait_for(
+        lambda: states("task_runs", flow_run_id=flow_run) == {"sway/form": "COMPLETED", "short/form": "FAILED"}, 60
+    )
     assert done.returncode == 3
     assert "has 8 frames" in sims_of(done)["short/form"]["message"]
     cache = Path(sims_of(done)["sway/form"]["caches"]["skirt"]["pc2"])
@@ -128,3 +116,31 @@ def test_a_stopped_run_leaves_nothing_running(job, stop):
         assert driver.returncode == 3
         assert "interrupted" in json.loads(output)["sims"][0]["message"]
         assert "Traceback" not in errors
+
+
+def test_a_crash_spoils_only_its_own_sim_and_a_failure_is_repaired(job, prefect):
+    write_pc2(job.parent / "long.pc2", sway(20_000))
+    write_pc2(job.parent / "sway.pc2", spiked())
+    options = (
+        "--out",
+        job.parent / "out",
+        "--json",
+        "--workers=1",
+        "--set=repair=true",
+        "--set=shots.z.cast.form.animation=long.pc2",
+    )
+    with started(*COMMAND, "run", job, *options, env=prefect, stdout=subprocess.PIPE) as driver:
+        wait_for(lambda: any(path.stat().st_size > 20_000 for path in job.parent.glob("out/store/drafts/*/skirt.pc2")))
+        children_of(driver)[0].send_signal(signal.SIGSEGV)
+        repaired, crashed = json.loads(driver.communicate(timeout=200)[0])["sims"]
+    assert [(sim["status"], sim["cause"], sim["retries"]) for sim in (repaired, crashed)] == [
+        ("repaired", None, []),
+        ("error", "crash", []),
+    ]
+    assert (crashed["last_frame"] > 0, "Segmentation fault" in Path(crashed["log"]).read_text()) == (True, True)
+
+
+def test_a_budget_stops_the_farm(job, prefect):
+    write_pc2(job.parent / "sway.pc2", sway(20_000))
+    done = drapefarm("run", job, "--out", job.parent / "out", "--json", "--budget=15s", env=os.environ | prefect)
+    assert (done.returncode, sims_of(done)["sway/form"]["status"]) == (3, "not_run")

@@ -1,16 +1,15 @@
 """The warm child, with real faults: signals from outside stand for a crash or a hang within."""
 
 import signal
-import threading
-from contextlib import closing
 
 import pytest
 
-from farm.flow.worker import Child, Limits
+from farm.errors import Stopped
+from farm.flow.keeper import Keeper, Limits
 from farm.job.reader import read_job
 from farm.plan import plan_job
 from farm.store import Store
-from tests.farm.scenes import sway, write_pc2
+from tests.farm.scenes import drapefarm, sims_of, sway, write_pc2
 
 
 @pytest.fixture
@@ -19,48 +18,68 @@ def store(job):
 
 
 @pytest.fixture
-def child():
-    with closing(Child(Limits())) as child:
-        assert child.warm_up() is None
-        yield child
+def keeper():
+    with Keeper() as keeper:
+        yield keeper
 
 
 def stage_of(job, *overrides):
     return plan_job(read_job(job, overrides))[0].stage
 
 
-def test_a_child_outlasts_bad_input_and_runs_sim_after_sim(job, store, child):
-    assert "has 8 frames" in child.run(stage_of(job, "shots.sway.frames=1-99"), store)
+def idle(_):
+    pass
+
+
+def test_a_child_outlasts_bad_input_and_runs_sim_after_sim(job, store, keeper):
+    fault = keeper.run(stage_of(job, "shots.sway.frames=1-99"), store, idle, Limits())
+    assert (fault.cause, "has 8 frames" in fault.message) == ("input", True)
+    child = keeper.process.pid
     for stage in (stage_of(job), stage_of(job, "fps=30")):
-        assert child.run(stage, store) is None
+        assert keeper.run(stage, store, idle, Limits()) is None
         assert store.find(stage.kind, stage.key)["frames"] == 8
-    assert child.alive
+    assert keeper.process.pid == child
 
 
 @pytest.mark.parametrize(
-    ("fault", "words"), [(signal.SIGSEGV, "killed by SIGSEGV on frame"), (signal.SIGSTOP, "hung on frame")]
+    ("blow", "cause", "words"),
+    [
+        (signal.SIGSEGV, "crash", "killed by SIGSEGV on frame"),
+        (signal.SIGKILL, "killed", "killed by SIGKILL on frame"),
+        (signal.SIGSTOP, "hang", "hung on frame"),
+    ],
 )
-def test_a_crash_or_a_hang_comes_back_as_a_message(job, store, child, fault, words):
+def test_a_crash_or_a_hang_comes_back_with_its_cause_its_log_and_its_last_frame(job, store, keeper, blow, cause, words):
     write_pc2(job.parent / "sway.pc2", sway(2000))
-    done = threading.Event()
+    struck = []
 
-    def strike_once_frames_flow():
-        while not done.wait(0.01):
-            if any(path.stat().st_size > 20_000 for path in store.root.glob("store/drafts/*/skirt.pc2*")):
-                child.process.send_signal(fault)
-                return
+    def strike(frame):
+        if frame >= 5 and not struck:
+            struck.append(keeper.process.send_signal(blow))
 
-    child.limits = Limits(frame_seconds=4)
-    threading.Thread(target=strike_once_frames_flow).start()
-    try:
-        assert words in child.run(stage_of(job), store)
-    finally:
-        done.set()
-    assert not child.alive
+    fault = keeper.run(stage_of(job), store, strike, Limits(hang=5))
+    assert (fault.cause, words in fault.message, fault.last_frame >= 5) == (cause, True, True)
+    assert ("pipeline.py" in fault.log) == (cause == "crash")
     assert not list(store.root.glob("store/*/*"))
 
 
-def test_too_much_memory_comes_back_as_a_message(job, store, child):
-    child.limits = Limits(memory_share=1e-6)
-    assert "outgrew" in child.run(stage_of(job), store)
-    assert not child.alive
+def test_a_sim_that_is_called_off_takes_its_process_with_it(job, store, keeper):
+    write_pc2(job.parent / "sway.pc2", sway(2000))
+    children = set()
+
+    def call_off(frame):
+        children.add(keeper.process)
+        if frame > 0:
+            raise Stopped
+
+    with pytest.raises(Stopped):
+        keeper.run(stage_of(job), store, call_off, Limits())
+    assert [child.returncode for child in children] == [-signal.SIGKILL]
+
+
+def test_too_much_memory_is_an_error_with_a_log(job):
+    done = drapefarm("sim", job, "--out", job.parent / "out", "--json", "--set=farm.memory=20MB")
+    sim = sims_of(done)["sway/form"]
+    assert (done.returncode, sim["status"], sim["cause"]) == (3, "error", "memory")
+    assert "outgrew its 20 MB" in sim["message"]
+    assert sim["message"] in (job.parent / sim["log"]).read_text()

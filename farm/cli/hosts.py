@@ -1,0 +1,46 @@
+"""The commands that make a host ready."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from farm.cli import options
+from farm.errors import JobError
+
+
+def worker(
+    scheduler: Annotated[str, typer.Argument(metavar="ADDRESS", help="The Dask scheduler, as in tcp://head:8786.")],
+    workers: options.Workers = None,
+    map_: Annotated[
+        list[str] | None,
+        typer.Option("--map", metavar="THEIRS=OURS", help="Where the driver's folder is here. Repeatable."),
+    ] = None,
+    host: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Of this host, for the scheduler to reach.")
+    ] = None,
+    tls_ca: options.TlsCa = None,
+    tls_cert: options.TlsCert = None,
+    tls_key: options.TlsKey = None,
+) -> None:
+    """Join a Dask cluster, and run its sims on this host."""
+    path_map = {}
+    for pair in map_ or ():
+        theirs, _, ours = pair.partition("=")
+        if not (ours and Path(theirs).is_absolute()):
+            raise JobError(f"--map {pair}: write it as /the/drivers/folder=/this/hosts/folder")
+        path_map[theirs] = str(Path(ours).absolute())
+    tls = options.tls_of(scheduler, tls_ca, tls_cert, tls_key)
+    from farm.flow.join import join
+
+    join(scheduler, workers, host, path_map, tls)
+
+
+def compile_() -> None:
+    """Fill the kernel cache, or load it and end."""
+    from farm.in_process import warm_up
+    from farm.kernel_cache import use_kernel_cache
+
+    warm_up(lambda line: print(line, file=sys.stderr))
+    print(f"The kernels are in {use_kernel_cache()}")

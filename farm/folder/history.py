@@ -1,0 +1,129 @@
+"""What a folder's reports add up to: its runs, and the latest word on each sim, whichever run had it.
+
+The reports are the truth. `store/history.json` saves reading them all, and is brought up to date by whoever opens it.
+"""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from farm.errors import FarmError
+from farm.report.results import Change, SimResult
+from farm.stages.keyed import CODE, OUTPUT
+from farm.store import FORMAT, Store
+
+INDEX_VERSION = 1
+FAILING, GOOD = ("failed", "error"), ("passed", "repaired")
+DAMAGE = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
+
+
+class Good(NamedTuple):
+    """A sim's last result that was not a failure."""
+
+    run: str
+    key: str | None
+    inputs: dict[str, str]
+
+
+class Standing(NamedTuple):
+    status: str
+    run: str
+    since: str  # the run from which it has been failing, or not
+    cpu_seconds: float  # when it last got to a verdict
+    keys: list[str]  # of its results, the one that is shown first
+    inputs: dict[str, str]
+    good: Good | None
+
+
+class History:
+    def __init__(self, store: Store) -> None:
+        self._store, self._index = store, store.root / "store" / "history.json"
+        self.runs: dict[str, dict[str, Any]] = {}  # each report's heading, the oldest first
+        self.sims: dict[str, Standing] = {}
+        names = sorted(path.stem for path in (store.root / "reports").glob("*.json"))
+        if not self._load() or not set(self.runs) <= set(names):
+            self.runs, self.sims = {}, {}
+        if unread := [name for name in names if name not in self.runs]:
+            for name in unread:
+                with suppress(*DAMAGE):  # a damaged report is as good as none
+                    self.add(name, *read_report(store, name))
+            self.save()
+
+    @property
+    def last_run(self) -> dict[str, Any]:
+        if not self.runs:
+            raise FarmError(f"{self._store.root}: holds no report; give the folder that a run had as its --out")
+        return self.runs[max(self.runs)]
+
+    def add(self, name: str, heading: Mapping[str, Any], sims: Sequence[SimResult]) -> None:
+        self.runs[name] = {"set": [], "only": [], "cpu_seconds": 0.0, **heading, "run": name}
+        for sim in sims:
+            if sim.was_reached:
+                self.sims[sim.id] = _standing(name, sim, self.sims.get(sim.id))
+
+    def save(self) -> None:
+        with suppress(FarmError):  # a folder that cannot be written to can still be looked at
+            index = {"format": FORMAT, "version": INDEX_VERSION, "runs": self.runs, "sims": self.sims}
+            self._store.write_file(self._index, json.dumps(index).encode())
+
+    def change_of(self, sim: SimResult) -> Change | None:
+        was_failing = sim.id in self.sims and self.sims[sim.id].status in FAILING
+        if sim.was_reached and sim.status in FAILING:
+            return "still_failing" if was_failing else "new_failures"
+        return "fixed" if was_failing and sim.status in GOOD else None
+
+    def latest(self, ids: Sequence[str]) -> Iterator[SimResult]:
+        """These sims in full, each from the last run that reached it."""
+        for name in sorted({self.sims[id_].run for id_ in ids}):
+            wanted = {id_ for id_ in ids if self.sims[id_].run == name}
+            try:
+                sims = [sim for sim in read_report(self._store, name)[1] if sim.id in wanted]
+            except DAMAGE:
+                sims = []
+            yield from sims
+            for id_ in sorted(wanted - {sim.id for sim in sims}):
+                yield SimResult(id_, "error", f"reports/{name}.json is damaged; run the job again", cause="storage")
+
+    def _load(self) -> bool:
+        with suppress(*DAMAGE):
+            index = json.loads(self._index.read_bytes())
+            if index["version"] == INDEX_VERSION:
+                self.runs = dict(index["runs"])
+                self.sims = {
+                    id_: Standing._make([*row[:-1], row[-1] and Good(*row[-1])]) for id_, row in index["sims"].items()
+                }
+                return True
+        return False
+
+
+def read_report(store: Store, name: str) -> tuple[dict[str, Any], list[SimResult]]:
+    """Its heading, and those of its sims that are whole. Raises one of `DAMAGE`."""
+    heading, sims = json.loads((store.root / "reports" / f"{name}.json").read_bytes()), []
+    for plain in heading.pop("sims"):
+        with suppress(*DAMAGE):
+            sims.append(SimResult.from_plain(plain))
+    return {key: value for key, value in heading.items() if key not in ("groups", "changes")}, sims
+
+
+def differences(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
+    """The names of the digests that differ. A result from a release that kept none differs in its code."""
+    return [name for name in {**now, **before} if before.get(name) != now.get(name)] if before else [CODE]
+
+
+def inputs_differ(before: Mapping[str, str], now: Mapping[str, str]) -> bool:
+    return bool(set(differences(before, now)) - {CODE, OUTPUT})
+
+
+def _standing(run: str, sim: SimResult, before: Standing | None) -> Standing:
+    is_same = before and (before.status in GOOD) == (sim.status in GOOD)
+    keys = [key for key in (sim.key, *(attempt.get("key") for attempt in sim.attempts)) if key]
+    return Standing(
+        status=sim.status,
+        run=run,
+        since=before.since if before and is_same else run,
+        cpu_seconds=sim.cpu_seconds or (before.cpu_seconds if before else 0.0),
+        keys=list(dict.fromkeys(keys)),
+        inputs=sim.inputs,
+        good=Good(run, sim.key, sim.inputs) if sim.status in GOOD else before.good if before else None,
+    )

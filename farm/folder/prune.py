@@ -1,0 +1,76 @@
+"""Freeing the space of results that no recent run points to. Reports and waivers are never touched."""
+
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from farm.errors import FarmError
+from farm.folder.history import DAMAGE, History, read_report
+from farm.folder.live import live_runs
+from farm.store import Store
+
+ABANDONED = 2 * 24 * 3600  # s after which a draft or a checkpoint is nobody's
+
+
+class Litter(NamedTuple):
+    kind: str
+    folder: Path
+    size: int
+
+
+def find_litter(store: Store, runs: int) -> list[Litter]:
+    """All but the last so many runs' results, each sim's latest and last good one, their bodies, and what is newer."""
+    if any(run.is_alive for run in live_runs(store)):
+        raise FarmError(f"{store.root}: a run is using it; prune when `drapefarm status` shows none")
+    history = History(store)
+    reported = (store.root / "reports" / f"{history.last_run['run']}.json").stat().st_mtime
+    wanted = {key for sim in history.sims.values() for key in (*sim.keys, sim.good and sim.good.key)}
+    for name in sorted(history.runs)[-runs:]:
+        with suppress(*DAMAGE):
+            sims = read_report(store, name)[1]
+            wanted.update(each.get("key") for sim in sims for each in (vars(sim), *sim.attempts))
+    # Shards that `report` has not gathered yet, and runs that were killed, have left results that no report lists.
+    wanted.update(key for key in store.keys("sim") if _changed(store.folder("sim", key)) > reported)
+    wanted |= {record.get("body_key") for key in wanted if key and (record := store.find("sim", key))}
+    return [Litter(kind, folder, _size(folder)) for kind, folder in _unwanted(store, wanted, reported)]
+
+
+def remove(store: Store, litter: list[Litter]) -> None:
+    for each in litter:
+        store.discard(each.kind, each.folder.name)
+        shutil.rmtree(each.folder, ignore_errors=True)
+    store.sweep()
+    for folder, _, names in os.walk(store.root / "caches", topdown=False):
+        with suppress(OSError):
+            for link in (Path(folder, name) for name in names):
+                if link.is_symlink() and not link.exists():
+                    link.unlink()
+            Path(folder).rmdir()  # if that has emptied it
+
+
+def _unwanted(store: Store, wanted: set[str | None], reported: float) -> Iterator[tuple[str, Path]]:
+    for kind in ("sim", "body"):
+        for key in store.keys(kind):
+            if key not in wanted and _changed(store.folder(kind, key)) <= reported:
+                yield kind, store.folder(kind, key)
+    finished = {*store.keys("sim"), *store.keys("body")}
+    for kind in ("checkpoint", "drafts"):
+        for name in store.keys(kind):
+            folder = store.folder(kind, name)
+            if name.rpartition("-")[0] in finished or time.time() - _changed(folder) > ABANDONED:
+                yield kind, folder
+
+
+def _changed(folder: Path) -> float:
+    try:
+        return max(path.stat().st_mtime for path in (folder, *folder.glob("*")))
+    except OSError:
+        return time.time()
+
+
+def _size(folder: Path) -> int:
+    return sum(path.stat().st_size for path in folder.glob("*"))

@@ -1,0 +1,60 @@
+"""The executor of `drapefarm sim`, and what any process must load before it can run a sim."""
+
+import gc
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+
+from farm.errors import Fault
+from farm.flow.keeper import Keeper, Limits
+from farm.kernel_cache import COMPILING, is_filled, load_kernels
+from farm.run import Run
+from farm.stages.keyed import SimStage
+from farm.store import Store
+
+Runner = Callable[[SimStage, Store, Callable[[int], None]], Fault | None]
+
+
+def warm_up(say: Callable[[str], None]) -> Runner:
+    if not is_filled():
+        say(COMPILING)
+    with _long_lived():
+        load_kernels()
+        from farm.stages.pipeline import run_sim
+
+    return run_sim
+
+
+def in_this_process(run: Run) -> None:
+    """Nothing inside a process can hold it to `farm.memory` or `farm.hang`, so a job that sets them gets a child."""
+
+    def beat(name: str, frame: int) -> None:
+        run.keep_time()
+        run.progress.show(f"{name}, frame {frame}")
+
+    tasks, limits = deque(run.tasks), Limits(run.settings.memory, run.settings.hang)
+    with ExitStack() as stack:
+        if limits == Limits():
+            run_sim = warm_up(run.progress.say)
+        else:
+            run_sim = partial(stack.enter_context(Keeper()).run, limits=limits)
+        while tasks:
+            run.keep_time()
+            run.start(task := tasks.popleft())
+            fault = run_sim(task.stage, run.store, partial(beat, task.name))
+            if run.interrupted.is_set():
+                raise KeyboardInterrupt
+            tasks.extendleft(run.finish(task, fault))
+
+
+@contextmanager
+def _long_lived() -> Iterator[None]:
+    """What is made here lasts as long as the process, so the garbage collector need never go through it."""
+    if is_filled():  # compiling leaves plenty to collect
+        gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()

@@ -1,0 +1,80 @@
+"""From what a command asks for to a report that is kept, compared with the last, and announced."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from farm.case import Case
+from farm.errors import FarmError
+from farm.folder.history import History
+from farm.folder.last_job import note_job
+from farm.folder.live import forget_dead_runs
+from farm.job.paths import with_variables
+from farm.job.reader import JobFile, read_job
+from farm.plan import Shard, plan_job
+from farm.report import files, notices
+from farm.report.results import Report
+from farm.run import Executor, Run, carry_out
+from farm.store import Store
+
+
+@dataclass(frozen=True)
+class Request:
+    job: Path
+    store: Store
+    only: Sequence[str] = ()
+    overrides: Sequence[str] = ()
+    shard: Shard | None = None
+    is_part: bool = False  # of a run that `drapefarm report` will gather, so it keeps no report of its own
+    afresh: bool = False
+    variables: Mapping[str, str] = field(default_factory=lambda: os.environ)
+
+
+def fulfil(request: Request, executor: Executor | None, show: Callable[[Report], None]) -> Report:
+    """Without an executor, gather what is stored. The report is shown even if it cannot be kept."""
+    source, store = read_job(request.job, request.overrides, request.variables), request.store
+    webhook, sims = webhook_of(source), plan_job(source, request.only, request.shard)
+    for case in (Case(sim, store) for sim in sims if request.afresh):
+        case.catch_up()
+        for stage in case.stages:
+            store.discard(stage.kind, stage.key)
+    history = History(store)
+    if not request.afresh:
+        note_job(store, source.path, request.overrides)
+    run = Run(source, sims, store, history)
+    if executor:
+        carry_out(run, executor)
+    else:
+        run.gather()
+    report = run.report(request.only) if executor else _with_new_work(run.report(request.only), history)
+    try:
+        if not request.is_part:
+            files.save(report, store)
+            history.add(report.name, report.heading(), report.sims)
+            history.save()
+            forget_dead_runs(store)
+    finally:
+        show(report)
+        try:
+            if webhook and not request.is_part and not run.interrupted.is_set():
+                notices.post(report, webhook)
+        except FarmError as problem:
+            run.progress.say(f"warning: {problem}")
+    return report
+
+
+def webhook_of(source: JobFile) -> str | None:
+    if (text := source.job.farm.webhook) is None:
+        return None
+    try:
+        notices.check_webhook(url := with_variables(text, source.variables))
+    except ValueError as problem:
+        raise source.document.error(("farm", "webhook"), str(problem)) from None
+    return url
+
+
+def _with_new_work(report: Report, history: History) -> Report:
+    """To a gathering all is stored, but what the last report did not have was made by this run's parts."""
+    known = {key for standing in history.sims.values() for key in standing.keys}
+    return replace(report, sims=[replace(sim, reused=sim.key in known) for sim in report.sims])
