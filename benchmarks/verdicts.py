@@ -26,6 +26,7 @@ from solver.mesh import norms
 PLACES = 2  # for each kind and size in each sim; ooze, which needs a held pose, gets three times as many
 BEFORE, AFTER, HELD = 12, 18, 30  # frames that are judged around a fault's start
 SKIPPED = 26  # frames at the start, which may be a preroll that was baked in
+SEED = 1
 TOLERANCE = 3  # frames
 CLOSE, CLEAR = 0.02, 0.15  # m: cloth is sunk where it lies on the skin, and away from the body's overlaps
 
@@ -34,7 +35,7 @@ Frames = Sequence[tuple[int, BodyFrame, list[np.ndarray]]]
 
 def report(jobs: Sequence[Path]) -> str:
     counts: Counter[tuple[str, str]] = Counter()
-    random, shares = np.random.default_rng(0), []
+    random, shares = np.random.default_rng(SEED), []
     for job in jobs:
         for sim in plan_job(read_job(job)):
             if sim.stage is None:

@@ -6,7 +6,7 @@ from farm.blame.remark import Remark, extend
 from farm.checks.scene import Frame, Scene, Subject
 
 SHARE = 0.1  # % of the garment's area
-EVERY = 1 / 8  # s
+EVERY = 1 / 4  # s
 
 
 class ShowThrough:

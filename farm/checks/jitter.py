@@ -6,7 +6,7 @@ from solver.measures.buzz import Buzz
 from solver.measures.level import level_of_worst
 from solver.measures.trail import Trail
 
-AMPLITUDE = 0.0004  # m
+AMPLITUDE = 0.0003  # m
 SHARE = 0.002  # of the garment's area
 
 

@@ -23,7 +23,7 @@ CAUSES_FIRST = (
     "jitter",
 )
 BROAD = 0.1  # of the garment's area: so much stretch at its start is no side effect of trouble in one place
-VIOLENT = 2.5  # times its limit, from which a buzz can be more than the trembling of cloth that is stuck
+VIOLENT = 3.0  # times its limit, from which a buzz can be more than the trembling of cloth that is stuck
 FLEETING = 2  # frames: what lasts no longer may be no more than a pop
 VAGUE = 4  # frames by which the start of a buzz may be misjudged
 

@@ -41,6 +41,8 @@ class Skin:
         return vertices[self._whole.windings(body, probes) != 0]
 
     def _deep(self, surface: solver.Surface, body: np.ndarray, points: np.ndarray) -> np.ndarray:
+        if not len(points):
+            return np.empty(0, int)
         depth = surface.depths(body, points)[0]
         deep = np.flatnonzero(depth > DEPTH * self._size)
         return deep[np.argsort(-depth[deep], kind="stable")]

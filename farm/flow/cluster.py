@@ -5,6 +5,7 @@ import signal
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from multiprocessing import resource_tracker
 from pathlib import Path
 
 import dask
@@ -93,6 +94,7 @@ def _local_cluster(workers: int) -> Iterator[LocalCluster]:
 @contextmanager
 def _deaf_to_ctrl_c() -> Iterator[None]:
     """Threads and processes that start here inherit the mask, so only the driver hears the terminal and cleans up."""
+    resource_tracker.ensure_running()  # or it starts with the first worker, and unblocks the signal as it does
     before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
     try:
         yield

@@ -39,8 +39,9 @@ def queue_cluster(section: ClusterSection, run: Run, scratch: Path) -> Iterator[
         raise FarmError(f"`cluster`: its scheduler did not start ({error}); check `cluster.host`") from None
     try:
         try:
-            cluster.scale(jobs=jobs)
-            cluster.sync(cluster._correct_state)  # `scale` alone submits in the background, where a refusal is lost
+            for _ in range(jobs):  # `scale` would submit them in the background, where a refusal is lost
+                cluster.worker_spec.update(cluster.new_worker_spec())
+            cluster.sync(cluster._correct_state)
         except RuntimeError as error:
             said = str(error).rpartition("stderr:")[2].strip()
             raise FarmError(f"{submit} refused the workers' job ({said}); check the job's `cluster` section") from None

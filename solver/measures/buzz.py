@@ -23,17 +23,17 @@ class Buzz:
     def __init__(self, trail: Trail) -> None:
         self._trail, self._frames = trail, 0
         self._history = zeros((WINDOW, trail.vertices))
-        self._edge_shares = single(EDGE_WEIGHT / np.bincount(trail.edges.ravel(), minlength=trail.vertices).clip(1))
-        self._of_edges, self._amplitudes = zeros(len(trail.edges)), zeros(trail.vertices)
+        self._shares = single(1 / np.bincount(trail.edges.ravel(), minlength=trail.vertices).clip(1))
+        self._of_edges, self._raw, self._amplitudes = zeros(len(trail.edges)), *zeros((2, trail.vertices))
 
     def measure(self) -> np.ndarray:
         """Each vertex's lasting buzz, in metres. Call it once after each frame of the trail."""
         trail = self._trail
         if trail.frames >= 5:
-            newest = self._history[self._frames % WINDOW]
             _buzz_of_edges(trail.lengths(5), self._of_edges)
-            _spread(trail.edges, self._of_edges, newest)
-            _buzz_of_vertices(trail.world(4), trail.riding(4), self._edge_shares, newest)
+            _spread(trail.edges, self._of_edges, self._raw)
+            _buzz_of_vertices(trail.world(4), trail.riding(4), self._shares, self._raw)
+            _blur(trail.edges, self._raw, self._shares, self._history[self._frames % WINDOW])
             self._frames += 1
             _lasting(self._history, self._frames, self._amplitudes)
         return self._amplitudes
@@ -81,13 +81,24 @@ def _spread(edges: np.ndarray, values: np.ndarray, sums: np.ndarray) -> None:
 
 
 @kernel
-def _buzz_of_vertices(world: Frames, riding: Frames, edge_shares: np.ndarray, buzz: np.ndarray) -> None:
+def _buzz_of_vertices(world: Frames, riding: Frames, shares: np.ndarray, buzz: np.ndarray) -> None:
     """`buzz` comes in as the sum over each vertex's edges."""
     for vertex in range(len(buzz)):
         in_world, over_skin = _top_band(world, vertex), _top_band(riding, vertex)
         own = min(length(in_world), length(over_skin)) - FLUTTER * length(_band_below(riding, vertex))
         skin = length(in_world - over_skin)
-        buzz[vertex] = max(own - SHAKEN * skin, buzz[vertex] * edge_shares[vertex] - EDGE_SHAKEN * skin)
+        buzz[vertex] = max(own - SHAKEN * skin, EDGE_WEIGHT * buzz[vertex] * shares[vertex] - EDGE_SHAKEN * skin)
+
+
+@kernel
+def _blur(edges: np.ndarray, values: np.ndarray, shares: np.ndarray, means: np.ndarray) -> None:
+    """The mean of each vertex's neighbours. A patch that buzzes keeps its value, and one that is chance loses it."""
+    for vertex in range(len(means)):
+        means[vertex] = 0
+    for edge in range(len(edges)):
+        tail, head = edges[edge, 0], edges[edge, 1]
+        means[tail] += values[head] * shares[tail]
+        means[head] += values[tail] * shares[head]
 
 
 @kernel

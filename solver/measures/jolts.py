@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solver.kernel import inline, kernel, single, zeros
+from solver.kernel import inline, kernel, single
 from solver.measures.trail import FRAMES, Frames, Trail
 from solver.simd import Vec, dot, length, sqrt, unit, vec_at
 
@@ -25,7 +25,7 @@ class Jolts(NamedTuple):
 
 def jolts_of(steps: Frames, excused: np.ndarray) -> Jolts:
     """On the middle frame of six steps. Only the vertices that are `excused` have the motion around them taken off."""
-    jolts = Jolts(*zeros((2, len(excused))))
+    jolts = Jolts(*np.empty((2, len(excused)), np.float32))
     _find(steps, excused, jolts)
     return jolts
 

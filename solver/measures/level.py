@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from solver.kernel import kernel, single, zeros
+from solver.kernel import kernel, single
 
 BINS = 1024
 
@@ -12,9 +12,9 @@ def level_of_worst(values: np.ndarray, areas: np.ndarray, share: float) -> float
 
     Both are float32. It is exact to a millionth of the greatest value, without sorting.
     """
-    low, width, bins = 0.0, float(values.max()) / (BINS - 1), zeros(BINS + 1)
-    if not 1e-30 < width < np.inf:
-        return max(float(values.max()), 0.0)
+    if not 1e-27 < (most := float(values.max())) < np.inf:
+        return max(most, 0.0)
+    low, width, bins = 0.0, most / (BINS - 1), np.empty(BINS + 1, np.float32)
     for _ in range(2):
         low += width * _bin_that_holds(values, areas, share, single(low), single(1 / width), bins)
         width /= BINS

@@ -115,7 +115,7 @@ def test_skin_in_front_of_cloth_that_lies_on_the_cleaned_body_is_a_remark():
             inspection.watch(frame)
             watcher.watch(frame)
         (remark,) = (each.plain() for each in watcher.remarks)
-        assert (inspection.troubles, remark["kind"], remark["frame"]) == ([], "show_through", 4)
+        assert (inspection.troubles, remark["kind"], remark["frame"]) == ([], "show_through", 7)
         assert 15 < remark["value"] < 35
         assert np.abs(cloth[remark["vertices"], 1] - 0.9).max() < 0.08
 

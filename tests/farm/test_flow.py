@@ -115,7 +115,7 @@ def test_a_stopped_run_leaves_nothing_running(job, stop):
     if stop != signal.SIGKILL:
         assert driver.returncode == 3
         assert "interrupted" in json.loads(output)["sims"][0]["message"]
-        assert "Traceback" not in errors
+        assert "Traceback" not in errors, errors
 
 
 def test_a_crash_spoils_only_its_own_sim_and_a_failure_is_repaired(job, prefect):

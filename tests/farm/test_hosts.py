@@ -165,7 +165,15 @@ def slurm(tmp_path, prefect):
 
 
 def test_the_cluster_section_starts_workers_through_a_queue(job, slurm):
-    run = "run", job, "--out", job.parent / "out", "--json", "--set=cluster={type: slurm, jobs: 3, host: 127.0.0.1}"
+    run = (
+        "run",
+        job,
+        "--out",
+        job.parent / "out",
+        "--json",
+        "--set=cluster={type: slurm, jobs: 3, host: 127.0.0.1}",
+        "--set=farm.wait=60",
+    )
     assert (
         "invalid partition" in sims_of(drapefarm(*run, "--set=cluster.queue=closed", env=slurm))["sway/form"]["message"]
     )

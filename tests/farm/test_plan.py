@@ -4,11 +4,13 @@ import shutil
 import pytest
 
 from farm import keys
+from farm.digests import Digests
 from farm.errors import FarmError, JobError
-from farm.flow.order import longest_first
 from farm.job.reader import read_job
 from farm.keys import InputFile
 from farm.plan import plan_job
+from farm.run import Run
+from farm.store import Store
 
 
 def plan(job, *overrides, only=(), **variables):
@@ -104,10 +106,10 @@ def test_the_code_version_follows_every_source_file(tmp_path, monkeypatch):
 def test_a_gltfs_buffer_counts_as_its_contents(tmp_path):
     (tmp_path / "ana.gltf").write_text(json.dumps({"buffers": [{"uri": "ana%20mesh.bin"}]}))
     (tmp_path / "ana mesh.bin").write_bytes(b"one")
-    before = InputFile.read(tmp_path / "ana.gltf")
+    before = InputFile.read(tmp_path / "ana.gltf", Digests())
     before.confirm_unchanged()
     (tmp_path / "ana mesh.bin").write_bytes(b"other")
-    assert InputFile.read(tmp_path / "ana.gltf").digest != before.digest
+    assert InputFile.read(tmp_path / "ana.gltf", Digests()).digest != before.digest
     with pytest.raises(FarmError, match="changed while the job ran"):
         before.confirm_unchanged()
 
@@ -120,8 +122,8 @@ def test_long_sims_start_first_and_those_that_share_a_body_last(job):
         "shots.sway.frames=1-2",
         "shots.long={frames: 1-99, cast: {form: {animation: sway.pc2}, twin: {animation: sway.pc2}}}",
     )
-    order = longest_first([(name, sim.stage) for name, sim in sims.items()])
-    assert [name for name, _ in order] == ["long/form", "sway/form", "long/twin"]
+    run = Run(read_job(job), list(sims.values()), Store(job.parent / "out"))
+    assert [task.name for task in run.tasks] == ["long/form", "sway/form", "long/twin"]
 
 
 def test_stability_sims_take_settings_by_name_or_by_pattern(job):

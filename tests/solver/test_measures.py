@@ -57,6 +57,7 @@ def test_buzz_against_a_plain_version(seed):
     at_vertices = np.column_stack([of_edges[:, (edges == vertex).any(axis=1)].mean(axis=1) for vertex in range(4)])
     own = np.minimum(top(cloth), top(cloth - skin)) - buzz.FLUTTER * below(cloth - skin) - buzz.SHAKEN * top(skin)
     each = np.maximum(own, buzz.EDGE_WEIGHT * at_vertices - buzz.EDGE_SHAKEN * top(skin))
+    each = np.column_stack([each[:, ring].mean(axis=1) for ring in ([1, 2], [0, 2], [0, 1, 3], [2])])
     np.testing.assert_allclose(measured, each[-12:].reshape(3, 4, 4).mean(axis=1).min(axis=0), atol=1e-7)
 
 
