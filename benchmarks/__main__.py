@@ -17,6 +17,7 @@ SECTIONS = (
     "chaos",
     "throughput",
     "scale",
+    "pages",
 )
 
 
@@ -35,7 +36,7 @@ def main() -> None:
     from farm.in_process import warm_up
 
     warm_up(print)
-    from benchmarks import against_blender, chaos, growth, layers, phases, repairs, scale, start_up, vectors, verdicts
+    from benchmarks import against_blender, chaos, growth, layers, pages, phases, repairs, scale, start_up, vectors, verdicts
     from benchmarks.scenes import SCENES, bake, held_job
 
     print(f"{platform.processor() or platform.machine()}, Python {platform.python_version()}")
@@ -53,6 +54,7 @@ def main() -> None:
             "chaos": chaos.report,
             "throughput": lambda: scale.throughput(options.minutes),
             "scale": scale.growth,
+            "pages": pages.report,
         }
         for section in options.sections or SECTIONS:
             print(f"\n{reports[section]()}", flush=True)

@@ -11,6 +11,7 @@ from unittest.mock import patch
 from benchmarks.scenes import frames_of, simulate
 from benchmarks.tables import table
 from farm.checks.scene import Scene
+from farm.preview.recorder import Recorder
 from farm.stages.verdict import Verdict
 from solver import BodyVolume, Cloth
 from solver.cloth.bending import Bending
@@ -33,6 +34,7 @@ PHASES: dict[str, list[tuple[Any, str]]] = {
     "Cloth: against itself": [(SelfContact, "find")],
     CLOTH: [(Cloth, "advance")],
     "Checks": [(Scene, "__init__"), (Verdict, "__init__"), (Verdict, "watch"), (Verdict, "plain")],
+    "Previews": [(Recorder, "watch"), (Recorder, "finish")],
 }
 
 

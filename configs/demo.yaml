@@ -1,4 +1,4 @@
-# The job of `drapefarm demo`: two builds, each in an outfit, on five clips.
+# The job of `drapefarm demo`: two builds, each in an outfit, on five clips; and one shot that is meant to fail.
 version: 1
 fps: 24
 
@@ -19,6 +19,9 @@ garments:
   shirt:
     mesh: ${DEMO_ASSETS}/garments/heavy_shirt.obj
     fabric: jersey
+  loose_trousers:
+    mesh: ${DEMO_ASSETS}/garments/heavy_trousers.obj
+    fabric: {preset: jersey, friction: 0.1}
 
 characters:
   slim:
@@ -27,9 +30,20 @@ characters:
   heavy:
     body: ${DEMO_ASSETS}/bodies/heavy.glb
     wears: [trousers, shirt]
+  beltless:
+    body: ${DEMO_ASSETS}/bodies/heavy.glb
+    wears: [loose_trousers]
 
 stability:
   characters: [slim, heavy]
   clips:
     - ${DEMO_ASSETS}/mocap/*.bvh
   max_frames: 48
+
+shots:
+  no_belt:
+    frames: 1-48
+    repair: false
+    cast:
+      beltless:
+        animation: ${DEMO_ASSETS}/mocap/jump.bvh

@@ -10,6 +10,7 @@ from farm.locations import cache_folder
 from farm.store import Store
 
 ASSETS_VARIABLE = "DEMO_ASSETS"
+WAIVED = {"no_belt/beltless": "These trousers have no pins, on purpose, so that the demo has a failure to look at."}
 
 
 @cache

@@ -1,5 +1,6 @@
 """The executor of `drapefarm sim`, and what any process must load before it can run a sim."""
 
+import ctypes
 import gc
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -13,12 +14,15 @@ from farm.run import Run
 from farm.stages.keyed import SimStage
 from farm.store import Store
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+
 Runner = Callable[[SimStage, Store, Callable[[int], None]], Fault | None]
 
 
 def warm_up(say: Callable[[str], None]) -> Runner:
     if not is_filled():
         say(COMPILING)
+    _keep_freed_memory()
     with _long_lived():
         load_kernels()
         from farm.stages.pipeline import run_sim
@@ -46,6 +50,14 @@ def in_this_process(run: Run) -> None:
             if run.interrupted.is_set():
                 raise KeyboardInterrupt
             tasks.extendleft(run.finish(task, fault))
+
+
+def _keep_freed_memory() -> None:
+    """Each frame frees arrays that the next asks for again. Dask has its workers, and so their children, give such
+    memory straight back to the system, and faulting it in again slows a sim badly."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_TRIM_THRESHOLD, 64 * 2**20)
+        mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
 
 
 @contextmanager

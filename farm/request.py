@@ -28,6 +28,7 @@ class Request:
     shard: Shard | None = None
     is_part: bool = False  # of a run that `drapefarm report` will gather, so it keeps no report of its own
     afresh: bool = False
+    waived: Mapping[str, str] = field(default_factory=dict)  # sims that are meant to fail, with the reason
     variables: Mapping[str, str] = field(default_factory=lambda: os.environ)
 
 
@@ -42,7 +43,7 @@ def fulfil(request: Request, executor: Executor | None, show: Callable[[Report],
     history = History(store)
     if not request.afresh:
         note_job(store, source.path, request.overrides)
-    run = Run(source, sims, store, history)
+    run = Run(source, sims, store, history, request.waived)
     if executor:
         carry_out(run, executor)
     else:

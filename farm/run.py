@@ -4,7 +4,7 @@ import errno
 import math
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
@@ -41,7 +41,15 @@ class Task(NamedTuple):
 class Run:
     """The state of a run. An executor takes `tasks` in their order, and tells `finish` how each went."""
 
-    def __init__(self, source: JobFile, sims: Sequence[Sim], store: Store, history: History | None = None) -> None:
+    def __init__(
+        self,
+        source: JobFile,
+        sims: Sequence[Sim],
+        store: Store,
+        history: History | None = None,
+        waived: Mapping[str, str] | None = None,
+    ) -> None:
+        """`waived` has a reason for each sim that is to be waived if it fails."""
         self.source, self.store, self.settings = source, store, source.job.farm
         self.started = datetime.now(UTC)
         self.name, self.progress = run_name(self.started), Progress()
@@ -53,7 +61,7 @@ class Run:
         self._history, self._logs, self._waivers = history, Logs(store), Waivers(store)
         self._results: dict[str, SimResult | None] = dict.fromkeys(sim.id for sim in sims)
         self._waiting: dict[str, list[Case]] = {}  # by key: equal sims are run once
-        self._can_link = True
+        self._waived, self._can_link = waived or {}, True
 
         cases = {sim.id: Case(sim, store) for sim in sims}
         for case in cases.values():
@@ -144,6 +152,9 @@ class Run:
 
     def _judged(self, result: SimResult) -> SimResult:
         result = self._waivers.applied(result)
+        if result.status == "failed" and result.id in self._waived:
+            self._waivers.grant(result, self._waived[result.id])
+            result = self._waivers.applied(result)
         change = self._history.change_of(result) if self._history else None
         return replace(result, change=change) if change else result
 

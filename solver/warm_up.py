@@ -13,6 +13,7 @@ from solver.measures.creep import LEGS, creep_of
 from solver.measures.jolts import pops_of
 from solver.measures.level import level_of_worst
 from solver.measures.trail import FRAMES, Trail
+from solver.raster import Camera, Layer
 from solver.settings import Fabric, Garment
 
 
@@ -33,6 +34,8 @@ def compile_kernels() -> None:
     for each, threads in ((garment, 1), (stiff, 2)):
         Cloth([each], apart, triangles, fps=120, threads=threads).advance(apart)
     _measure(apart, triangles)
+    image, depth = np.zeros((2, 2, 4), np.uint8), np.zeros((2, 2), np.float32)
+    Layer(triangles, len(apart), np.zeros(3)).draw(apart, Camera(np.zeros(3), np.eye(3), 1.0), image, depth)
 
 
 def _measure(points: np.ndarray, triangles: np.ndarray) -> None:

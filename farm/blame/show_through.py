@@ -21,7 +21,7 @@ class ShowThrough:
             return
         if 100 * subject.areas[exposed := frame.exposed(subject)].sum() <= SHARE:
             return
-        showing = np.delete(exposed, self._scene.skin.sunk(frame.body, frame.cloth[subject.at][exposed]))
+        showing = exposed[~np.isin(exposed, frame.sunk(subject))]
         if (share := 100 * float(subject.areas[showing].sum())) > SHARE:
             extend(self._spells, frame.number, self._stride)
             if self._worst is None or share > self._worst[0]:

@@ -47,5 +47,9 @@ class Inspection:
         return any(explosion.trouble for explosion in self._explosions)
 
     @property
+    def checks(self) -> list[Check]:
+        return [*self._checks, *self._explosions]
+
+    @property
     def troubles(self) -> list[Trouble]:
-        return [check.trouble for check in (*self._explosions, *self._checks) if check.trouble]
+        return [check.trouble for check in self.checks if check.trouble]

@@ -1,6 +1,7 @@
 """What all checks share: from a reading on each frame to one account of the trouble."""
 
 import math
+from array import array
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -30,6 +31,7 @@ class Trouble:
     touched: np.ndarray  # a mask of the vertices that were bad during the first spell
     vertices: np.ndarray
     seen_in: Frame
+    seen_on: int  # the frame that `vertices` are about, which some checks tell only a few frames later
     spell_end: int
     last: int = 0
     worst_frame: int = 0
@@ -58,6 +60,7 @@ class Check:
         self.scene, self.subject = scene, subject
         self.limit = subject.limits.get(self.kind) or self.usual_limit()
         self.trouble: Trouble | None = None
+        self.numbers, self.values = array("i"), array("f")  # its curve
 
     def usual_limit(self) -> float:
         raise NotImplementedError
@@ -71,20 +74,23 @@ class Check:
         return self.scene.region_of(frame.skin_tree.query(frame.cloth[self.subject.at][trouble.sample])[1])
 
     def watch(self, frame: Frame) -> None:
-        if (reading := self.read(frame)) and reading.vertices is not None and len(reading.vertices):
-            self._note(frame, reading, reading.vertices)
+        if (reading := self.read(frame)) is None:
+            return
+        self.numbers.append(number := frame.number if reading.frame is None else reading.frame)
+        self.values.append(reading.value)
+        if reading.vertices is not None and len(reading.vertices):
+            self._note(frame, number, reading, reading.vertices)
 
-    def _note(self, frame: Frame, reading: Reading, vertices: np.ndarray) -> None:
-        number = frame.number if reading.frame is None else reading.frame
+    def _note(self, frame: Frame, number: int, reading: Reading, vertices: np.ndarray) -> None:
         value, limit = math.inf if math.isnan(reading.value) else reading.value, reading.limit or self.limit
         if (trouble := self.trouble) is None:
             first = number if reading.since is None else max(reading.since, self.scene.first_frame)
             area, untouched = self.subject.areas[vertices].sum(), np.zeros(len(self.subject.areas), bool)
-            trouble = self.trouble = Trouble(self, first, area, untouched, vertices, frame, spell_end=number)
+            trouble = self.trouble = Trouble(self, first, area, untouched, vertices, frame, number, number)
         if number - trouble.spell_end <= 1 + self.scene.frames_in(LULL):
             trouble.spell_end, trouble.touched[vertices] = number, True
             if value > trouble.value:
-                trouble.vertices, trouble.seen_in = vertices, frame
+                trouble.vertices, trouble.seen_in, trouble.seen_on = vertices, frame, number
         if value > trouble.value:
             trouble.worst_frame, trouble.value, trouble.limit = number, value, limit
         trouble.last = number

@@ -13,11 +13,6 @@ class PokeThrough(Check):
         return SHARE
 
     def read(self, frame: Frame) -> Reading:
-        skin, points = self.scene.skin, frame.cloth[self.subject.at]
-        if self.scene.simulated:
-            inside = skin.sunk(frame.body, points)
-        else:  # which body it met is unknown, so it is at fault only where neither would explain it
-            exposed = frame.exposed(self.subject)
-            inside = exposed[skin.sunk(frame.body, points[exposed])]
+        inside = frame.sunk(self.subject)
         share = 100 * float(self.subject.areas[inside].sum())
         return Reading(share, inside if share > self.limit else None)

@@ -108,12 +108,26 @@ class Frame:
     animated: np.ndarray
     body: np.ndarray  # cleaned
     cloth: Sequence[np.ndarray]
+    _sunk: dict[int, np.ndarray] = field(default_factory=dict)
     _exposed: dict[int, np.ndarray] = field(default_factory=dict)
 
     def crossed(self, subject: Subject) -> np.ndarray:
         """The garment's triangles that pass through any cloth."""
         first, end = self.scene.first_triangles[subject.at : subject.at + 2]
         return self._crossed[(self._crossed >= first) & (self._crossed < end)] - first
+
+    def sunk(self, subject: Subject) -> np.ndarray:
+        """The garment's vertices inside the body that it collides with, the deepest first.
+
+        Which body another program's cloth met is unknown, so that counts only where it is inside both.
+        """
+        if subject.at not in self._sunk:
+            skin, points = self.scene.skin, self.cloth[subject.at]
+            suspects = np.arange(len(points)) if self.scene.simulated else self.exposed(subject)
+            self._sunk[subject.at] = suspects[
+                skin.sunk(self.body, points if self.scene.simulated else points[suspects])
+            ]
+        return self._sunk[subject.at]
 
     def exposed(self, subject: Subject) -> np.ndarray:
         """The garment's vertices that the animated body shows through, the deepest first."""

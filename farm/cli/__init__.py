@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from farm.cli import folder, hosts, running
+from farm.cli import folder, hosts, pages, running
 from farm.errors import FarmError, JobError
 from farm.threads import one_thread
 
@@ -23,6 +23,7 @@ app = typer.Typer(
 for command in (
     *(running.demo, running.run, running.sim, running.plan, running.nightly),
     *(folder.status, folder.report, folder.rerun, folder.waive, folder.prune),
+    *(pages.dashboard, pages.export),
     *(hosts.worker, hosts.compile_),
 ):
     app.command(command.__name__.rstrip("_"))(command)

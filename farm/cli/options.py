@@ -2,6 +2,7 @@
 
 import json
 import os
+import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, NoReturn
@@ -65,7 +66,7 @@ def farm_of(workers: int | None, scheduler: str | None, *files: Path | None) -> 
     return OnTheFarm(workers, scheduler, tls_of(scheduler, *files) if files else None)
 
 
-def conclude(request: "Request", executor: "Executor | None", as_json: bool) -> NoReturn:
+def conclude(request: "Request", executor: "Executor | None", as_json: bool, last_word: str = "") -> NoReturn:
     from farm.report.files import LATEST
     from farm.report.tables import print_report
     from farm.request import fulfil
@@ -81,4 +82,6 @@ def conclude(request: "Request", executor: "Executor | None", as_json: bool) -> 
         print(f"Report: {request.store.root / LATEST}")
         if any(sim.files for sim in report.sims):
             print(f"Caches: {request.store.root / 'caches'}")
+    if last_word:
+        print(last_word, file=sys.stderr if as_json else sys.stdout)
     raise typer.Exit(report.exit_status)

@@ -30,12 +30,13 @@ def demo(
     out: Out = Path("out/demo"), workers: Workers = None, only: Only = None, set_: Set = None, json: Json = False
 ) -> None:
     """Run a stability pass of the built-in characters over the built-in clips."""
-    from farm.demo import ASSETS_VARIABLE, copy_demo_assets
+    from farm.demo import ASSETS_VARIABLE, WAIVED, copy_demo_assets
     from farm.request import Request
 
     variables = {**os.environ, ASSETS_VARIABLE: str(copy_demo_assets(store_at(out)))}
-    request = Request(CONFIGS / "demo.yaml", store_at(out), only or (), set_ or (), variables=variables)
-    conclude(request, farm_of(workers, None), json)
+    request = Request(CONFIGS / "demo.yaml", store_at(out), only or (), set_ or (), waived=WAIVED, variables=variables)
+    command = sys.argv[0] if Path(sys.argv[0]).name == "drapefarm" else "drapefarm"
+    conclude(request, farm_of(workers, None), json, f"To see it: {shlex.join([command, 'dashboard', str(out)])}")
 
 
 def run(

@@ -4,6 +4,7 @@ The reports are the truth. `store/history.json` saves reading them all, and is b
 """
 
 import json
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -13,7 +14,8 @@ from farm.report.results import Change, SimResult
 from farm.stages.keyed import CODE, OUTPUT
 from farm.store import FORMAT, Store
 
-INDEX_VERSION = 1
+INDEX_VERSION = 2
+RUNS_REMEMBERED = 14
 FAILING, GOOD = ("failed", "error"), ("passed", "repaired")
 DAMAGE = (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
@@ -33,6 +35,7 @@ class Standing(NamedTuple):
     cpu_seconds: float  # when it last got to a verdict
     keys: list[str]  # of its results, the one that is shown first
     inputs: dict[str, str]
+    statuses: list[str]  # in its last runs, the oldest first
     good: Good | None
 
 
@@ -58,6 +61,8 @@ class History:
 
     def add(self, name: str, heading: Mapping[str, Any], sims: Sequence[SimResult]) -> None:
         self.runs[name] = {"set": [], "only": [], "cpu_seconds": 0.0, **heading, "run": name}
+        if not self.runs[name]["only"]:
+            self._forget_all_but({sim.id for sim in sims}, self.runs[name])
         for sim in sims:
             if sim.was_reached:
                 self.sims[sim.id] = _standing(name, sim, self.sims.get(sim.id))
@@ -83,7 +88,12 @@ class History:
                 sims = []
             yield from sims
             for id_ in sorted(wanted - {sim.id for sim in sims}):
-                yield SimResult(id_, "error", f"reports/{name}.json is damaged; run the job again", cause="storage")
+                yield _damaged(id_, name)
+
+    def _forget_all_but(self, ids: set[str], run: Mapping[str, Any]) -> None:
+        """A sim that a whole run of its job does not have has been taken out of the job."""
+        alike = {name for name, other in self.runs.items() if (other["job"], other["set"]) == (run["job"], run["set"])}
+        self.sims = {id_: sim for id_, sim in self.sims.items() if id_ in ids or sim.run not in alike}
 
     def _load(self) -> bool:
         with suppress(*DAMAGE):
@@ -98,12 +108,42 @@ class History:
 
 
 def read_report(store: Store, name: str) -> tuple[dict[str, Any], list[SimResult]]:
-    """Its heading, and those of its sims that are whole. Raises one of `DAMAGE`."""
-    heading, sims = json.loads((store.root / "reports" / f"{name}.json").read_bytes()), []
+    """Its heading and its sims, of which a damaged one is an error. Raises one of `DAMAGE`."""
+    text, sims = (store.root / "reports" / f"{name}.json").read_text("utf-8", errors="replace"), []
+    try:
+        heading = json.loads(text)
+    except ValueError:
+        heading = _line_by_line(text)
     for plain in heading.pop("sims"):
-        with suppress(*DAMAGE):
+        try:
             sims.append(SimResult.from_plain(plain))
+        except DAMAGE:
+            if isinstance(plain, dict) and isinstance(plain.get("id"), str):
+                sims.append(_damaged(plain["id"], name))
+    if not (
+        heading["job"] and heading["started"] and all(isinstance(count, int) for count in heading["counts"].values())
+    ):
+        raise ValueError(name)
     return {key: value for key, value in heading.items() if key not in ("groups", "changes")}, sims
+
+
+def _line_by_line(text: str) -> dict[str, Any]:
+    """Each sim has a line of its own, so one that is garbled need not take the others with it."""
+    top, _, lines = text.partition(',\n "groups": [')
+    sims = []
+    for line in lines.partition('\n "sims": [')[2].splitlines():
+        try:
+            sims.append(json.loads(line.rstrip(",")))
+        except ValueError:
+            if named := re.match(r' *{"id": ("(?:[^"\\]|\\.)*")', line):
+                sims.append({"id": json.loads(named[1])})
+    return {**json.loads(top + "}"), "sims": sims}
+
+
+def _damaged(sim_id: str, report: str) -> SimResult:
+    return SimResult(
+        sim_id, "error", f"its record in reports/{report}.json is damaged; run the job again", cause="storage"
+    )
 
 
 def differences(before: Mapping[str, str], now: Mapping[str, str]) -> list[str]:
@@ -125,5 +165,6 @@ def _standing(run: str, sim: SimResult, before: Standing | None) -> Standing:
         cpu_seconds=sim.cpu_seconds or (before.cpu_seconds if before else 0.0),
         keys=list(dict.fromkeys(keys)),
         inputs=sim.inputs,
+        statuses=[*(before.statuses if before else ()), sim.status][-RUNS_REMEMBERED:],
         good=Good(run, sim.key, sim.inputs) if sim.status in GOOD else before.good if before else None,
     )

@@ -73,4 +73,4 @@ def _changed(folder: Path) -> float:
 
 
 def _size(folder: Path) -> int:
-    return sum(path.stat().st_size for path in folder.glob("*"))
+    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file())

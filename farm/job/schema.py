@@ -87,6 +87,7 @@ class ShotSection(Direction):
 class OutputSection(Section):
     caches: OneOrMany[Annotated[str, one_of(rigs.CACHE_FORMATS)]] = ("usd",)
     body: bool = False
+    previews: bool = True
 
     @field_validator("caches")
     @classmethod

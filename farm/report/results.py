@@ -11,7 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from farm.report.groups import Group, groups_of
+from farm.report.groups import VERBS, Group, groups_of
 from farm.store import FORMAT
 
 Status = Literal["passed", "repaired", "waived", "failed", "error", "not_run"]
@@ -59,9 +59,30 @@ class SimResult:
             for each in plain.get("findings", ())
         ]
         known.setdefault("garments", list(plain.get("caches", ())))
-        if not isinstance(plain["id"], str) or plain["status"] not in EXIT_STATUS:
-            raise TypeError
-        return cls(**known)
+        sim = cls(**known)
+        if sim.status not in EXIT_STATUS or not sim._is_whole():
+            raise TypeError(plain["id"])
+        return sim
+
+    def _is_whole(self) -> bool:
+        """As far as lists of many sims rely on it."""
+        names = [
+            self.id,
+            *self.garments,
+            *(each[key] for each in self.first_findings for key in ("garment", "region", "call")),
+        ]
+        numbers = [
+            self.frames,
+            self.cpu_seconds,
+            *(each[key] or 0 for each in self.first_findings for key in ("value", "limit")),
+        ]
+        return (
+            all(isinstance(name, str) for name in names)
+            and all(isinstance(number, int | float) for number in numbers)
+            and all(each["kind"] in VERBS for each in self.first_findings)
+            and isinstance(self.inputs, dict)
+            and bool(self.first_findings) == (self.status in ("failed", "waived", "repaired"))
+        )
 
     @property
     def first_findings(self) -> list[dict[str, Any]]:

@@ -74,7 +74,7 @@ class SimStage(Stage):
     """Cloth, checks and caches."""
 
     kind = "sim"
-    code = ("solver", "rigs", "farm/stages", "farm/checks", "farm/blame", "farm/job/where.py")
+    code = ("solver", "rigs", "farm/stages", "farm/checks", "farm/blame", "farm/preview", "farm/job/where.py")
 
     body: BodyStage
     garments: tuple[GarmentInput, ...]

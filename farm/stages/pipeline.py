@@ -10,7 +10,9 @@ from pathlib import Path
 from typing import Any
 
 import rigs
+from farm import preview
 from farm.errors import FarmError, Fault, Stopped, StorageError
+from farm.preview.recorder import Recorder
 from farm.stages.body import BodyMotion
 from farm.stages.caches import Caches
 from farm.stages.checkpoints import Checkpoints
@@ -35,7 +37,7 @@ def run_sim(stage: SimStage, store: Store, beat: Callable[[int], None]) -> Fault
             record = _stream(stage, store, draft, heard, checkpoints)
             if not (record["findings"] or stage.keeps_passing):
                 record |= {"caches": {}, "body": {}}
-                for cache in draft.iterdir():
+                for cache in filter(Path.is_file, draft.iterdir()):
                     cache.unlink()
             for source in stage.inputs:
                 source.confirm_unchanged()
@@ -60,18 +62,25 @@ def _stream(
     started = time.process_time() - checkpoints.cpu_seconds
     motion = BodyMotion(stage.body, store, stage.checkpoint_seconds)
     outfit = [dress(garment, motion.body) for garment in stage.garments]
-    verdict = Verdict(scene_of(stage, motion.body, outfit), motion.animation, stage.body.despike)
+    verdict = Verdict(scene := scene_of(stage, motion.body, outfit), motion.animation, stage.body.despike)
+    recorder = Recorder(scene, draft / preview.FOLDER) if stage.output.previews else None
     source = played_back if stage.only_checks else partial(simulated, checkpoints=checkpoints)
     frames = 0
     with ExitStack() as stack:
         caches = Caches(stage, motion, outfit, draft, stack)
         for number, body, cloth in stack.enter_context(closing(source(stage, motion, outfit, beat))):
-            verdict.watch(number, body, cloth)
+            frame = verdict.watch(number, body, cloth)
+            if recorder:
+                recorder.watch(frame, verdict.inspection.exploded)
             if verdict.inspection.exploded:
                 break
             if number >= stage.first_frame:
                 caches.write(body, cloth)
                 frames += 1
+    if recorder:
+        recorder.finish(
+            verdict.inspection.checks, verdict.troubles, keeps_motion=stage.keeps_passing or bool(verdict.troubles)
+        )
     return {
         "frames": frames,
         **verdict.plain(),

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -44,7 +45,7 @@ class Verdict:
         self._watchers: list[Overlaps | ShowThrough] = [Overlaps(scene)]
         self._watchers += [ShowThrough(scene, subject) for subject in scene.subjects]
 
-    def watch(self, number: int, body: BodyFrame, cloth: Sequence[np.ndarray]) -> None:
+    def watch(self, number: int, body: BodyFrame, cloth: Sequence[np.ndarray]) -> Frame:
         frame = Frame(self._scene, number, body.pose.points, body.points, cloth)
         for glitch in body.glitches:
             self._glitches.note(number, glitch)
@@ -52,15 +53,21 @@ class Verdict:
         if number >= self._scene.first_frame and not self.inspection.exploded:
             for watcher in self._watchers:
                 watcher.watch(frame)
+        return frame
+
+    @cached_property
+    def troubles(self) -> list[tuple[Trouble, Trouble | None]]:
+        """Once the last frame is seen: each with the one that it is part of."""
+        return in_order(self.inspection.troubles)
 
     def plain(self) -> dict[str, Any]:
         """Its part of the sim's record."""
         seen = (remark for watcher in self._watchers for remark in watcher.remarks)
         remarks = [*tailoring_faults(self._scene), *self._glitches.remarks, *seen]
-        body, ordered = self._scene.body, in_order(self.inspection.troubles)
+        body = self._scene.body
         clad = np.concatenate([body.regions[subject.homes] for subject in self._scene.subjects])
         return {
-            "findings": [_finding(trouble, leader, remarks) for trouble, leader in ordered],
+            "findings": [_finding(trouble, leader, remarks) for trouble, leader in self.troubles],
             "remarks": [remark.plain() for remark in remarks],
             "bare_regions": [name for at, name in enumerate(body.region_names) if at not in clad],
         }

@@ -1,0 +1,73 @@
+"""How fast the dashboard answers on a large folder. Its reports are one real failure and one real pass, many times."""
+
+import json
+import random
+import subprocess
+import tempfile
+import time
+import urllib.request
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from benchmarks.jobs import COMMAND, many_shots
+from benchmarks.tables import table
+from farm.folder.history import History
+from farm.report.files import save
+from farm.report.results import Report, SimResult, run_name
+from farm.store import Store
+
+NIGHTS, CHARACTERS, CLIPS, FAILING = 30, 50, 200, 0.03
+
+
+def report() -> str:
+    with tempfile.TemporaryDirectory() as folder:
+        store = Store(Path(folder, "out").resolve())
+        add_nights(store, NIGHTS, CHARACTERS, CLIPS)
+        started = time.monotonic()
+        with subprocess.Popen(
+            [*COMMAND, "dashboard", store.root, "--port=0"], stdout=subprocess.PIPE, text=True
+        ) as server:
+            try:
+                assert server.stdout is not None
+                address = server.stdout.readline().split()[-1]
+                rows: list[list[str | float]] = [["Starting the server", 1000 * (time.monotonic() - started), ""]]
+                rows += [
+                    [name, _answer(address + page), _answer(address + page)]
+                    for name, page in (("Overview", ""), ("Grid", "grid.html"))
+                ]
+            finally:
+                server.terminate()
+    return table([f"{CHARACTERS * CLIPS:,} sims in each of {NIGHTS} nights, ms", "First", "Again"], rows)
+
+
+def add_nights(store: Store, nights: int, characters: int, clips: int) -> None:
+    job, dice = many_shots(store.root.parent, 2, 12), random.Random(0)
+    command = [
+        *COMMAND,
+        "sim",
+        job,
+        "--out",
+        store.root,
+        "--json",
+        "--part",
+        "--set=shots.shot00001.checks.stretch=1.001",
+    ]
+    passed, failed = map(SimResult.from_plain, json.loads(subprocess.run(command, capture_output=True).stdout)["sims"])
+    history, ids = (
+        History(store),
+        [f"stability/c{who}/clip{clip:03}" for who in range(characters) for clip in range(clips)],
+    )
+    for night in range(nights):
+        when = datetime.now(UTC) - timedelta(days=nights - night)
+        sims = [replace(failed if dice.random() < FAILING else passed, id=id_) for id_ in ids]
+        save(run := Report(run_name(when), job, when, sims), store)
+        history.add(run.name, run.heading(), sims)
+    history.save()
+
+
+def _answer(url: str) -> float:
+    started = time.monotonic()
+    with urllib.request.urlopen(url) as page:
+        page.read()
+    return 1000 * (time.monotonic() - started)

@@ -1,0 +1,36 @@
+"""The files of stored results, as the pages reach them: under `media/<key>/`."""
+
+import base64
+import json
+import re
+from pathlib import Path
+
+from farm.preview import ABOUT, FOLDER
+from farm.store import Store
+
+PICTURES = (".jpg", ".webp")
+
+
+def stored_file(store: Store, key: str | None, *names: str) -> Path | None:
+    """Only a plain file of a result. A link that leads out of the folder of results is as good as none."""
+    if not (key and re.fullmatch(r"[0-9a-f]{24}", key)) or any("/" in name or "\0" in name for name in names):
+        return None
+    return inside(store, store.folder("sim", key).joinpath(*names))
+
+
+def inside(store: Store, path: Path) -> Path | None:
+    try:
+        return path if path.resolve().is_relative_to(store.root) and path.is_file() else None
+    except (OSError, RuntimeError, ValueError):
+        return None
+
+
+def preview_file(store: Store, key: str | None, name: str) -> Path | None:
+    return stored_file(store, key, FOLDER, name)
+
+
+def as_script(key: str, file: Path) -> bytes:
+    """A page that is opened from disk may load scripts and fetch nothing, so the viewer's data comes as one."""
+    contents = file.read_bytes()
+    text = contents.decode(errors="replace") if file.name == ABOUT else base64.b64encode(contents).decode()
+    return f"Drapefarm.received({json.dumps(f'{key}/{file.name}')},{json.dumps(text)});".encode()

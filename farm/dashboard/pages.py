@@ -1,0 +1,176 @@
+"""The pages as HTML. They link to each other by relative paths, so the same ones serve from a folder on disk."""
+
+import shlex
+from contextlib import suppress
+from datetime import datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote
+
+from jinja2 import Environment, FileSystemLoader
+
+from farm.dashboard import overview
+from farm.dashboard.board import Board, slug
+from farm.dashboard.grid import grids, parts_of
+from farm.dashboard.heat import heat_map
+from farm.dashboard.media import inside, preview_file, stored_file
+from farm.folder.history import GOOD, differences
+from farm.folder.logs import Logs
+from farm.job.quantities import time_in_words
+from farm.preview import ABOUT
+from farm.report.groups import groups_of
+from farm.report.results import SimResult
+from farm.report.words import changes_in_words, counted, printable, verdict
+
+STATIC = Path(__file__).with_name("static")
+MARKS = {"passed": "✓", "repaired": "R", "waived": "W", "failed": "✕", "error": "!", "not_run": "-"}
+# The unit that each kind's value is shown in, and what to multiply by for it.
+UNITS = {
+    "explode": ("", 1),
+    "snag": ("\N{MULTIPLICATION SIGN}", 1),
+    "stretch": ("\N{MULTIPLICATION SIGN}", 1),
+    "jitter": ("mm", 1000),
+    "pop": ("cm", 100),
+    "ooze": ("mm/s", 1000),
+    "poke_through": ("%", 1),
+    "tangle": ("%", 1),
+    "slip": ("cm", 100),
+}
+LOG_BYTES = 100_000
+
+
+def _measure(value: float | None, kind: str) -> str:
+    unit, scale = UNITS[kind]
+    return "not finite" if value is None else f"{value * scale:.3g}\N{NO-BREAK SPACE}{unit}".strip()
+
+
+def _when(stamp: str) -> str:
+    with suppress(ValueError, TypeError):
+        return f"{datetime.fromisoformat(stamp).astimezone():%a %d %b, %H:%M}"
+    return "an unknown time"
+
+
+_TEMPLATES = Environment(
+    loader=FileSystemLoader(Path(__file__).with_name("templates")),
+    autoescape=True,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters |= {
+    "page": lambda name: f"{quote(slug(name))}.html",
+    "words": lambda name: str(name).replace("_", " "),
+    "duration": lambda seconds: time_in_words(seconds) if seconds else "0 s",
+    "measure": _measure,
+    "when": _when,
+    "counted": counted,
+    "verdict": verdict,
+    "changes": changes_in_words,
+    "parts": parts_of,
+    "printable": printable,
+}
+_TEMPLATES.globals |= {"MARKS": MARKS, "UNITS": UNITS, "pass_rate": overview.pass_rate}
+
+
+class Pages:
+    """Of one board. `served` pages can update themselves and change the folder; exported ones cannot."""
+
+    def __init__(self, board: Board, *, served: bool, needs_token: bool = False, with_passed: bool = True) -> None:
+        self.board, self._with_passed = board, with_passed
+        self._common = {"board": board, "served": served, "needs_token": needs_token, "picture": self._picture}
+
+    def overview(self) -> str:
+        board = self.board
+        lists = {
+            status: [sim for sim in board.sims.values() if sim.status == status] for status in ("repaired", "waived")
+        }
+        fixed = [sim for sim in board.sims.values() if sim.change == "fixed"]
+        causes = {"failures": overview.failures(board), "errors": overview.errors(board)}
+        return self._render("overview", "", **causes, **lists, fixed=fixed, trend=overview.trend(board))
+
+    def grid(self) -> str:
+        return self._render("grid", "", grids=grids(self.board))
+
+    def sim(self, sim: SimResult) -> str:
+        board, standing = self.board, self.board.history.sims.get(sim.id)
+        good = standing.good if standing and sim.status not in GOOD else None
+        at, queue, run = self._places.get(sim.id), self._queue, board.run_of(sim)
+        sets = [f"--set={each}" for each in run["set"]]
+        commands = {
+            "Run it again": ["rerun", str(board.store.root), "--here", "--", sim.id],
+            "Reproduce it in a new folder": ["sim", run["job"], "--out", "repro", f"--only={sim.id}", *sets],
+            "Waive it": ["waive", str(board.store.root), "--reason", "...", "--", sim.id],
+        }
+        return self._render(
+            "sim",
+            "../",
+            sim=sim,
+            run=run,
+            standing=standing,
+            good=good and {"run": board.history.runs.get(good.run), "changed": differences(good.inputs, sim.inputs)},
+            viewer={"takes": self.takes(sim), "ghost": self.ghost(sim)},
+            has_record=board.store.find("sim", sim.key) is not None
+            if stored_file(board.store, sim.key, "record.json")
+            else False,
+            place=at is not None
+            and {"at": at + 1, "of": len(queue), "previous": queue[at - 1], "next": queue[(at + 1) % len(queue)]},
+            log=self._log(sim),
+            commands={title: shlex.join(["drapefarm", *words]) for title, words in commands.items()},
+            downloadable=lambda path: stored_file(board.store, sim.key, Path(path).name) and quote(Path(path).name),
+        )
+
+    def garment(self, name: str) -> str:
+        sims = self.board.garments[name]
+        groups = [
+            group
+            for group in groups_of((sim.id, sim.garments, sim.first_findings) for sim in sims)
+            if group.garment == name
+        ]
+        return self._render("garment", "../", name=name, sims=sims, groups=groups, heat=self.heat(name))
+
+    def missing(self, root: str, message: str) -> str:
+        return self._render("missing", root, message=message)
+
+    def heat(self, garment: str) -> dict[str, Any] | None:
+        return heat_map(
+            self.board.store, garment, [sim for sim in self.board.garments[garment] if self._has_media(sim)]
+        )
+
+    def takes(self, sim: SimResult) -> list[dict[str, Any]]:
+        """The results that its viewer can show, the reported one first."""
+        labels = {sim.key: "The sim"} | {
+            attempt.get("key"): f"{attempt['rung'] or 'as the job has it'}: {attempt['status']}".capitalize()
+            for attempt in sim.attempts
+        }
+        keys = [key for key in labels if self._has_media(sim) and preview_file(self.board.store, key, ABOUT)]
+        return [{"key": key, "label": labels[key]} for key in keys]
+
+    def ghost(self, sim: SimResult) -> str | None:
+        standing = self.board.history.sims.get(sim.id)
+        key = standing.good.key if standing and standing.good else None
+        return key if key != sim.key and preview_file(self.board.store, key, "frames-0.bin") else None
+
+    def _has_media(self, sim: SimResult) -> bool:
+        return self._with_passed or sim.status != "passed"
+
+    def _picture(self, sim: SimResult, name: str, *, as_failed: bool = False) -> str | None:
+        key = sim.attempts[0].get("key") if as_failed and sim.attempts else sim.key
+        return f"media/{key}/{name}" if self._has_media(sim) and preview_file(self.board.store, key, name) else None
+
+    @cached_property
+    def _queue(self) -> list[SimResult]:
+        return overview.to_look_at(self.board)
+
+    @cached_property
+    def _places(self) -> dict[str, int]:
+        return {sim.id: at for at, sim in enumerate(self._queue)}
+
+    def _log(self, sim: SimResult) -> str:
+        if sim.log and (path := inside(self.board.store, Logs(self.board.store).path(sim.id))):
+            with suppress(OSError):
+                return path.read_bytes()[-LOG_BYTES:].decode(errors="replace")
+        return ""
+
+    def _render(self, template: str, root: str, **values: Any) -> str:
+        text = _TEMPLATES.get_template(f"{template}.html").render(**self._common, root=root, page=template, **values)
+        return text.encode(errors="replace").decode()  # a file's name may hold bytes that are no text

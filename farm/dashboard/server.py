@@ -1,0 +1,136 @@
+"""The dashboard's web server."""
+
+import ipaddress
+import secrets
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Any
+from urllib.parse import urlsplit
+
+from fastapi import Body, FastAPI, HTTPException, Request, Response
+from fastapi.responses import FileResponse, HTMLResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
+
+from farm.dashboard import media
+from farm.dashboard.board import Boards, slug
+from farm.dashboard.pages import STATIC, Pages
+from farm.errors import FarmError
+from farm.folder.waivers import Waivers
+from farm.report.results import SimResult
+from farm.store import Store
+
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cross-Origin-Resource-Policy": "same-origin",  # the viewer's data is scripts, which any site could load otherwise
+    "Referrer-Policy": "same-origin",
+}
+FOR_EVER = {"Cache-Control": "max-age=31536000, immutable"}  # what a key names never changes
+LARGEST_CHANGE = 64_000  # bytes
+
+
+def is_loopback(host: str | None) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    except ValueError:
+        return False
+
+
+def create_app(store: Store, *, token: str | None, on_loopback: bool) -> FastAPI:
+    app, boards = FastAPI(openapi_url=None), Boards(store)
+    latest = Pages(boards.current(), served=True, needs_token=token is not None)
+
+    def pages() -> Pages:
+        nonlocal latest
+        if (board := boards.current()) is not latest.board:
+            latest = Pages(board, served=True, needs_token=token is not None)
+        return latest
+
+    def sim_at(name: str) -> SimResult:
+        if (sim := pages().board.by_slug.get(name)) is None:
+            raise HTTPException(404, "This folder has no such sim.")
+        return sim
+
+    @app.middleware("http")
+    async def guard(request: Request, answer: Callable[[Request], Awaitable[Response]]) -> Response:
+        refusal = _refusal(request, token, on_loopback)
+        response = JSONResponse({"detail": refusal[1]}, refusal[0]) if refusal else await answer(request)
+        response.headers.update(HEADERS)
+        response.headers.setdefault("Cache-Control", "no-cache")
+        return response
+
+    @app.exception_handler(404)
+    def missing(request: Request, error: Any) -> Response:
+        return (
+            HTMLResponse(pages().missing("/", error.detail), 404)
+            if request.method == "GET"
+            else JSONResponse({"detail": error.detail}, 404)
+        )
+
+    @app.exception_handler(FarmError)
+    def refused(_: Request, error: FarmError) -> Response:
+        return JSONResponse({"detail": str(error)}, 409)
+
+    @app.get("/", response_class=HTMLResponse)
+    @app.get("/index.html", response_class=HTMLResponse)
+    def overview() -> str:
+        return pages().overview()
+
+    @app.get("/grid.html", response_class=HTMLResponse)
+    def grid() -> str:
+        return pages().grid()
+
+    @app.get("/sim/{name}.html", response_class=HTMLResponse)
+    def sim(name: str) -> str:
+        return pages().sim(sim_at(name))
+
+    @app.get("/garment/{name}.html", response_class=HTMLResponse)
+    def garment(name: str) -> str:
+        if not (named := [each for each in pages().board.garments if slug(each) == name]):
+            raise HTTPException(404, "No sim of this folder wears such a garment.")
+        return pages().garment(named[0])
+
+    @app.get("/version")
+    def version() -> str:
+        """Changes whenever the pages would."""
+        return pages().board.version
+
+    @app.put("/waivers/{name}", status_code=204)
+    def waive(name: str, reason: Annotated[str, Body(embed=True)]) -> None:
+        Waivers(store).grant(sim_at(name), reason)
+
+    @app.delete("/waivers/{name}", status_code=204)
+    def withdraw(name: str) -> None:
+        Waivers(store).withdraw(sim_at(name).id)
+
+    @app.get("/media/{key}/{name}")
+    def file(key: str, name: str) -> Response:
+        if name.endswith(media.PICTURES) and (path := media.preview_file(store, key, name)):
+            return FileResponse(path, headers=FOR_EVER)
+        if name.endswith(".js") and (path := media.preview_file(store, key, name.removesuffix(".js"))):
+            return Response(media.as_script(key, path), media_type="text/javascript", headers=FOR_EVER)
+        if path := media.stored_file(store, key, name):
+            return FileResponse(path, media_type="application/octet-stream", filename=name)
+        raise HTTPException(404, "That file is not stored. It may have been pruned.")
+
+    app.mount("/static", StaticFiles(directory=STATIC))
+    return app
+
+
+def _refusal(request: Request, token: str | None, on_loopback: bool) -> tuple[int, str] | None:
+    """Another site can send neither PUT nor DELETE without asking first, and is never told yes; Origin is for depth."""
+    headers = request.headers
+    try:
+        name, origin = urlsplit(f"//{headers.get('host', '')}").hostname, urlsplit(headers.get("origin", "")).netloc
+    except ValueError:
+        return 400, "The request's Host or Origin is no address."
+    if on_loopback and not is_loopback(name):  # a site whose name has been pointed at this machine
+        return 421, "Open the dashboard as 127.0.0.1 or localhost, or start it with --host."
+    if request.method in ("GET", "HEAD"):
+        return None
+    if "origin" in headers and origin != headers.get("host") and headers.get("sec-fetch-site") != "same-origin":
+        return 403, "Changes are taken only from the dashboard's own pages."
+    if token and not secrets.compare_digest(headers.get("authorization", "").encode(), f"Bearer {token}".encode()):
+        return 401, "Changes need the token that `drapefarm dashboard` printed when it started."
+    if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > LARGEST_CHANGE:
+        return 413, "That is too long for a reason."
+    return None

@@ -1,0 +1,5 @@
+"""What a worker leaves for the dashboard, in a result's `preview` folder: pictures, curves and the viewer's cache."""
+
+FOLDER = "preview"
+POSTER, SHEET, FILM = "poster.jpg", "sheet.jpg", "film.webp"
+ABOUT, MESHES = "about.json", "meshes.bin"

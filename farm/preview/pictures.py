@@ -1,0 +1,107 @@
+"""A sim's poster, contact sheet and short film. Where it failed, they look at the bad place and mark it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from farm.checks.scene import Scene
+from farm.preview import FILM, POSTER, SHEET
+from farm.preview.reel import Reel
+from rigs.motion.rotations import UP, from_vector, heading
+from solver.raster import Camera, Layer
+
+BACKDROP, INK, SKIN, MARK = (36, 40, 48), (200, 206, 216), (190, 186, 182), (255, 140, 20)
+CLOTHS = ((96, 150, 226), (92, 190, 168), (196, 140, 210), (214, 204, 130))
+POSTER_SIZE, CELL, FILM_SIZE = (400, 300), (240, 320), (216, 288)
+FINE = 1.5  # stills are drawn this much larger, and reduced
+MOST_COLUMNS, FRAMES_A_COLUMN = 5, 16
+MOST_FILM, FRAMES_A_PICTURE = 40, 4  # so that the pictures' cost keeps in step with the sim's
+CLOSE = 0.55  # of the garments' extent, in a close view
+
+
+class Spot(NamedTuple):
+    """A failure, in frames of the reel."""
+
+    first: int
+    worst: int
+    garment: int
+    vertices: np.ndarray
+
+
+def make_pictures(folder: Path, scene: Scene, reel: Reel, first_number: int, spot: Spot | None) -> None:
+    studio, last = _Studio(scene, spot), reel.frames - 1
+    columns = np.linspace(0, last, min(2 + last // FRAMES_A_COLUMN, MOST_COLUMNS, last + 1)).round().astype(int)
+    length, hero = min(1 + reel.frames // FRAMES_A_PICTURE, MOST_FILM), spot.worst if spot else last // 2
+    if spot:  # every frame around it, since a buzz or a pop is lost on any fewer
+        columns[np.abs(columns - hero).argmin()] = hero
+        start = max(min(spot.first - length // 4, last + 1 - length), 0)
+        film = range(start, start + length)
+    else:
+        film = range(0, reel.frames, -(-reel.frames // length))
+    sheet, stills = Image.new("RGB", (CELL[0] * len(columns), 2 * CELL[1])), []
+    for frame, points in reel.played({hero, *columns.tolist(), *film}):
+        if frame == hero:
+            studio.picture(points, POSTER_SIZE, FINE, close=True).save(folder / POSTER, quality=85)
+        for column in np.flatnonzero(columns == frame).tolist():
+            for row, turn in enumerate((0.0, np.pi)):
+                sheet.paste(studio.picture(points, CELL, FINE, turn=turn), (column * CELL[0], row * CELL[1]))
+            ImageDraw.Draw(sheet).text(
+                (column * CELL[0] + 8, 6), str(first_number + frame), MARK if spot and frame == hero else INK
+            )
+        if frame in film:
+            stills.append(studio.picture(points, FILM_SIZE, 1))
+    sheet.save(folder / SHEET, quality=85)
+    duration = round(1000 * (2 if spot else film.step) / scene.fps)
+    stills[0].save(
+        folder / FILM, save_all=True, append_images=stills[1:], duration=duration, method=0, quality=75, kmax=1
+    )
+
+
+class _Studio:
+    def __init__(self, scene: Scene, spot: Spot | None) -> None:
+        self._scene, self._spot = scene, spot
+        rests = [subject.garment.points for subject in scene.subjects]
+        self._borders = np.cumsum([*map(len, rests), len(scene.body.points)])
+        self._extent = float(np.ptp(np.vstack(rests), axis=0).max()) * 1.15 + 0.2 * scene.size
+        self._layers = []
+        for subject in scene.subjects:
+            colours = np.tile(CLOTHS[subject.at % len(CLOTHS)], (len(subject.areas), 1))
+            if spot and spot.garment == subject.at:
+                colours[spot.vertices] = MARK
+            self._layers.append(Layer(subject.garment.triangles, len(colours), colours))
+        self._layers.append(Layer(scene.body.triangles, len(scene.body.points), np.array(SKIN)))
+        self._facing: np.ndarray | None = None
+
+    def picture(
+        self, points: np.ndarray, size: tuple[int, int], fine: float, *, turn: float = 0, close: bool = False
+    ) -> Image.Image:
+        *meshes, _ = np.split(points, self._borders)
+        shape = round(fine * size[1]), round(fine * size[0])
+        image = (
+            np.full(shape, np.array([*BACKDROP, 255], np.uint8).view(np.uint32)[0]).view(np.uint8).reshape(*shape, 4)
+        )
+        camera, depth = self._camera(meshes, turn, close), np.full(shape, -np.inf, np.float32)
+        for layer, mesh in zip(self._layers, meshes, strict=True):
+            layer.draw(mesh, camera, image, depth)
+        picture = Image.frombuffer("RGBX", shape[::-1], image, "raw", "RGBX", 0, 1)
+        return (picture if fine == 1 else picture.resize(size, Image.Resampling.BILINEAR)).convert("RGB")
+
+    def _camera(self, meshes: Sequence[np.ndarray], turn: float, close: bool) -> Camera:
+        """From the front left of the body as it first stands; a close view is from outside the bad place."""
+        body, rest, spot, reach = meshes[-1][::16], self._scene.body.points[::16], self._spot, self._extent / 2
+        if self._facing is None:
+            self._facing = heading(body.T @ (rest - rest.mean(axis=0))) @ from_vector(0.5 * UP)
+        homes = np.vstack([meshes[-1][subject.homes[::16]] for subject in self._scene.subjects])
+        if not (close and spot):
+            return Camera(
+                (homes.min(axis=0) + homes.max(axis=0)) / 2, (self._facing @ from_vector(turn * UP)).T, self._extent
+            )
+        place = np.median(meshes[spot.garment][spot.vertices], axis=0).clip(
+            body.min(axis=0) - reach, body.max(axis=0) + reach
+        )
+        x, _, z = place - body[np.abs(body[:, 1] - place[1]).argsort()[: 1 + len(body) // 6]].mean(axis=0)
+        is_local = np.ptp(meshes[spot.garment][spot.vertices], axis=0).max() < 0.25 * self._scene.size
+        return Camera(place, from_vector(np.arctan2(x, z) * UP).T, self._extent * (CLOSE if is_local else 1))

@@ -1,0 +1,150 @@
+"""The pages in a real Chromium. Any error on its console, and any request to another place, fails a test."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.farm.dashboard.nights import BROKEN, ODD, TWITCH, served
+from tests.farm.hosts import started
+from tests.farm.scenes import COMMAND, drapefarm, still, sway, write_pc2
+
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture
+def page():
+    if not (chromium := os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("these tests need Chromium on the PATH, or named by CHROMIUM")
+    troubles = []
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium, args=[*QUIET, "--enable-unsafe-swiftshader"])
+        page = browser.new_page(viewport={"width": 1100, "height": 800})
+        page.set_default_timeout(60_000)
+        page.on("console", lambda message: message.type == "error" and troubles.append(message.text))
+        page.on("pageerror", troubles.append)
+        page.on("dialog", troubles.append)
+        page.on(
+            "request",
+            lambda asked: re.match(r"http://127\.0\.0\.1:|file:|blob:", asked.url) or troubles.append(asked.url),
+        )
+        page.troubles = troubles
+        yield page
+    assert troubles == []
+
+
+def picture(page):
+    return page.evaluate("document.querySelector('canvas').toDataURL()")
+
+
+def changed(page, before):
+    for _ in range(300):
+        if (now := picture(page)) != before:
+            return now
+        page.wait_for_timeout(100)
+    raise AssertionError("the canvas has not changed")
+
+
+def look_at_the_failure(page, overview):
+    page.goto(overview)
+    expect(page.locator("h1")).to_have_text("1 sim failed, 1 could not be run")
+    assert page.locator(".card img").first.evaluate("image => image.decode().then(() => image.naturalWidth)") == 400
+    page.locator(".card", has_text=TWITCH).click()
+    expect(page.locator("#player")).to_have_attribute("data-shown", re.compile("1[23]"))
+    expect(page.locator("main")).to_contain_text("Changed since: animation")
+    expect(page.locator(".finding").first).to_contain_text("call animation")
+
+    seen = picture(page)
+    page.get_by_label("Frame", exact=True).fill("15")
+    seen = changed(page, seen)
+    assert "frame=15" in page.url
+    for name, choice in (("colour", "strain"), ("body", "none")):
+        page.locator(f"select[name={name}]").select_option(choice)
+        seen = changed(page, seen)
+    page.get_by_label("Ghost the last good run").check()
+    seen = changed(page, seen)
+    page.locator("canvas").drag_to(page.locator("canvas"), target_position={"x": 40, "y": 40})
+    changed(page, seen)
+    page.locator(".curve.over svg").first.click(position={"x": 1, "y": 10})
+    expect(page.locator("#player")).to_have_attribute("data-shown", "1")
+    page.get_by_role("button", name="Play").click()
+    expect(page.locator("#player")).not_to_have_attribute("data-shown", "1")
+
+
+def test_from_the_overview_to_a_failure_and_a_waiver_that_survives_a_restart(page, results):
+    with served(results) as address:
+        look_at_the_failure(page, address)
+        page.locator("#waive").click()
+        page.get_by_label("Reason").fill("<b>off</b> screen")
+        page.keyboard.press("Enter")
+        expect(page.locator("#waiver q")).to_have_text("<b>off</b> screen")
+        page.goto("about:blank")
+    with served(results) as address:
+        page.goto(address)
+        expect(page.locator("h1")).to_contain_text("0 sims failed")
+        page.locator(".card", has_text="<b>off</b> screen").click()
+        page.keyboard.press("w")
+        page.get_by_role("button", name="Take it back").click()
+        expect(page.locator(".heading .badge")).to_contain_text("failed")
+        page.goto("about:blank")
+
+
+def test_the_export_opens_from_disk(page, results, tmp_path):
+    assert drapefarm("export", results, "--to", tmp_path / "my site").returncode == 0
+    shutil.rmtree(results)
+    look_at_the_failure(page, (tmp_path / "my site/index.html").as_uri())
+    expect(page.locator("#waive")).to_have_count(0)
+    page.get_by_role("link", name="skirt", exact=True).click()
+    expect(page.locator("#heat")).to_have_attribute("data-shown", "all")
+    expect(page.locator(".legend")).to_contain_text("2 sims")
+
+
+def test_keys_the_grid_and_awkward_names(page, results):
+    with served(results) as address:
+        page.goto(address)
+        page.keyboard.press("j")
+        page.keyboard.press("Enter")
+        expect(page.locator("h1")).to_have_text(TWITCH)
+        page.wait_for_load_state()
+        page.keyboard.press("j")
+        expect(page.locator("h1")).to_have_text(BROKEN)
+        page.get_by_role("button", name="Copy").first.click()
+        expect(page.get_by_role("button", name="Copied")).to_be_visible()
+
+        page.get_by_role("link", name="Grid").click()
+        cells = page.locator(".grid a:visible")
+        expect(cells).to_have_count(4)
+        page.get_by_label("Search").fill("pop")
+        page.get_by_label("repaired").check()
+        page.goto(page.url)
+        expect(cells).to_have_text(["R"])
+        cells.click()
+        expect(page.locator("h1")).to_have_text(f"{ODD}/form")
+        expect(page.locator("#player")).to_have_attribute("data-shown", "1")
+        page.get_by_label("Attempt").select_option(label="As the job has it: failed")
+        expect(page.locator("#player")).to_have_attribute("data-shown", re.compile("1[23]"))
+        page.set_viewport_size({"width": 360, "height": 700})
+        for name in (page.url, address, f"{address}grid.html", f"{address}garment/skirt.html"):
+            page.goto(name)
+            assert page.evaluate("document.documentElement.scrollWidth") == 360
+        page.goto("about:blank")
+
+
+def test_the_overview_follows_a_run(page, job):
+    (out := job.parent / "out").mkdir()
+    write_pc2(job.parent / "long.pc2", sway(20_000))
+    write_pc2(job.parent / "sway.pc2", still(8))
+    command = *COMMAND, "sim", job, "--out", out, "--set=garments.skirt.constraints=[]"
+    with served(out) as address:
+        page.goto(address)
+        expect(page.locator("h1")).to_have_text("No results yet")
+        subprocess.run(list(map(str, command)), capture_output=True, check=False)
+        expect(page.locator("h1")).to_have_text("1 sim failed")
+        with started(*command, "--set=shots.z.cast.form.animation=long.pc2", "--set=shots.z.solver.gravity=[0, 0, 0]"):
+            expect(page.locator(".live")).to_contain_text("z/form")
+        expect(page.locator(".live")).to_contain_text("A run died")
+        page.goto("about:blank")
