@@ -36,7 +36,19 @@ def main() -> None:
     from farm.in_process import warm_up
 
     warm_up(print)
-    from benchmarks import against_blender, chaos, growth, layers, pages, phases, repairs, scale, start_up, vectors, verdicts
+    from benchmarks import (
+        against_blender,
+        chaos,
+        growth,
+        layers,
+        pages,
+        phases,
+        repairs,
+        scale,
+        start_up,
+        vectors,
+        verdicts,
+    )
     from benchmarks.scenes import SCENES, bake, held_job
 
     print(f"{platform.processor() or platform.machine()}, Python {platform.python_version()}")

@@ -72,7 +72,8 @@ def chaos(folder: Path, sims: int, kills: int, seed: int = 0) -> Toll:
     for _ in range(MOST_STARTS):
         if found := _disturbed(job, out, due, dice, toll):
             break
-    shards = [[*COMMAND, "sim", job, "--out", folder / "calm", "--shard", f"{share}/2", "--json"] for share in (1, 2)]
+    calm_run = [*COMMAND, "sim", str(job), "--out", str(folder / "calm"), "--json"]
+    shards = [[*calm_run, "--shard", f"{share}/2"] for share in (1, 2)]
     running = [subprocess.Popen(shard, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) for shard in shards]
     toll.finished.update(id_ for id_, count in Counter(sim["id"] for sim in found).items() for _ in range(count - 1))
     by_id = {sim["id"]: sim for sim in found}

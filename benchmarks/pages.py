@@ -43,21 +43,11 @@ def report() -> str:
 
 def add_nights(store: Store, nights: int, characters: int, clips: int) -> None:
     job, dice = many_shots(store.root.parent, 2, 12), random.Random(0)
-    command = [
-        *COMMAND,
-        "sim",
-        job,
-        "--out",
-        store.root,
-        "--json",
-        "--part",
-        "--set=shots.shot00001.checks.stretch=1.001",
-    ]
+    one_fails = "--set=shots.shot00001.checks.stretch=1.001"
+    command = [*COMMAND, "sim", str(job), "--out", str(store.root), "--json", "--part", one_fails]
     passed, failed = map(SimResult.from_plain, json.loads(subprocess.run(command, capture_output=True).stdout)["sims"])
-    history, ids = (
-        History(store),
-        [f"stability/c{who}/clip{clip:03}" for who in range(characters) for clip in range(clips)],
-    )
+    history = History(store)
+    ids = [f"stability/c{who}/clip{clip:03}" for who in range(characters) for clip in range(clips)]
     for night in range(nights):
         when = datetime.now(UTC) - timedelta(days=nights - night)
         sims = [replace(failed if dice.random() < FAILING else passed, id=id_) for id_ in ids]

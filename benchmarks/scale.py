@@ -110,8 +110,8 @@ def _measured(arguments: Sequence[str | Path]) -> Cost:
                 early = os.pread(log.fileno(), 2**20, 0).count(b"\n[")
             time.sleep(1.0 if at_first else 0.1)
         wall, working = time.monotonic() - started, Counter[str]()
-        for process, (role, cpu) in used.items() if at_first else ():
-            working[role] += cpu - (at_first or {}).get(process, 0)  # type: ignore[assignment]
+        for pid, (role, cpu) in used.items() if at_first else ():
+            working[role] += cpu - (at_first or {}).get(pid, 0)  # type: ignore[assignment]
         log.seek(0)
         sims = log.read().count(b"\n[") - early if at_first else 0
     return Cost(wall, used[driver.pid][1], ended[2].ru_maxrss / 1024, working, sims)

@@ -39,6 +39,7 @@ stability:
   clips:
     - ${DEMO_ASSETS}/mocap/*.bvh
   max_frames: 48
+  repair: true
 
 shots:
   no_belt:

@@ -72,7 +72,8 @@ def _fill(
                 u = ((b.x - x) * (c.y - y) - (b.y - y) * (c.x - x)) * scale
                 v = ((c.x - x) * (a.y - y) - (c.y - y) * (a.x - x)) * scale
                 w = single(1) - u - v
-                if min(u, v, w) > -1e-4 and (z := u * a.z + v * b.z + w * c.z) > depth[row, column]:
+                z = u * a.z + v * b.z + w * c.z
+                if min(u, v, w) > -1e-4 and z > depth[row, column]:
                     colour, depth[row, column] = first * u + second * v + third * w, z
                     image[row, column, 0] = min(colour.x, 255)
                     image[row, column, 1] = min(colour.y, 255)

@@ -22,6 +22,7 @@ from farm.preview import ABOUT
 from farm.report.groups import groups_of
 from farm.report.results import SimResult
 from farm.report.words import changes_in_words, counted, printable, verdict
+from farm.store import RECORD
 
 STATIC = Path(__file__).with_name("static")
 MARKS = {"passed": "✓", "repaired": "R", "waived": "W", "failed": "✕", "error": "!", "not_run": "-"}
@@ -109,9 +110,7 @@ class Pages:
             standing=standing,
             good=good and {"run": board.history.runs.get(good.run), "changed": differences(good.inputs, sim.inputs)},
             viewer={"takes": self.takes(sim), "ghost": self.ghost(sim)},
-            has_record=board.store.find("sim", sim.key) is not None
-            if stored_file(board.store, sim.key, "record.json")
-            else False,
+            has_record=stored_file(board.store, sim.key, RECORD) and board.store.find("sim", str(sim.key)),
             place=at is not None
             and {"at": at + 1, "of": len(queue), "previous": queue[at - 1], "next": queue[(at + 1) % len(queue)]},
             log=self._log(sim),

@@ -19,6 +19,7 @@ POSTER_SIZE, CELL, FILM_SIZE = (400, 300), (240, 320), (216, 288)
 FINE = 1.5  # stills are drawn this much larger, and reduced
 MOST_COLUMNS, FRAMES_A_COLUMN = 5, 16
 MOST_FILM, FRAMES_A_PICTURE = 40, 4  # so that the pictures' cost keeps in step with the sim's
+MOST_DOTS = 600  # a larger place can be seen without them
 CLOSE = 0.55  # of the garments' extent, in a close view
 
 
@@ -87,21 +88,31 @@ class _Studio:
         for layer, mesh in zip(self._layers, meshes, strict=True):
             layer.draw(mesh, camera, image, depth)
         picture = Image.frombuffer("RGBX", shape[::-1], image, "raw", "RGBX", 0, 1)
-        return (picture if fine == 1 else picture.resize(size, Image.Resampling.BILINEAR)).convert("RGB")
+        picture = picture.convert("RGB")
+        if close and self._spot and len(self._spot.vertices) <= MOST_DOTS:
+            _dot(picture, meshes[self._spot.garment][self._spot.vertices], camera)
+        return picture if fine == 1 else picture.resize(size, Image.Resampling.BILINEAR)
 
     def _camera(self, meshes: Sequence[np.ndarray], turn: float, close: bool) -> Camera:
         """From the front left of the body as it first stands; a close view is from outside the bad place."""
-        body, rest, spot, reach = meshes[-1][::16], self._scene.body.points[::16], self._spot, self._extent / 2
+        body, rest, spot = meshes[-1][::16], self._scene.body.points[::16], self._spot
         if self._facing is None:
             self._facing = heading(body.T @ (rest - rest.mean(axis=0))) @ from_vector(0.5 * UP)
         homes = np.vstack([meshes[-1][subject.homes[::16]] for subject in self._scene.subjects])
+        whole = Camera((homes.min(0) + homes.max(0)) / 2, (self._facing @ from_vector(turn * UP)).T, self._extent)
         if not (close and spot):
-            return Camera(
-                (homes.min(axis=0) + homes.max(axis=0)) / 2, (self._facing @ from_vector(turn * UP)).T, self._extent
-            )
-        place = np.median(meshes[spot.garment][spot.vertices], axis=0).clip(
-            body.min(axis=0) - reach, body.max(axis=0) + reach
-        )
+            return whole
+        place = np.median(meshes[spot.garment][spot.vertices], axis=0)
+        if not np.linalg.norm(place - whole.centre) < self._extent:  # it has left the body
+            return whole
         x, _, z = place - body[np.abs(body[:, 1] - place[1]).argsort()[: 1 + len(body) // 6]].mean(axis=0)
         is_local = np.ptp(meshes[spot.garment][spot.vertices], axis=0).max() < 0.25 * self._scene.size
         return Camera(place, from_vector(np.arctan2(x, z) * UP).T, self._extent * (CLOSE if is_local else 1))
+
+
+def _dot(picture: Image.Image, points: np.ndarray, camera: Camera) -> None:
+    """Over all else, since a crossing or a poke-through is often under other cloth."""
+    seen = (points - camera.centre) @ camera.axes[:2].T * [1, -1]
+    pen = ImageDraw.Draw(picture)
+    for centre in seen * picture.height / camera.metres + np.divide(picture.size, 2):
+        pen.circle(tuple(centre), 1.6, MARK)

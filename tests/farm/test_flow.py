@@ -63,7 +63,9 @@ def test_a_stability_pass_of_real_costumes_over_real_mocap(shared_data, tmp_path
 
 
 def test_the_demo(tmp_path):
-    done = drapefarm("demo", "--out", tmp_path, "--only", "*/walk", "--only", "no_belt/*", "--set", "stability.max_frames=8")
+    done = drapefarm(
+        "demo", "--out", tmp_path, "--only", "*/walk", "--only", "no_belt/*", "--set", "stability.max_frames=8"
+    )
     assert done.returncode == 0, done.stdout + done.stderr
     assert "3 sims: 2 passed, 1 waived" in done.stdout
     assert done.stdout.endswith(f"drapefarm dashboard {tmp_path}\n")

@@ -8,6 +8,7 @@
   const controls = form.elements;
   const stage = new Drapefarm.Stage(player.querySelector(".screen"));
   const [SUNK, CROSSED] = [1, 2];
+  const MOST_DOTS = 600; // a larger place can be seen without them
   let reel, ghost, moveCursors, latest, clock;
 
   const strainOf = ({ triangles, rest, count }, points) => {
@@ -57,7 +58,9 @@
     const [paint, body] = [PAINTS[controls.colour.value], controls.body.value];
     const layers = frame.garments.map((garment, at) => {
       const { triangles, count } = reel.meshes[at];
-      return { triangles, points: garment.points, paint: colours.painted(count, paint.of(at, garment)) };
+      const colourOf = paint.of(at, garment);
+      const bad = [...Array(count).keys()].filter((vertex) => colourOf(vertex) === colours.mark);
+      return { triangles, points: garment.points, paint: colours.painted(count, colourOf), dots: bad.length > MOST_DOTS ? [] : bad };
     });
     // What is inside the body can be seen only through it.
     if (body !== "none") layers.push(flat(reel.meshes.at(-1), frame[body], colours.skin, paint === PAINTS.penetration ? 0.1 : 1));

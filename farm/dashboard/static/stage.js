@@ -13,19 +13,20 @@
       vec3 seen = axes * (point - target);
       float away = lens.x - seen.z, near = 0.05 * lens.x;
       gl_Position = vec4(seen.xy * lens.yz, away - 2.0 * near, away);
+      gl_PointSize = 4.0;
       facing = axes * normal;
       paint = colour;
     }`;
   const FRAGMENT = `#version 300 es
     precision highp float;
     in vec3 facing, paint;
-    uniform float opacity;
+    uniform float opacity; // negative for dots
     out vec4 pixel;
     void main() {
       vec3 normal = normalize(facing + vec3(0, 0, 1e-20)) * (gl_FrontFacing ? 1.0 : -1.0);
       float light = 0.3 + 0.66 * max(dot(normal, vec3(-0.58, 0.5, 0.64)), 0.0) + 0.2 * max(dot(normal, vec3(0.7, -0.1, 0.7)), 0.0);
       float rim = pow(1.0 - abs(normal.z), 2.0);
-      pixel = opacity < 1.0 ? vec4(paint, opacity + 0.6 * rim) : vec4(paint * light * (gl_FrontFacing ? 1.0 : 0.7), 1);
+      pixel = opacity < 0.0 ? vec4(paint, 0.85) : opacity < 1.0 ? vec4(paint, opacity + 0.6 * rim) : vec4(paint * light * (gl_FrontFacing ? 1.0 : 0.7), 1);
     }`;
   const FOCAL = 3.2;
 
@@ -97,12 +98,13 @@
       this.#listen();
     }
 
-    // Each layer has points, triangles, paint, and an opacity under 1 if it is a ghost.
+    // Each layer has points, triangles, paint, and an opacity under 1 if it is a ghost. Its `dots` are vertices that
+    // show through everything.
     show(layers) {
       const { gl } = this;
       if (!gl) return this.complain("This browser has no WebGL 2, so there is no 3D view.");
       this.layers = layers;
-      layers.forEach(({ points, triangles, paint }, at) => {
+      layers.forEach(({ points, triangles, paint, dots = [] }, at) => {
         const { array, parts } = (this.buffers[at] ??= { array: gl.createVertexArray(), parts: [0, 1, 2, 3].map(() => gl.createBuffer()) });
         gl.bindVertexArray(array);
         [points, normalsOf(points, triangles), paint].forEach((data, place) => {
@@ -112,7 +114,9 @@
           gl.vertexAttribPointer(place, 3, data === paint ? gl.UNSIGNED_BYTE : gl.FLOAT, data === paint, 0, 0);
         });
         gl.bindBuffer(gl.ELEMENT_ARRAY_BUFFER, parts[3]);
-        gl.bufferData(gl.ELEMENT_ARRAY_BUFFER, triangles, gl.DYNAMIC_DRAW);
+        gl.bufferData(gl.ELEMENT_ARRAY_BUFFER, 4 * (triangles.length + dots.length), gl.DYNAMIC_DRAW);
+        gl.bufferSubData(gl.ELEMENT_ARRAY_BUFFER, 0, triangles);
+        gl.bufferSubData(gl.ELEMENT_ARRAY_BUFFER, 4 * triangles.length, Uint32Array.from(dots));
       });
       this.complain("");
       this.draw();
@@ -161,6 +165,13 @@
           gl.bindVertexArray(this.buffers[at].array);
           gl.drawElements(gl.TRIANGLES, triangles.length, gl.UNSIGNED_INT, 0);
         });
+        gl.disable(gl.DEPTH_TEST);
+        gl.uniform1f(uniform("opacity"), -1);
+        this.layers.forEach(({ triangles, dots = [] }, at) => {
+          gl.bindVertexArray(this.buffers[at].array);
+          gl.drawElements(gl.POINTS, dots.length, gl.UNSIGNED_INT, 4 * triangles.length);
+        });
+        gl.enable(gl.DEPTH_TEST);
       });
     }
 
