@@ -15,8 +15,12 @@ if TYPE_CHECKING:
     from rigs.formats import CACHE_FORMATS
     from rigs.garment import GarmentMesh, load_garment
     from rigs.mesh import SourceMesh
+    from rigs.motion.clip import Clip
     from rigs.motion.preroll import Preroll
-    from rigs.space import UNITS, UP_AXES
+    from rigs.motion.skeleton import Skeleton
+    from rigs.playback import Playback
+    from rigs.recording import PointCache, Recording
+    from rigs.space import UNITS, UP_AXES, Space
 
 _HOMES = {
     "CACHE_FORMATS": "formats",
@@ -26,11 +30,17 @@ _HOMES = {
     "Body": "body",
     "CacheFrames": "caches",
     "CacheWriter": "caches",
+    "Clip": "motion.clip",
     "GarmentMesh": "garment",
     "InputError": "errors",
+    "Playback": "playback",
+    "PointCache": "recording",
     "Pose": "body",
     "Preroll": "motion.preroll",
+    "Recording": "recording",
+    "Skeleton": "motion.skeleton",
     "SourceMesh": "mesh",
+    "Space": "space",
     "load_animation": "animation",
     "load_body": "body",
     "load_garment": "garment",
@@ -47,11 +57,17 @@ __all__ = [
     "Body",
     "CacheFrames",
     "CacheWriter",
+    "Clip",
     "GarmentMesh",
     "InputError",
+    "Playback",
+    "PointCache",
     "Pose",
     "Preroll",
+    "Recording",
+    "Skeleton",
     "SourceMesh",
+    "Space",
     "load_animation",
     "load_body",
     "load_garment",

@@ -8,12 +8,18 @@ from typing import Protocol
 
 import numpy as np
 
-from rigs import formats
 from rigs.body import Body, Pose
+from rigs.caches import CacheFrames, read_recording, rows_for
+from rigs.errors import InputError
+from rigs.geometry.measures import length
 from rigs.motion.cached import CachedMotion
 from rigs.motion.preroll import Preroll
+from rigs.motion.rotations import UP
+from rigs.playback import Playback
+from rigs.recording import PointCache, Recording
 
-_USUAL_PREROLL = Preroll()
+_USUAL_PREROLL, _AS_IT_IS = Preroll(), Playback()
+_SAME_SHAPE = 0.004  # of its size: two files of one body differ by less
 
 
 class _Motion(Protocol):
@@ -37,10 +43,12 @@ class Animation:
     start: Pose  # the rest pose, moved and turned about the vertical to where the preroll starts
     warnings: tuple[str, ...]
     _motion: _Motion
+    _anchor: np.ndarray | None = None  # the vertices that stay over the origin, when it plays in place
 
     def poses(self) -> Iterator[Pose]:
         """The preroll, which follows on from `start`, then the frames. Each is worked out when it is asked for."""
-        return chain(self._motion.lead_in(), self._motion.play(self.frames))
+        poses = chain(self._motion.lead_in(), self._motion.play(self.frames))
+        return (_in_place(pose, self._anchor) for pose in poses)
 
     def joint_that_jumps(self, frame: int, *, root: bool = False) -> str | None:
         """The clip's name for its root, or for the joint that moves least evenly on a frame, from 0."""
@@ -48,21 +56,61 @@ class Animation:
 
 
 def load_animation(
-    path: str | Path, body: Body, *, fps: float, preroll: Preroll = _USUAL_PREROLL, max_frames: int | None = None
+    path: str | Path,
+    body: Body,
+    *,
+    fps: float,
+    preroll: Preroll = _USUAL_PREROLL,
+    max_frames: int | None = None,
+    playback: Playback = _AS_IT_IS,
 ) -> Animation:
-    """Put a clip on a skinned body, resampled to `fps`, or a point cache on any body."""
-    path = Path(path)
-    formats.reader_for(path, formats.CLIP_READERS | formats.CACHE_READERS, "animation")
-    motion: _Motion
-    if path.suffix.lower() in formats.CACHE_READERS:
-        motion = CachedMotion(path, body, preroll)
-    else:
-        from rigs.motion.skeletal import SkeletalMotion  # brings in scipy, which a point cache does without
-
-        motion = SkeletalMotion(path, body, fps, preroll)
+    """Play a body's own points or its own skeleton as they are, and retarget anyone else's. All are resampled."""
+    recording = read_recording(path := Path(path), playback.take)
+    motion = _motion_of(path, recording, body, fps, preroll, playback)
+    anchor, origin = None, motion.origin
+    if playback.in_place:
+        names = np.array(body.region_names)[body.regions]
+        anchor, origin = (names == "pelvis") | ("pelvis" not in names), np.zeros(3)
     start = Pose(_moved(body.points, motion.placement), lambda: _moved(body.source.points, motion.placement))
     frames = motion.frames if max_frames is None else min(motion.frames, max_frames)
-    return Animation(motion.origin, frames, preroll.frames, start, motion.warnings, motion)
+    warnings = (*recording.warnings, *motion.warnings)
+    return Animation(origin, frames, preroll.frames, _in_place(start, anchor), warnings, motion, anchor)
+
+
+def _motion_of(
+    path: Path, recording: Recording, body: Body, fps: float, preroll: Preroll, playback: Playback
+) -> _Motion:
+    if not (cache := _own_points(path, recording, body)):
+        # These bring in scipy, which a point cache does without.
+        from rigs.motion.own_rig import skinned_by
+        from rigs.motion.skeletal import SkeletalMotion
+
+        if recording.clip is None:
+            raise InputError.at(path, "it holds neither a skeleton's motion nor moving points", "Export it again")
+        if body.skin is None:
+            problem = f"a clip needs a skinned body, and {body.source.path} has no skeleton"
+            raise InputError.at(path, problem, "Use a skinned body, or animate this one with a cache of its points")
+        if not (cache := skinned_by(recording.clip, body)):
+            return SkeletalMotion(recording.clip, body, fps, preroll, playback)
+    return CachedMotion(path, CacheFrames(path, cache, body.source, fps, playback), body, preroll)
+
+
+def _own_points(path: Path, recording: Recording, body: Body) -> PointCache | None:
+    """A rigged mesh with as many vertices may still be another build of the same base mesh."""
+    cache, source = recording.points, body.source
+    if cache is None or recording.clip is None or recording.rest is None or body.skin is None or path == source.path:
+        return cache
+    if (rows := rows_for(cache, source)) is None:
+        return None
+    theirs, own = (length(points - points.mean(axis=0)) for points in (recording.rest.points[rows], source.points))
+    return cache if np.abs(theirs / theirs.max() - own / own.max()).max() < _SAME_SHAPE else None
+
+
+def _in_place(pose: Pose, anchor: np.ndarray | None) -> Pose:
+    if anchor is None:
+        return pose
+    travel = pose.points[anchor].mean(axis=0) * (1 - UP)
+    return Pose(pose.points - travel, lambda: pose.source_points() - travel)
 
 
 def _moved(points: np.ndarray, placement: np.ndarray) -> np.ndarray:

@@ -1,13 +1,12 @@
 """A character's body: the file's mesh, its collision body, and the way from one to the other."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from rigs import formats
 from rigs.collision.build import CollisionMesh, build_collision_mesh
 from rigs.collision.region_names import REGIONS
 from rigs.collision.regions import finger_vertices, regions_from_shape, regions_from_skin
@@ -15,8 +14,11 @@ from rigs.errors import InputError
 from rigs.geometry.topology import pieces
 from rigs.geometry.weld import Welded, weld
 from rigs.mesh import SourceMesh
-from rigs.motion.humanoid import find_humanoid
+from rigs.motion.humanoid import Humanoid
+from rigs.motion.matching import match
 from rigs.motion.skeleton import Skin
+from rigs.parts import read_mesh
+from rigs.playback import JointMap
 from rigs.space import body_space
 
 _CARRIERS = 6
@@ -41,6 +43,12 @@ class Body:
     warnings: tuple[str, ...]
     _welded: Welded
     _collision: CollisionMesh
+    humanoid: Humanoid | None = None  # what is known of its skeleton's joints
+
+    @property
+    def is_person(self) -> bool:
+        """Whether it can be retargeted to."""
+        return self.humanoid is not None and not self.humanoid.missing
 
     @property
     def height(self) -> float:
@@ -78,19 +86,29 @@ class Body:
         return own, left_out, around[:, :-1], weights / weights.sum(axis=1, keepdims=True)
 
 
-def load_body(path: str | Path, *, units: str | None = None, up: str | None = None) -> Body:
-    """Read a body and make its collision body. Where `units` or `up` is not given, it is guessed."""
-    path = Path(path)
-    source: SourceMesh = formats.reader_for(path, formats.MESH_READERS, "a body")(path)
-    used = source.points[np.bincount(source.corners, minlength=len(source.points)) > 0]
-    space, remarks = body_space(path, used, units, up)
+def load_body(
+    path: str | Path,
+    *,
+    units: str | None = None,
+    up: str | None = None,
+    parts: Sequence[str] = (),
+    joints: JointMap = (),
+) -> Body:
+    """Read a body and make its collision body. Where `units` or `up` is not given or stated, it is guessed."""
+    source = read_mesh(path := Path(path), "a body", parts)
+    space, remarks = body_space(path, source.used_points, units, up, source.stated)
     source = source.in_space(space)
     welded = weld(source.points, source.counts, source.corners)
     if len(welded.triangles) < 2:
         raise InputError.at(path, "it has no surface to collide with", "Export the character's skin")
 
     points, skin = source.points[welded.vertices], source.skin and source.skin.select(welded.vertices)
-    humanoid = skin and find_humanoid(skin.skeleton)
+    humanoid = None
+    if skin:
+        humanoid, guesses = match(path, skin.skeleton, joints, skin.skeleton.joints[None])
+        remarks += guesses
+    elif joints:
+        raise InputError.at(path, "it has no skeleton for `joints` to name", "Remove that, or export the skin too")
     if skin and humanoid and not humanoid.missing:
         regions = regions_from_skin(skin, humanoid)
     else:
@@ -114,4 +132,5 @@ def load_body(path: str | Path, *, units: str | None = None, up: str | None = No
         warnings=(*source.warnings, *remarks),
         _welded=welded,
         _collision=collision,
+        humanoid=humanoid,
     )

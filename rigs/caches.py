@@ -1,62 +1,175 @@
-"""Point caches, written and read in the vertex order, units and up axis of the mesh's own file."""
+"""Point caches, written and read in the vertex order of the mesh's own file."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 
 from rigs import formats
-from rigs.errors import InputError
+from rigs.errors import InputError, listing
+from rigs.formats.writer import Layout
+from rigs.geometry.measures import length
 from rigs.mesh import SourceMesh
+from rigs.parts import rows_of
+from rigs.playback import Playback, frames_in
+from rigs.recording import PointCache, Recording
+from rigs.space import UNITS, Space, check_names
+
+_AS_IT_IS = Playback()
 
 
 class CacheWriter:
-    """Takes frames in metres with Y up. Leaving the `with` block completes the file with the frames so far."""
+    """Takes samples in metres with Y up. Leaving the `with` block completes the file with those so far."""
 
-    def __init__(self, writer: Any, source: SourceMesh) -> None:
-        self._writer, self._source = writer, source
+    def __init__(self, writer: Any, source: SourceMesh, rate: float = 24.0) -> None:
+        self._writer, self._source, self._rate = writer, source, rate
+        self._held: list[np.ndarray] = []  # the last sample waits for the next, which its velocity needs
 
-    def write(self, points: np.ndarray) -> None:
+    def write(self, points: np.ndarray, *, after_cut: bool = False) -> None:
+        """No velocity reaches across a cut."""
         if points.shape != self._source.points.shape:
             raise ValueError(f"a frame of shape {points.shape} for a mesh of {len(self._source.points)} vertices")
         with np.errstate(over="ignore", invalid="ignore"):  # the last frame of an exploded sim is cached too
-            self._writer.write(self._source.space.to_file(points))
+            points = self._source.space.to_file(points)
+            if not getattr(self._writer, "has_velocities", False):
+                self._writer.write(points)
+                return
+            self._release([] if after_cut else [points])
+        self._held = [*([] if after_cut else self._held[-1:]), points]
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._writer.close()
+        try:
+            with np.errstate(over="ignore", invalid="ignore"):
+                self._release([])
+        finally:
+            self._writer.close()
+
+    def _release(self, following: list[np.ndarray]) -> None:
+        if self._held:
+            around = [*self._held, *following]
+            self._writer.write(self._held[-1], (around[-1] - around[0]) * (self._rate / max(len(around) - 1, 1)))
 
 
 class CacheFrames:
     """A sized iterable of (n, 3) frames in metres with Y up. It holds one frame at a time, and can be read again."""
 
-    def __init__(self, reader: Any, source: SourceMesh) -> None:
-        self._reader, self._space = reader, source.space
-        self.warnings: tuple[str, ...] = tuple(reader.warnings)
+    def __init__(
+        self, path: Path, cache: PointCache, source: SourceMesh, fps: float | None, playback: Playback
+    ) -> None:
+        self._cache, self._rows = cache, _rows(path, cache, source)
+        rate = playback.fps or cache.fps
+        self._step = rate / fps if rate and fps and abs(rate / fps - 1) > 2e-3 else 1.0  # 23.976 is often stored as 24
+        self._first, last = playback.span(path, cache.first, cache.last)
+        if cache.numbered and playback.shot and playback.first is None:
+            start, end = (frame * self._step for frame in playback.shot)
+            self._first = start if cache.first - 1e-3 <= start <= end <= last + 1e-3 else self._first
+        self._frames = frames_in(path, last - self._first, self._step)
+        check_names(path, playback.units, playback.up)
+        expected = Space(cache.units or source.space.units, cache.up or source.space.up)
+        expected = source.space if path == source.path else expected
+        units = playback.units or _units(self._at(0), source, expected.units)
+        up = playback.up or (expected.up if cache.up else _up(self._at(0), source, expected.up))
+        self.space = Space(units, up)
+        self.warnings: tuple[str, ...] = ()
+        if self.space != Space(playback.units or expected.units, playback.up or expected.up):
+            remedy = "set `clip.units` and `clip.up` to be sure"
+            self.warnings = (f"{path}: read as `{self.space}`, guessed from {source.path.name}; {remedy}",)
 
     def __len__(self) -> int:
-        return len(self._reader)
+        return self._frames
 
     def __iter__(self) -> Iterator[np.ndarray]:
-        return map(self._space.to_world, self._reader)
+        return (self.space.to_world(self._at(frame)) for frame in range(self._frames))
+
+    def _at(self, frame: int) -> np.ndarray:
+        return self._cache.at(self._first + frame * self._step)[self._rows]
 
 
 def open_cache(
-    format: str, path: str | Path, source: SourceMesh, *, fps: float, first_frame: int = 1, name: str = "mesh"
+    format: str,
+    path: str | Path,
+    source: SourceMesh,
+    *,
+    fps: float,
+    first_frame: int = 1,
+    name: str = "mesh",
+    subframes: int = 1,
+    space: Space | None = None,
 ) -> CacheWriter:
-    """Start a cache of `source` in one of `CACHE_FORMATS`. A failure to write raises `OSError`."""
-    writer = formats.load(formats.CACHE_WRITERS[format][1])
-    return CacheWriter(writer(Path(path), source, fps=fps, first_frame=first_frame, name=name), source)
+    """Start a cache of `source` in one of `CACHE_FORMATS`, in its own space unless one is given.
+
+    It takes `subframes` samples for each frame after the first. A failure to write raises `OSError`.
+    """
+    source = replace(source, space=space or source.space)
+    writer = formats.writer_for(format)(Path(path), source, Layout(name, fps, first_frame, subframes))
+    return CacheWriter(writer, source, fps * subframes)
 
 
-def read_cache(path: str | Path, source: SourceMesh) -> CacheFrames:
-    """The frames of a cache of `source`. Points that are not finite pass through."""
-    path = Path(path)
-    reader = formats.reader_for(path, formats.CACHE_READERS, "a point cache")(path)
-    if reader.vertices != len(source.points):
-        problem = f"the cache has {reader.vertices} vertices, but {source.path} has {len(source.points)}"
+def read_recording(path: Path, take: str | None = None) -> Recording:
+    recording: Recording = formats.reader_for(path, formats.ANIMATION, "animation")(path, take)
+    if take and not recording.takes:
+        raise InputError.at(path, f"it has no take called {take!r}, nor any other", "Name the file alone")
+    return recording
+
+
+def read_cache(
+    path: str | Path, source: SourceMesh, *, fps: float | None = None, playback: Playback = _AS_IT_IS
+) -> CacheFrames:
+    """The frames of a cache of `source`, at `fps` if it states a rate. Points that are not finite pass through."""
+    recording = read_recording(path := Path(path), playback.take)
+    if recording.points is None:
+        raise InputError.at(path, "it holds a skeleton's motion, and no moving points", "Export a point cache")
+    frames = CacheFrames(path, recording.points, source, fps, playback)
+    frames.warnings += recording.warnings
+    return frames
+
+
+def rows_for(cache: PointCache, source: SourceMesh) -> np.ndarray | slice | None:
+    """Which of a cache's points are the mesh's: its objects by their names, all, or the only object of its size."""
+    objects, vertices = dict(cache.objects), len(source.points)
+    names = {name.rpartition("/")[2] for name in source.objects}
+    of_its_size = [name for name, count in objects.items() if count == vertices]
+    if cache.vertices == vertices:
+        return slice(None)
+    for kept in (
+        [name for name in objects if name in source.objects],
+        [name for name in objects if not names.isdisjoint(name.split("/"))],
+        of_its_size,
+    ):
+        if sum(objects[name] for name in kept) == vertices:
+            return rows_of(objects, kept)
+    return None
+
+
+def _rows(path: Path, cache: PointCache, source: SourceMesh) -> np.ndarray | slice:
+    if (rows := rows_for(cache, source)) is None:
+        each = f" ({listing(f'{name}: {count}' for name, count in cache.objects.items())})" * (len(cache.objects) > 1)
+        problem = f"the cache has {cache.vertices} vertices{each}, but {source.path} has {len(source.points)}"
         raise InputError.at(path, problem, "Export the cache and the mesh from the same object")
-    return CacheFrames(reader, source)
+    return rows
+
+
+def _units(points: np.ndarray, source: SourceMesh, expected: str) -> str:
+    """Edges keep their lengths, roughly, in any pose of the same mesh."""
+    starts = (np.cumsum(source.counts) - source.counts)[:: len(source.counts) // 500 + 1]
+    a, b = source.corners[starts], source.corners[starts + 1]
+    with np.errstate(all="ignore"):
+        metres = np.median(length(source.points[a] - source.points[b])) / np.median(length(points[a] - points[b]))
+    return next((name for name, size in UNITS.items() if 0.8 < metres / size < 1.25), expected)
+
+
+def _up(points: np.ndarray, source: SourceMesh, expected: str) -> str:
+    """The other axis, if the mesh stands along it on its usual floor, and would lie on no floor otherwise."""
+    other, rest = "yz".replace(expected, ""), source.points[:, 1]
+    with np.errstate(all="ignore"):
+        low, high = points.min(axis=0), points.max(axis=0)
+        extent, own, theirs = high - low, "xyz".index(expected), "xyz".index(other)
+        is_tall = np.ptp(rest) > 2 * np.ptp(source.points[:, 2]) and extent[theirs] > 1.5 * extent[own]
+        floor = rest.min() / max(np.ptp(rest), 1e-9)
+        stands, lies = abs(low[theirs] / extent[theirs] - floor) < 0.06, abs(low[own]) < 0.03 * extent[theirs]
+    return other if is_tall and stands and not lies else expected

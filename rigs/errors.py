@@ -1,7 +1,8 @@
 """The one error that a bad input file raises."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import BinaryIO
 
@@ -19,6 +20,8 @@ class InputError(Exception):
 def open_input(path: Path) -> Iterator[BinaryIO]:
     """Open a file that must exist and hold something."""
     try:
+        if path.exists() and not path.is_file():
+            raise InputError.at(path, "this is not a file", "Name a file")
         with path.open("rb") as file:
             start = file.peek(64)
             if not start:
@@ -30,3 +33,33 @@ def open_input(path: Path) -> Iterator[BinaryIO]:
         raise InputError.at(path, "no such file", "Check the path") from None
     except OSError as error:
         raise InputError.at(path, f"cannot be read ({error.strerror})", "Check the path and its permissions") from None
+
+
+def check_readable(path: Path) -> None:
+    """Before a library that opens the file itself, and would say less."""
+    with open_input(path):
+        pass
+
+
+@contextmanager
+def blaming(path: Path, standard: str, *errors: type[Exception]) -> Iterator[None]:
+    """For formats in which any value may be missing or of the wrong kind: what that raises is the file's fault."""
+    expected: tuple[type[Exception], ...] = (
+        ArithmeticError,
+        AttributeError,
+        LookupError,
+        TypeError,
+        ValueError,
+        *errors,
+    )
+    try:
+        yield
+    except expected as error:
+        said = " ".join(str(error).split())[-300:]
+        problem = f"it does not follow {standard} ({type(error).__name__}: {said})"
+        raise InputError.at(path, problem, "It may be damaged or cut short: export it again") from None
+
+
+def listing(names: Iterable[str], most: int = 20) -> str:
+    shown = list(islice(names, most + 1))
+    return ", ".join([*shown[:most], *["..."] * (len(shown) > most)]) or "none"

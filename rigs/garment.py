@@ -1,18 +1,22 @@
 """A garment file as a mesh that can be simulated, and the way back to the file's own vertices."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from rigs import formats
 from rigs.body import Body
 from rigs.errors import InputError
-from rigs.geometry.measures import length
-from rigs.geometry.weld import weld
+from rigs.geometry.mend import mend
+from rigs.geometry.riders import Riders
+from rigs.geometry.topology import components, half_edges
 from rigs.mesh import SourceMesh
+from rigs.parts import read_mesh
 from rigs.space import Space, garment_space
+
+_MANY_PIECES = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,37 +25,46 @@ class GarmentMesh:
     triangles: np.ndarray  # (m, 3)
     uvs: np.ndarray | None  # (m, 3, 2)
     source: SourceMesh
-    sim_index: np.ndarray  # the sim vertex of each file vertex, or -1 for one that no face uses
+    sim_index: np.ndarray  # the sim vertex of each file vertex, or -1 for one that is not simulated
     warnings: tuple[str, ...]
+    _trim: np.ndarray | None = None
 
     def to_source(self, sim_points: np.ndarray) -> np.ndarray:
-        """Points in the file's count and order. A vertex that no face uses moves with the nearest that one does."""
-        points = sim_points[self._carriers]
-        unused = self.sim_index < 0
-        points[unused] += self.source.points[unused] - self.points[self._carriers[unused]]
+        """Points in the file's count and order. What is not simulated rides on the nearest cloth."""
+        points = sim_points[self.sim_index]
+        if self._riders:
+            points[self.sim_index < 0] = self._riders.follow(sim_points)
         return points
 
     @cached_property
-    def _carriers(self) -> np.ndarray:
-        carriers = self.sim_index.copy()
-        for vertex in np.flatnonzero(carriers < 0):
-            carriers[vertex] = length(self.points - self.source.points[vertex]).argmin()
-        return carriers
+    def _riders(self) -> Riders | None:
+        if not (riding := self.sim_index < 0).any():
+            return None
+        groups = self.sim_index if self._trim is None else self._trim
+        return Riders(self.source.points[riding], groups[riding], self.points, self.triangles)
 
 
 def load_garment(
-    path: str | Path, *, units: str | None = None, up: str | None = None, body: Body | None = None
+    path: str | Path,
+    *,
+    units: str | None = None,
+    up: str | None = None,
+    body: Body | None = None,
+    parts: Sequence[str] = (),
+    weld: float | None = None,
+    carry_trim: bool = True,
 ) -> GarmentMesh:
-    """Read a garment. Where `units` or `up` is not given, it is guessed from how the garment fits `body`."""
-    path = Path(path)
-    source: SourceMesh = formats.reader_for(path, formats.MESH_READERS, "a garment")(path)
+    """Read a garment. Where `units` or `up` is not given or stated, it is guessed from how the garment fits `body`."""
+    source = read_mesh(path := Path(path), "a garment", parts)
     skin, usual = (body.points, body.source.space) if body else (None, Space())
-    used = source.points[np.bincount(source.corners, minlength=len(source.points)) > 0]
-    space, guesses = garment_space(path, used, units, up, skin, usual)
+    space, guesses = garment_space(path, source.used_points, units, up, skin, usual, source.stated)
     source = source.in_space(space)
-    mesh = weld(source.points, source.counts, source.corners)
+    mesh, trim, repairs = mend(source.points, source.counts, source.corners, weld, carry_trim)
     if not len(mesh.triangles):
         raise InputError.at(path, "none of its faces has three different corners", "Export it again")
+    warnings = [*source.warnings, *guesses, *[f"{path}: repaired for the sim; {'; '.join(repairs)}"] * bool(repairs)]
+    if (pieces := len(np.unique(components(len(mesh.vertices), *half_edges(mesh.triangles))))) >= _MANY_PIECES:
+        remedy = "if they are panels, sew them or raise `weld`; if they are garments, choose with `parts`"
+        warnings.append(f"{path}: is {pieces} pieces that nothing joins; {remedy}")
     uvs = None if source.uvs is None else source.uvs[mesh.corners]
-    warnings = (*source.warnings, *guesses)
-    return GarmentMesh(source.points[mesh.vertices], mesh.triangles, uvs, source, mesh.numbers, warnings)
+    return GarmentMesh(source.points[mesh.vertices], mesh.triangles, uvs, source, mesh.numbers, tuple(warnings), trim)

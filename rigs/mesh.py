@@ -1,10 +1,14 @@
 """A mesh as its file holds it."""
 
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 
+from rigs.errors import InputError
+from rigs.limits import check_limit
 from rigs.motion.skeleton import Skin
 from rigs.space import Space
 
@@ -21,6 +25,12 @@ class SourceMesh:
     skin: Skin | None = None
     space: Space = field(default_factory=Space)  # the file's own units and up axis
     warnings: tuple[str, ...] = ()
+    stated: Space | None = None  # what the file's metadata says that those are
+    objects: Mapping[str, int] = field(default_factory=dict)  # the vertices of each of its meshes, in order
+    props: tuple[str, ...] = ()  # the objects beside a skin that no joint moves
+    groups: Mapping[str, np.ndarray] = field(default_factory=dict)  # the polygons of each group, subset and object
+    materials: Mapping[str, np.ndarray] = field(default_factory=dict)  # likewise
+    maps: Mapping[str, np.ndarray] = field(default_factory=dict)  # (n, 1, 3 or 4) weights and colours, from 0 to 1
 
     def in_space(self, space: Space) -> "SourceMesh":
         """Convert a mesh that a reader has just returned, whose numbers are in `space`."""
@@ -28,3 +38,118 @@ class SourceMesh:
         if skin is not None:
             skin = replace(skin, skeleton=replace(skin.skeleton, joints=space.to_world(skin.skeleton.joints)))
         return replace(self, points=space.to_world(self.points), skin=skin, space=space)
+
+    @property
+    def used_points(self) -> np.ndarray:
+        return self.points[np.bincount(self.corners, minlength=len(self.points)) > 0]
+
+    def vertices_of(self, polygons: np.ndarray) -> np.ndarray:
+        return np.unique(self.corners[np.repeat(np.isin(np.arange(len(self.counts)), polygons), self.counts)])
+
+    def checked(self, name: str = "the mesh") -> "SourceMesh":
+        """Refuse arrays that do not describe a mesh."""
+        check_limit(self.path, "vertices", len(self.points))
+        check_limit(self.path, "corners of a polygon", self.counts.max(initial=0))
+        if self.counts.sum() != len(self.corners) or self.counts.min(initial=3) < 0:
+            problem = f"the faces of {name} need {self.counts.sum()} corners, and it has {len(self.corners)}"
+        elif len(wrong := self.corners[(self.corners < 0) | (self.corners >= len(self.points))]):
+            problem = f"{name} uses vertex {wrong[0]} of {len(self.points)}"
+        elif not (sound := (np.abs(self.points) < 1e30).all(axis=1)).all():
+            problem = f"vertex {sound.argmin()} of {name} is not finite"
+        else:
+            return self if self.counts.min(initial=3) >= 3 else self.with_polygons(self.counts >= 3)
+        raise InputError.at(self.path, problem, "Export it again")
+
+    def with_polygons(self, kept: np.ndarray) -> "SourceMesh":
+        """With all of its vertices, and the polygons of a mask."""
+        at_corners, number = np.repeat(kept, self.counts), np.cumsum(kept) - 1
+
+        def narrowed(sets: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+            return {name: number[each[kept[each]]] for name, each in sets.items() if kept[each].any()}
+
+        return replace(
+            self,
+            counts=self.counts[kept],
+            corners=self.corners[at_corners],
+            uvs=None if self.uvs is None else self.uvs[at_corners],
+            groups=narrowed(self.groups),
+            materials=narrowed(self.materials),
+        )
+
+
+def joined(path: Path, objects: Sequence[tuple[str, SourceMesh]]) -> SourceMesh:
+    """A file's meshes as one. Neighbours of one name are one object; skins share their skeleton."""
+    meshes = [mesh for _, mesh in objects]
+    if not any(len(mesh.counts) for mesh in meshes):
+        raise InputError.at(path, "it holds no mesh with faces", "Export it with its mesh")
+    starts = np.cumsum([0, *(len(mesh.points) for mesh in meshes)])
+    check_limit(path, "vertices", starts[-1])
+    sizes: dict[str, int] = {}
+    groups: dict[str, list[np.ndarray]] = {}
+    materials: dict[str, list[np.ndarray]] = {}
+    maps: dict[str, np.ndarray] = {}
+    polygons = 0
+    for (name, mesh), start in zip(objects, starts, strict=False):
+        sizes[name] = sizes.get(name, 0) + len(mesh.points)
+        for gathered, own in (
+            (groups, {name: np.arange(len(mesh.counts)), **mesh.groups}),
+            (materials, mesh.materials),
+        ):
+            for key, members in own.items():
+                gathered.setdefault(key, []).append(members + polygons)
+        for key, values in mesh.maps.items():
+            whole = maps.setdefault(key, np.zeros((starts[-1], values.shape[1]), np.float32))
+            whole[start : start + len(values), : values.shape[1]] = values[:, : whole.shape[1]]
+        polygons += len(mesh.counts)
+    uvs = [np.zeros((len(mesh.corners), 2)) if mesh.uvs is None else mesh.uvs for mesh in meshes]
+    return SourceMesh(
+        path,
+        np.vstack([mesh.points for mesh in meshes]),
+        np.concatenate([mesh.counts for mesh in meshes]),
+        np.concatenate([mesh.corners + start for mesh, start in zip(meshes, starts, strict=False)]),
+        np.nan_to_num(np.vstack(uvs)) if any(mesh.uvs is not None for mesh in meshes) else None,
+        _joined_skin(meshes),
+        objects=sizes,
+        props=tuple(dict.fromkeys(name for name, mesh in objects if mesh.skin is None))
+        if any(mesh.skin for mesh in meshes)
+        else (),
+        groups={name: np.concatenate(each) for name, each in groups.items()},
+        materials={name: np.concatenate(each) for name, each in materials.items()},
+        maps=maps,
+    )
+
+
+def distinct(names: Sequence[str]) -> list[str]:
+    """Namesakes are numbered, from the second on."""
+    seen, numbered = Counter[str](), []
+    for name in names:
+        seen[name] += 1
+        numbered.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return numbered
+
+
+def at_vertices(values: np.ndarray, corners: np.ndarray, vertices: int) -> np.ndarray:
+    """The means of (corners, k) values."""
+    sums = np.column_stack([np.bincount(corners, column, vertices) for column in values.T])
+    return sums / np.maximum(np.bincount(corners, minlength=vertices), 1)[:, None]
+
+
+def rewound(counts: np.ndarray) -> np.ndarray:
+    """The order of corners that winds every polygon the other way."""
+    ends = np.cumsum(counts)
+    return np.repeat(2 * ends - counts - 1, counts) - np.arange(counts.sum())
+
+
+def _joined_skin(meshes: Sequence[SourceMesh]) -> Skin | None:
+    """A prop follows the root."""
+    if not (skins := [mesh.skin for mesh in meshes if mesh.skin]):
+        return None
+    width = max(skin.weights.shape[1] for skin in skins)
+    influences: list[np.ndarray] = []
+    weights: list[np.ndarray] = []
+    for mesh in meshes:
+        rigid = np.ones((len(mesh.points), 1))
+        own = (mesh.skin.influences, mesh.skin.weights) if mesh.skin else (np.zeros_like(rigid, int), rigid)
+        for gathered, values in zip((influences, weights), own, strict=True):
+            gathered.append(np.pad(values, ((0, 0), (0, width - values.shape[1]))))
+    return Skin(skins[0].skeleton, np.vstack(influences), np.vstack(weights))

@@ -13,7 +13,9 @@ UP_AXES = ("y", "z")
 # Longest side, in metres, at which a mesh is believed to be in each unit. The ranges that follow the first
 # are those of a person, and do not overlap in the file's numbers.
 _BELIEVABLE = {"m": (0.02, 4.5), "cm": (0.9, 4.0), "mm": (0.9, 4.0), "dm": (1.0, 2.5), "in": (1.2, 2.2)}
+_GARMENT = dict.fromkeys(("m", "cm", "mm", "dm", "in"), (0.4, 2.0))
 _LARGEST = 50.0
+_CREDIBLE = 0.05, 12.0  # m: outside these, a body shows that its file's metadata is wrong
 
 
 @dataclass(frozen=True)
@@ -34,23 +36,40 @@ class Space:
         return f"units: {self.units}, up: {self.up}"
 
 
-def body_space(path: Path, points: np.ndarray, units: str | None, up: str | None) -> tuple[Space, list[str]]:
-    """The stated space, with what is missing guessed from a standing person's size and shape."""
-    _check_names(path, units, up)
+def stated_space(metres: float, up: str) -> Space | None:
+    """Of a file whose unit is so many metres, if that has a name."""
+    return next((Space(name, up) for name, size in UNITS.items() if abs(metres / size - 1) < 1e-3), None)
+
+
+def body_space(
+    path: Path, points: np.ndarray, units: str | None, up: str | None, stated: Space | None = None
+) -> tuple[Space, list[str]]:
+    """The job's space; what it leaves out is the file's, or is guessed from a standing person's size and shape."""
+    check_names(path, units, up)
+    if stated:
+        size = np.ptp(points, axis=0).max()
+        is_credible = _CREDIBLE[0] <= size * UNITS[stated.units] <= _CREDIBLE[1] or not _believed(size, _BELIEVABLE)
+        units, up = units or (stated.units if is_credible else None), up or stated.up
     width, depth, height = extent = np.ptp(points, axis=0)
     guessed_units = units or _units_by_size(path, extent.max())
     stands_on_z = 20 * depth > height > 2.5 * depth and height > 0.7 * width and abs(points[:, 2].min()) < 0.1 * height
     space = Space(guessed_units, up or ("z" if stands_on_z else "y"))
     _check_size(path, extent.max(), space)
-    return space, _remarks(path, space, units, up, "its size and shape")
+    return space, _remarks(path, space, units, up, "its size and shape", stated)
 
 
 def garment_space(
-    path: Path, points: np.ndarray, units: str | None, up: str | None, body: np.ndarray | None, usual: Space
+    path: Path,
+    points: np.ndarray,
+    units: str | None,
+    up: str | None,
+    body: np.ndarray | None,
+    usual: Space,
+    stated: Space | None = None,
 ) -> tuple[Space, list[str]]:
-    """The stated space, with what is missing taken from `usual` unless another puts the garment on the body."""
-    _check_names(path, units, up)
-    size = np.ptp(points, axis=0).max()
+    """The job's space; what it leaves out is the file's or the `usual`, unless another puts the garment on the body."""
+    check_names(path, units, up)
+    size, usual = np.ptp(points, axis=0).max(), stated or usual
     space = Space(units or usual.units, up or usual.up)
     if body is not None:
         candidates = [Space(u, axis) for u in ([units] if units else UNITS) for axis in ([up] if up else UP_AXES)]
@@ -59,11 +78,11 @@ def garment_space(
         if misfit[best] < 0.2 and misfit[space] > 2 * misfit[best] + 0.05:
             space = best
         if misfit[space] < 0.5:
-            return space, _remarks(path, space, units, up, "how it fits the body")
+            return space, _remarks(path, space, units, up, "how it fits the body", stated)
     if units is None and not 0.02 <= size * UNITS[space.units] <= 8.0:
-        space = Space(_units_by_size(path, size), space.up)
+        space = Space(_believed(size, _GARMENT) or _units_by_size(path, size), space.up)
     _check_size(path, size, space)
-    remarks = _remarks(path, space, units, up, "its size")
+    remarks = _remarks(path, space, units, up, "its size", stated)
     if body is not None:
         remarks.append(f"{path}: the garment is not on the body's rest pose; check its place, `units` and `up`")
     return space, remarks
@@ -77,16 +96,19 @@ def _misfit(garment: np.ndarray, body: np.ndarray) -> float:
     return float(gaps.mean() / max(np.ptp(probes, axis=0).max(), 1e-12))
 
 
+def _believed(size: float, ranges: dict[str, tuple[float, float]]) -> str | None:
+    return next((units for units, (least, most) in ranges.items() if least <= size * UNITS[units] <= most), None)
+
+
 def _units_by_size(path: Path, size: float) -> str:
-    for units, (least, most) in _BELIEVABLE.items():
-        if least <= size * UNITS[units] <= most:
-            return units
+    if units := _believed(size, _BELIEVABLE):
+        return units
     raise InputError.at(
         path, f"the mesh is {size:.4g} units long, and its unit cannot be told", f"Set `units` ({', '.join(UNITS)})"
     )
 
 
-def _check_names(path: Path, units: str | None, up: str | None) -> None:
+def check_names(path: Path, units: str | None, up: str | None) -> None:
     for key, value, valid in (("units", units, UNITS), ("up", up, UP_AXES)):
         if value is not None and value not in valid:
             raise InputError.at(path, f"`{key}: {value}` is not known", f"Use one of {', '.join(valid)}")
@@ -99,7 +121,10 @@ def _check_size(path: Path, size: float, space: Space) -> None:
         raise InputError.at(path, problem, f"Set `units` to the file's own ({', '.join(UNITS)})")
 
 
-def _remarks(path: Path, space: Space, units: str | None, up: str | None, evidence: str) -> list[str]:
-    if space == Space(units or "m", up or "y"):
+def _remarks(
+    path: Path, space: Space, units: str | None, up: str | None, evidence: str, stated: Space | None
+) -> list[str]:
+    expected = stated or Space()
+    if space == Space(units or expected.units, up or expected.up):
         return []
     return [f"{path}: read as `{space}`, guessed from {evidence}; set `units` and `up` to be sure"]

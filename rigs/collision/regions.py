@@ -4,7 +4,8 @@ import numpy as np
 
 from rigs.collision.region_names import REGIONS
 from rigs.geometry.measures import edge_distances, length, unit
-from rigs.motion.humanoid import SIDES, Humanoid
+from rigs.motion.humanoid import Humanoid
+from rigs.motion.roles import SIDES
 from rigs.motion.skeleton import Skin
 
 # Where each part starts, in body heights: up from the floor, and out from the shoulder.

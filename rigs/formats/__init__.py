@@ -1,27 +1,77 @@
-"""File formats. Each is one module and one line in a table here; a module is imported when first used."""
+"""File formats. Each is a module and a line in a table here; a module is imported when first used.
 
+A reader's module has `read_mesh(path) -> SourceMesh`, `read_animation(path, take) -> Recording`, or both.
+"""
+
+from functools import cache
 from importlib import import_module
+from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
 from typing import Any
 
 from rigs.errors import InputError
+from rigs.formats import sequence
 
-MESH_READERS = {".obj": "obj:read_mesh", ".glb": "gltf:read_mesh", ".gltf": "gltf:read_mesh"}
-CLIP_READERS = {".bvh": "bvh:read_clip"}
-CACHE_READERS = {".pc2": "pc2:Reader"}
-CACHE_WRITERS = {"usd": (".usdc", "usd:Writer"), "pc2": (".pc2", "pc2:Writer")}
+MESH, ANIMATION = "read_mesh", "read_animation"
+READERS = {
+    ".obj": ("obj", MESH),
+    ".glb": ("gltf", MESH, ANIMATION),
+    ".gltf": ("gltf", MESH, ANIMATION),
+    **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), ("usd_reader", MESH, ANIMATION)),
+    ".abc": ("alembic_reader", MESH, ANIMATION),
+    ".fbx": ("fbx", MESH, ANIMATION),
+    ".bvh": ("bvh", ANIMATION),
+    ".amc": ("amc", ANIMATION),
+    ".pc2": ("pc2", ANIMATION),
+    ".mdd": ("mdd", ANIMATION),
+}
+WRITERS = {
+    "usd": (".usdc", "usd"),
+    "abc": (".abc", "alembic"),
+    "pc2": (".pc2", "pc2"),
+    "mdd": (".mdd", "mdd"),
+    "obj": ("_obj", "obj_sequence"),  # a folder
+}
+CACHE_FORMATS = {name: suffix for name, (suffix, _) in WRITERS.items()}
+_HINTS = {
+    ".asf": "It is only a skeleton: name the .amc beside it",
+    ".obj": "Name a sequence of them, as in body.####.obj, or its folder",
+}
 
-CACHE_FORMATS = {name: suffix for name, (suffix, _) in CACHE_WRITERS.items()}
+
+def writer_for(format: str) -> Any:
+    return import_module(f"rigs.formats.{WRITERS[format][1]}").Writer
 
 
-def load(entry: str) -> Any:
-    module, name = entry.split(":")
-    return getattr(import_module(f"rigs.formats.{module}"), name)
+def reader_for(path: Path, function: str, what: str) -> Any:
+    suffix = path.suffix.lower()
+    if sequence.is_one(path):
+        return getattr(import_module("rigs.formats.obj_sequence"), function)
+    if function in READERS.get(suffix, ()):
+        return getattr(import_module(f"rigs.formats.{READERS[suffix][0]}"), function)
+    if (entry := studio_readers().get(suffix)) and (reader := getattr(_loaded(entry, path), function, None)):
+        return reader
+    found = f"a {path.suffix} file" if path.suffix else "a name without a suffix"
+    remedy = _HINTS.get(suffix) or f"Export it as {', '.join(each for each in READERS if function in READERS[each])}"
+    raise InputError.at(path, f"{what} cannot be read from {found}", remedy)
 
 
-def reader_for(path: Path, table: dict[str, str], what: str) -> Any:
-    entry = table.get(path.suffix.lower())
-    if entry is None:
-        found = f"a {path.suffix} file" if path.suffix else "a name without a suffix"
-        raise InputError.at(path, f"{what} cannot be read from {found}", f"Export it as {' or '.join(table)}")
-    return load(entry)
+def can_read(path: Path, function: str) -> bool:
+    try:
+        return bool(reader_for(path, function, ""))
+    except InputError:
+        return False
+
+
+@cache
+def studio_readers() -> dict[str, EntryPoint]:
+    """Those that other packages add, by suffix."""
+    return {f".{entry.name.lower().lstrip('.')}": entry for entry in entry_points(group="drapefarm.readers")}
+
+
+def _loaded(entry: EntryPoint, path: Path) -> Any:
+    try:
+        return entry.load()
+    except Exception as error:  # it is another package's code
+        problem = f"its reader {entry.value} cannot be loaded ({type(error).__name__}: {error})"
+        raise InputError.at(path, problem, "Mend or uninstall that package") from None

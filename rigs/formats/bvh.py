@@ -1,6 +1,7 @@
 """Biovision BVH: a joint hierarchy, then one row of channel values per frame."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -10,12 +11,13 @@ from scipy.spatial.transform import Rotation
 
 from rigs.errors import InputError
 from rigs.formats.text import number, number_rows, read_text
+from rigs.limits import check_limit
 from rigs.motion.clip import Clip
 from rigs.motion.skeleton import Skeleton
+from rigs.recording import Recording, standard_rate
 
-_CHANNEL = re.compile(r"[xyz](position|rotation)")
-_MOTION = re.compile(r"^\s*MOTION\s+Frames\s*:?\s*(\d{1,18})\s+Frame\s*Time\s*:?[^\S\n]*(\S+)", re.I | re.M)
-_RATES = (24, 25, 30, 48, 50, 60, 90, 100, 120, 240, 24000 / 1001, 30000 / 1001, 60000 / 1001, 120000 / 1001)
+_CHANNEL = re.compile(r"[xyz](position|rotation|scale)")
+_MOTION = re.compile(r"^[^\S\n]*MOTION\s+Frames\s*:?\s*(\d{1,30})\s+Frame\s*Time\s*:?[^\S\n]*(\S+)", re.I | re.M)
 _AGAIN = "The file may be cut short: export it again"
 
 
@@ -27,6 +29,10 @@ class _Joint:
     channels: list[str] = field(default_factory=list)
 
 
+def read_animation(path: Path, take: str | None) -> Recording:
+    return Recording(clip=read_clip(path))
+
+
 def read_clip(path: Path) -> Clip:
     text = read_text(path)
     motion = _MOTION.search(text)
@@ -35,6 +41,7 @@ def read_clip(path: Path) -> Clip:
         raise InputError.at(path, problem, _AGAIN, line=text.rstrip().count("\n") + 1)
     joints = _read_hierarchy(path, text[: motion.start()])
     line = text.count("\n", 0, motion.end()) + 1
+    check_limit(path, "frames", int(motion[1]), line=text.count("\n", 0, motion.start(1)) + 1)
     fps = _frame_rate(path, motion[2], line)
     values = _read_rows(path, text[motion.end() :], line, sum(len(joint.channels) for joint in joints))
     warnings = []
@@ -92,6 +99,8 @@ def _read_hierarchy(path: Path, text: str) -> list[_Joint]:
                 joints.append(_Joint(" ".join(words), -1 if current is None else current))
             elif keyword == "{":
                 inside.append(named)
+                check_limit(path, "levels of nesting", len(inside), line=line)
+                check_limit(path, "joints", len(joints), line=line)
                 named = None
             elif keyword == "}":
                 if not inside:
@@ -113,25 +122,34 @@ def _read_hierarchy(path: Path, text: str) -> list[_Joint]:
 
 
 def _frame_rate(path: Path, word: str, line: int) -> float:
-    """The standard rate that the printed frame time was rounded from, so that long clips do not drift."""
     seconds = number(path, word, line)
     if not 1e-4 <= seconds <= 10:
         raise InputError.at(path, f"`Frame Time: {word}` is not believable", "Give it in seconds", line=line)
     digits = np.format_float_positional(seconds).partition(".")[2]
-    close = [rate for rate in _RATES if abs(1 / rate - seconds) < min(10.0 ** -len(digits), 0.011 * seconds)]
-    return close[0] if close else 1 / seconds
+    return standard_rate(seconds, 10.0 ** -len(digits))
 
 
 def _read_rows(path: Path, text: str, first_line: int, width: int) -> np.ndarray:
     found = [(line, row) for line, row in enumerate(text.split("\n"), first_line) if row.strip()[:1] not in ("", "#")]
     if not found:
         raise InputError.at(path, "there are no rows of motion", _AGAIN, line=first_line)
-    for line, row in found:
-        if (count := len(row.split())) != width:
-            problem = f"the hierarchy has {width} channels, but this row has {count} values"
-            raise InputError.at(path, problem, _AGAIN, line=line)
-    lines, rows = zip(*found, strict=True)
+    lines, rows = zip(*_unwrapped(path, found, width), strict=True)
+    check_limit(path, "frames", len(rows))
     return number_rows(path, rows, lines, width, "a frame")
+
+
+def _unwrapped(path: Path, found: list[tuple[int, str]], width: int) -> Iterator[tuple[int, str]]:
+    """Some programs spread a frame over several lines. A frame still ends where a line does."""
+    start, count = 0, 0
+    for at, (_, row) in enumerate(found):
+        count += len(row.split())
+        if count == width:
+            yield found[start][0], " ".join(row for _, row in found[start : at + 1])
+            start, count = at + 1, 0
+        elif count > width or at == len(found) - 1:
+            line, row = found[start]
+            problem = f"the hierarchy has {width} channels, but this row has {len(row.split())} values"
+            raise InputError.at(path, problem, _AGAIN, line=line)
 
 
 def _decode(joints: list[_Joint], values: np.ndarray, frames: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -146,7 +164,7 @@ def _decode(joints: list[_Joint], values: np.ndarray, frames: np.ndarray) -> tup
                 cos, sin = np.cos(np.radians(column))[:, None], np.sin(np.radians(column))[:, None]
                 u, v = rotations[:, index, :, (axis + 1) % 3], rotations[:, index, :, (axis + 2) % 3]
                 u[:], v[:] = cos * u + sin * v, cos * v - sin * u
-            else:
+            elif channel.endswith("position"):
                 offsets[:, index, axis] = column
         moves = [channel for channel in joint.channels if channel.endswith("position")]
         # Some programs write position channels that are all zero, and leave the bone's length in OFFSET.

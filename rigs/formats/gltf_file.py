@@ -10,11 +10,12 @@ from urllib.parse import unquote
 import numpy as np
 
 from rigs.errors import InputError, open_input
+from rigs.limits import check_limit
 
 COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 _COMPRESSED = {"KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_meshopt_compression"}
-_MOST_ELEMENTS = 50_000_000
+_MOST_UNSTORED = 30_000_000  # values of an accessor that has no data behind it
 _AGAIN = "The file may be cut short: export it again"
 
 
@@ -23,6 +24,7 @@ class GltfFile:
         self.path = path
         self._buffers: dict[int, bytes] = {}
         with open_input(path) as file:
+            check_limit(path, "bytes of glTF or FBX", path.stat().st_size)
             data = file.read()
         text, self._chunk = self._split_glb(data) if data.startswith(b"glTF") else (data, b"")
         try:
@@ -36,7 +38,7 @@ class GltfFile:
         """An accessor's (count, width) values: float64, or int64 for integers that are not normalised."""
         spec = self.json["accessors"][index]
         dtype, count, width = np.dtype(COMPONENTS[spec["componentType"]]), spec["count"], WIDTHS[spec["type"]]
-        if count > _MOST_ELEMENTS:
+        if "bufferView" not in spec and count * width > _MOST_UNSTORED:
             raise InputError.at(self.path, f"accessor {index} claims {count} elements", "Export a lighter mesh")
         values = self._view(spec, dtype, count, width) if "bufferView" in spec else np.zeros((count, width), dtype)
         if sparse := spec.get("sparse"):
@@ -66,6 +68,7 @@ class GltfFile:
                 self._buffers[index] = base64.b64decode(uri.partition(",")[2])
             elif (beside := self.path.parent / unquote(uri).replace("\\", "/")).is_file():
                 with open_input(beside) as file:
+                    check_limit(beside, "bytes of glTF or FBX", beside.stat().st_size)
                     self._buffers[index] = file.read()
             else:
                 raise InputError.at(self.path, f"its buffer {uri!r} is missing", "Copy it along, or export a .glb")

@@ -1,17 +1,22 @@
-"""Wavefront OBJ: vertices, texture coordinates and polygons."""
+"""Wavefront OBJ: vertices and their colours, texture coordinates, polygons, groups and materials."""
 
+import re
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
 
 from rigs.errors import InputError
 from rigs.formats.text import number_rows, read_text
+from rigs.limits import check_limit
 from rigs.mesh import SourceMesh
 
 _KNOWN = {"v", "vt", "vn", "vp", "f", "l", "p", "g", "o", "s", "mtllib", "usemtl"}
+_VERTEX = re.compile(r"^[ \t]*v[ \t]+(\S.*)", re.M)
+_MOST_NAMES = 16
 _AGAIN = "The file may be cut short: export it again"
 
 
@@ -28,6 +33,7 @@ def read_mesh(path: Path) -> SourceMesh:
     if not vertices.rows or not faces.rows:
         problem = f"there are no {'faces (`f`' if vertices.rows else 'vertices (`v`'} lines) up to here"
         raise InputError.at(path, problem, _AGAIN, line=text.rstrip().count("\n") + 1)
+    check_limit(path, "vertices", len(vertices.rows))
     points = number_rows(path, vertices.rows, vertices.lines, 3, "a vertex")
 
     polygons = [row.split() for row in faces.rows]
@@ -35,17 +41,19 @@ def read_mesh(path: Path) -> SourceMesh:
     if counts.min() < 3:
         problem = f"a face needs 3 corners, and this has {counts.min()}"
         raise InputError.at(path, problem, _AGAIN, line=faces.lines[counts.argmin()])
+    check_limit(path, "corners of a polygon", counts.max(), line=faces.lines[counts.argmax()])
     lines = np.repeat(faces.lines, counts)
     vertex_numbers, uv_numbers = _corner_numbers(path, list(chain.from_iterable(polygons)), lines)
     corners = _indices(path, vertex_numbers, lines, vertices, "vertex")
 
     warnings = _skipped(path, records)
     uvs = None
-    if texture.rows and uv_numbers.all():
+    if texture.rows and (mapped := uv_numbers != 0).any():
         table = number_rows(path, [f"{row} 0" for row in texture.rows], texture.lines, 2, "a texture coordinate")
-        uvs = table[_indices(path, uv_numbers, lines, texture, "texture coordinate")]
-    elif uv_numbers.any():
-        warnings.append(f"{path}: some faces have no texture coordinates, so none are used")
+        uvs = np.zeros((len(corners), 2))
+        uvs[mapped] = table[_indices(path, uv_numbers[mapped], lines[mapped], texture, "texture coordinate")]
+    if uv_numbers.any() and not (texture.rows and uv_numbers.all()):
+        warnings.append(f"{path}: some faces have no texture coordinates, so their warp runs down the garment")
 
     unused = len(points) - np.count_nonzero(np.bincount(corners))
     if unused > max(20, 0.05 * len(points)):
@@ -53,20 +61,65 @@ def read_mesh(path: Path) -> SourceMesh:
             problem = f"the file ends in mid-line, with {unused} of its {len(points)} vertices in no face"
             raise InputError.at(path, problem, _AGAIN, line=faces.lines[-1])
         warnings.append(f"{path}: {unused} of {len(points)} vertices are in no face; is the file cut short?")
-    return SourceMesh(path, points, counts, corners, uvs, warnings=tuple(warnings))
+    return SourceMesh(
+        path,
+        points,
+        counts,
+        corners,
+        uvs,
+        warnings=tuple(warnings),
+        groups=_spans(records["o"], faces, several=False) | _spans(records["g"], faces, several=True),
+        materials=_spans(records["usemtl"], faces, several=False),
+        maps=_colours(path, vertices),
+    )
+
+
+def read_points(path: Path) -> np.ndarray:
+    """The vertices alone, of one frame of a cache. Numbers that are not finite pass through."""
+    text = read_text(path)
+    if rows := _VERTEX.findall(text):
+        with suppress(ValueError):
+            return np.loadtxt(rows, usecols=range(3), ndmin=2)
+    vertices = _sort_records(text)["v"]
+    return number_rows(path, vertices.rows, vertices.lines, 3, "a vertex")
 
 
 def write_mesh(path: Path, points: np.ndarray, triangles: np.ndarray, uvs: np.ndarray | None = None) -> None:
     """Write triangles, with optional (m, 3, 2) texture coordinates."""
-    lines = [f"v {x:.5f} {y:.5f} {z:.5f}" for x, y, z in points.tolist()]
-    if uvs is None:
-        lines += [f"f {a} {b} {c}" for a, b, c in (triangles + 1).tolist()]
-    else:
-        table, index = np.unique(uvs.reshape(-1, 2).round(5), axis=0, return_inverse=True)
-        lines += [f"vt {u:.5f} {v:.5f}" for u, v in table.tolist()]
-        pairs = np.column_stack([triangles.ravel(), index.ravel()]).reshape(-1, 6) + 1
-        lines += ["f {}/{} {}/{} {}/{}".format(*row) for row in pairs.tolist()]
-    path.write_text("\n".join(lines) + "\n", encoding="ascii", newline="\n")
+    faces = faces_text(np.full(len(triangles), 3), triangles.ravel(), None if uvs is None else uvs.reshape(-1, 2))
+    path.write_text(points_text(points, 5) + faces, encoding="ascii", newline="\n")
+
+
+def points_text(points: np.ndarray, digits: int = 6) -> str:
+    return f"v %.{digits}f %.{digits}f %.{digits}f\n" * len(points) % tuple(points.ravel().tolist())
+
+
+def faces_text(counts: np.ndarray, corners: np.ndarray, uvs: np.ndarray | None) -> str:
+    words, lines = [str(corner) for corner in (corners + 1).tolist()], []
+    if uvs is not None:
+        table, index = np.unique(uvs.round(5), axis=0, return_inverse=True)
+        lines = [f"vt {u:.5f} {v:.5f}" for u, v in table.tolist()]
+        words = [f"{word}/{number}" for word, number in zip(words, (index.ravel() + 1).tolist(), strict=True)]
+    lines += ["f " + " ".join(words[start:end]) for start, end in pairwise([0, *np.cumsum(counts).tolist()])]
+    return "\n".join(lines) + "\n"
+
+
+def _spans(statements: _Records, faces: _Records, *, several: bool) -> dict[str, np.ndarray]:
+    """The polygons under each name. A `g` may give `several`, or one with spaces in it."""
+    spans: dict[str, list[range]] = defaultdict(list)
+    starts = [*np.searchsorted(faces.lines, statements.lines).tolist(), len(faces.lines)]
+    for row, (start, end) in zip(statements.rows, pairwise(starts), strict=True):
+        for name in dict.fromkeys([row.strip(), *(row.split()[:_MOST_NAMES] if several else ())]):
+            if name and end > start:
+                spans[name].append(range(start, end))
+    return {name: np.fromiter(chain.from_iterable(each), int) for name, each in spans.items()}
+
+
+def _colours(path: Path, vertices: _Records) -> dict[str, np.ndarray]:
+    if not all(len(row.split()) >= 6 for row in vertices.rows):
+        return {}
+    colours = number_rows(path, vertices.rows, vertices.lines, 6, "a vertex")[:, 3:]
+    return {"colour": colours / (255 if colours.max() > 2 else 1)}
 
 
 def _sort_records(text: str) -> dict[str, _Records]:

@@ -7,11 +7,13 @@ from pathlib import Path
 import numpy as np
 
 from rigs.errors import InputError, open_input
+from rigs.limits import check_limit
 
 
 def read_text(path: Path) -> str:
     """The text of a file in UTF-8, UTF-16 or a Windows code page, with every line ended by a line feed."""
     with open_input(path) as file:
+        check_limit(path, "bytes of text", path.stat().st_size)
         data = file.read()
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         text = data.decode("utf-16", "replace")

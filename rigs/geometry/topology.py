@@ -47,6 +47,10 @@ def pieces(triangles: np.ndarray) -> np.ndarray:
     return components(len(triangles), joined // 3, twin[joined] // 3)
 
 
+def border_vertices(triangles: np.ndarray) -> np.ndarray:
+    return np.unique(np.array(half_edges(triangles))[:, twins(triangles)[1] == 1])
+
+
 def borders(triangles: np.ndarray) -> list[np.ndarray]:
     """The loops of vertices around the holes of a manifold mesh, each wound as a triangle that fills it would be."""
     tails, heads = half_edges(triangles)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rigs.geometry.measures import dot, length
-from rigs.geometry.topology import against_the_grain, compact, components, half_edges, sound_triangles, twins
+from rigs.geometry.topology import against_the_grain, border_vertices, compact, components, sound_triangles
 
 _TOLERANCE = 2e-5  # m; above the rounding of a text file, far below any real edge
 _SWEEP = np.array([0.48, 0.6, 0.64])  # a direction that no row of a mesh is likely to be square to
@@ -16,24 +16,26 @@ class Welded(NamedTuple):
     triangles: np.ndarray
     corners: np.ndarray  # (m, 3) the file corner behind each corner
     numbers: np.ndarray  # the welded vertex of each file vertex, or -1
+    dropped: int = 0  # triangles that had no three corners, or repeated another
+    turned: int = 0
 
 
-def weld(points: np.ndarray, counts: np.ndarray, file_corners: np.ndarray) -> Welded:
-    """Triangulate, and join border vertices that coincide. Surfaces that merely touch stay apart."""
+def weld(points: np.ndarray, counts: np.ndarray, file_corners: np.ndarray, same: np.ndarray | None = None) -> Welded:
+    """Triangulate, and join border vertices that coincide. Surfaces that merely touch stay apart.
+
+    Where `same` is given, it says instead which vertex each is to be.
+    """
     corners = triangulate(points, counts, file_corners)
     triangles = file_corners[corners]
-    tails, heads = half_edges(triangles)
-    is_open = twins(triangles)[1] == 1
-    border = np.unique(np.concatenate([tails[is_open], heads[is_open]]))
-    same = np.arange(len(points))
-    same[border] = border[_coincident(points[border])]
-
-    corners = corners[sound_triangles(same[triangles])]
+    if same is None:
+        same, border = np.arange(len(points)), border_vertices(triangles)
+        same[border] = border[_coincident(points[border])]
+    before, corners = len(corners), corners[sound_triangles(same[triangles])]
     turned = against_the_grain(same[file_corners[corners]])
     corners[turned] = corners[turned, ::-1]
     triangles = same[file_corners[corners]]
     used, numbers = compact(triangles, len(points))
-    return Welded(used, numbers[triangles], corners, numbers[same])
+    return Welded(used, numbers[triangles], corners, numbers[same], before - len(corners), int(turned.sum()))
 
 
 def triangulate(points: np.ndarray, counts: np.ndarray, corners: np.ndarray) -> np.ndarray:

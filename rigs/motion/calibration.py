@@ -6,7 +6,8 @@ import numpy as np
 
 from rigs.geometry.measures import dot, length, unit
 from rigs.motion.clip import Clip
-from rigs.motion.humanoid import SIDES, Humanoid
+from rigs.motion.humanoid import Humanoid
+from rigs.motion.roles import SIDES
 from rigs.motion.rotations import basis
 from rigs.motion.skeleton import Posture
 
@@ -23,7 +24,7 @@ class Calibration:
     survey: Posture  # frames from all along the clip
 
 
-def calibrate(clip: Clip, person: Humanoid, origin: np.ndarray) -> Calibration:
+def calibrate(clip: Clip, person: Humanoid, origin: np.ndarray, up: str | None = None) -> Calibration:
     """Of a centred clip, whose positions are relative to `origin`."""
     opening = clip.sample(np.arange(min(clip.frames, 4)))
     local, offsets = (values[0] for values in clip.decode(np.arange(1)))
@@ -41,6 +42,7 @@ def calibrate(clip: Clip, person: Humanoid, origin: np.ndarray) -> Calibration:
     best = _straightness(survey.positions, person).argmax()
     reference = references[0] if references else Posture(survey.rotations[best], survey.positions[best])
     z_up = _is_z_up(stance(reference.positions, person)[:, 1], survey.positions + origin, person, leg)
+    z_up = z_up if up is None else up == "z"
     return Calibration(int(added), reference, bool(references), _Z_UP_TO_Y_UP if z_up else np.eye(3), survey)
 
 

@@ -8,8 +8,8 @@ from scipy.spatial import KDTree
 
 from rigs.body import Body
 from rigs.geometry.measures import dot, length, vertex_normals
-from rigs.motion.humanoid import LIMBS, SIDES
-from rigs.motion.retarget import Keys, Retargeter
+from rigs.motion.rig import Keys, Rig
+from rigs.motion.roles import LIMBS, SIDES
 from rigs.motion.rotations import from_vector
 from rigs.motion.skinning import Skinner
 
@@ -37,7 +37,7 @@ class _Moment(NamedTuple):
         return np.where(inside, distance, 0).max(axis=1)
 
 
-def go_round(keys: Keys, shares: np.ndarray, rig: Retargeter, skinner: Skinner, body: Body) -> Keys:
+def go_round(keys: Keys, shares: np.ndarray, rig: Rig, skinner: Skinner, body: Body) -> Keys:
     """Add to each limb that needs it a turn at the shoulder or hip, which swells and fades over the blend."""
     moving = np.flatnonzero((shares > 0.05) & (shares < 0.95))
     if not len(moving):

@@ -2,11 +2,11 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from rigs.geometry.measures import length
+from rigs.motion.roles import LIMB_ROLES, LIMBS, SIDES
 from rigs.motion.skeleton import Skeleton
-
-SIDES = ("left", "right")
 
 # Names in lower case, without namespace, side, numbers or separators. Limbs are read from the tip inward, so a
 # word may stand twice: "shoulder" is the upper arm if it is the first match above the forearm, else the clavicle.
@@ -21,7 +21,6 @@ SYNONYMS = {
     "head": ("head",),
     "neck": ("neck", "lowerneck", "necklower"),
 }
-LIMBS = {"arm": ("upper_arm", "forearm", "hand"), "leg": ("thigh", "shin", "foot")}
 
 _FILLER = {"mixamorig", "bip", "def", "cc", "base", "character", "skeleton", "joint", "jnt", "bone", "bind", "j", "b"}
 _SIDE_WORDS = {"l": "left", "left": "left", "lf": "left", "r": "right", "right": "right", "rt": "right"}
@@ -44,6 +43,11 @@ class Humanoid:
 
 
 def find_humanoid(skeleton: Skeleton) -> Humanoid:
+    return assembled(skeleton, named_joints(skeleton))
+
+
+def named_joints(skeleton: Skeleton) -> dict[str, int]:
+    """Of the limbs."""
     names = [_parse(name) for name in skeleton.names]
     joints: dict[str, int] = {}
     for side in SIDES:
@@ -54,15 +58,20 @@ def find_humanoid(skeleton: Skeleton) -> Humanoid:
         if arm := joints.get(f"{side}_upper_arm"):
             collars = [joint for joint in skeleton.lineage(arm)[1:] if words[joint] in SYNONYMS["clavicle"]]
             joints |= {f"{side}_clavicle": joint for joint in collars}
-    roles = [f"{side}_{part}" for side in SIDES for parts in LIMBS.values() for part in parts]
-    if missing := tuple(role for role in roles if role not in joints):
+    return joints
+
+
+def assembled(skeleton: Skeleton, known: dict[str, int]) -> Humanoid:
+    """With the trunk that the known joints hang from."""
+    joints, names = dict(known), [_parse(name) for name in skeleton.names]
+    if missing := tuple(role for role in LIMB_ROLES if role not in joints):
         return Humanoid(joints, (), missing)
 
     for role, part in (("pelvis", "thigh"), ("chest", "upper_arm")):
         left, right = (skeleton.lineage(joints[f"{side}_{part}"]) for side in SIDES)
         if not (shared := [joint for joint in left if joint in right]):
             return Humanoid(joints, (), (role,))
-        joints[role] = shared[0]
+        joints.setdefault(role, shared[0])
     below = skeleton.lineage(joints["pelvis"])
     spine = tuple(joint for joint in reversed(skeleton.lineage(joints["chest"])) if joint not in below)
 
@@ -71,10 +80,15 @@ def find_humanoid(skeleton: Skeleton) -> Humanoid:
         for role in ("neck", "head")
     )
     necks = [joint for joint in necks if joint not in spine]
-    joints |= {role: found[0] for role, found in (("neck", necks), ("head", heads or necks[1:][-1:])) if found}
-    return Humanoid(joints, spine, ())
+    named = {role: found[0] for role, found in (("neck", necks), ("head", heads or necks[1:][-1:])) if found}
+    return Humanoid(named | joints, spine, ())
 
 
+def side_of(name: str) -> str:
+    return _parse(name)[0]
+
+
+@lru_cache(maxsize=4096)
 def _parse(name: str) -> tuple[str, str]:
     """The side, if any, and the bare word: "rig:LeftUpLeg" and "up_leg.L" are both ("left", "upleg")."""
     words = [word.lower() for word in _WORD.findall(re.split(r"[:|/]", name)[-1])]

@@ -1,37 +1,44 @@
 """Play a clip on a body whose skeleton has other names, proportions and rest pose.
 
 Each driven joint takes the world rotation of its counterpart, times a constant that lines their bones up.
-Hands and toes follow their parents: the collision body has mittens and toe caps there.
+Fingers and toes follow their parents: the collision body has mittens and toe caps there.
 """
 
-from itertools import pairwise
-from pathlib import Path
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
+from scipy.interpolate import CubicSpline
 
-from rigs.errors import InputError
 from rigs.geometry.measures import length, unit
 from rigs.motion.calibration import calibrate, leg_length, stance
 from rigs.motion.clip import Clip
-from rigs.motion.humanoid import LIMBS, SIDES, Humanoid, find_humanoid
+from rigs.motion.footing import MOST_SAMPLES, RATE, floor_under, soles
+from rigs.motion.humanoid import Humanoid
+from rigs.motion.matching import match, require_person
+from rigs.motion.rig import Keys, Rig
+from rigs.motion.roles import LIMBS, SIDES
 from rigs.motion.rotations import UP, basis, swing, turn
-from rigs.motion.skeleton import Posture, Skeleton
+from rigs.motion.skeleton import Posture
+from rigs.motion.twist import spread_twist
+from rigs.playback import Playback
 
-
-class Keys(NamedTuple):
-    """A body's motion, frame by frame."""
-
-    local: np.ndarray  # (f, j, 3, 3) each joint's rotation in its parent
-    hips: np.ndarray  # (f, 3) the point midway between the hip joints
+_BATCH = 256
+_GLIMPSES = 12  # frames from which an unnamed skeleton's sides are told
+_STANDING = 0.05  # of the leg: a foot that is this much higher than the other bears little of the weight
 
 
 class Retargeter:
-    def __init__(self, clip: Clip, skeleton: Skeleton, body_path: Path) -> None:
-        self.skeleton, self.person = skeleton, _matched(skeleton, body_path)
-        clip, origin = clip.centred()
-        self._clip, self._actor = clip, _matched(clip.skeleton, clip.path)
-        self._calibration = calibration = calibrate(clip, self._actor, origin)
+    def __init__(self, clip: Clip, rig: Rig, playback: Playback) -> None:
+        self._rig, (self.skeleton, self.person) = rig, rig
+        skeleton, glimpses = self.skeleton, clip.sample(np.linspace(0, clip.frames - 1, _GLIMPSES).round()).positions
+        self._actor, self.warnings = match(clip.path, clip.skeleton, playback.joints, glimpses)
+        require_person(clip.path, clip.skeleton, self._actor, "the sim")
+        clip, origin = replace(clip, fps=playback.fps or clip.fps).centred(self._actor.joints["pelvis"])
+        self._clip = clip
+        self._calibration = calibration = calibrate(clip, self._actor, origin, playback.up)
+        first, last = np.subtract(playback.span(clip.path, clip.first, clip.first + clip.frames - 1), clip.first)
+        self._first = max(first, calibration.first_frame)
+        self.seconds: float = max(last - self._first, 0) / clip.fps
         self._scale = leg_length(skeleton.joints, self.person) / leg_length(
             calibration.reference.positions, self._actor
         )
@@ -43,16 +50,17 @@ class Retargeter:
             for kind in LIMBS:
                 self._drivers |= self._limb_drivers(side, kind)
 
-        self._lift = 0.0
-        ankles = self.posture(self._keys(calibration.survey)).positions[:, self.person.pair("foot"), 1]
-        self._lift = skeleton.joints[self.person.pair("foot"), 1].min() - np.quantile(ankles.min(axis=1), 0.1)
-
-    @property
-    def seconds(self) -> float:
-        return (self._clip.frames - 1 - self._calibration.first_frame) / self._clip.fps
+        whole = (clip.frames - 1 - calibration.first_frame) / clip.fps
+        self._moments = np.linspace(calibration.first_frame, clip.frames - 1, min(int(whole * RATE) + 2, MOST_SAMPLES))
+        batches = np.array_split(self._moments, len(self._moments) // _BATCH + 1)
+        feet = np.vstack([soles(rig, rig.posture(self._keys(clip.sample(frames)))) for frames in batches])
+        step, leg = whole / (len(feet) - 1), leg_length(skeleton.joints, self.person)
+        self._floor = CubicSpline(np.arange(len(feet)), floor_under(feet, step, leg, follows=playback.level), bc_type="natural")
 
     def keys(self, seconds: np.ndarray) -> Keys:
-        return self._keys(self._acted(seconds))
+        local, hips = self._keys(self._acted(seconds))
+        floor = self._floor(np.interp(self._first + seconds * self._clip.fps, self._moments, self._floor.x))
+        return Keys(local, hips - np.outer(floor, UP))
 
     def joint_that_jumps(self, seconds: np.ndarray, root: bool) -> str:
         """Of the clip's joints that move the body, the one whose turning is least even through three moments."""
@@ -63,13 +71,8 @@ class Retargeter:
         local = world[:, skeleton.parents[joints]].mT @ world[:, joints]
         return skeleton.names[joints[np.linalg.norm(local[0] - 2 * local[1] + local[2], axis=(1, 2)).argmax()]]
 
-    def posture(self, keys: Keys) -> Posture:
-        rotations, positions = self.skeleton.posture(keys.local)
-        shift = keys.hips - positions[:, self.person.pair("thigh")].mean(axis=1)
-        return Posture(rotations, positions + shift[:, None])
-
     def _acted(self, seconds: np.ndarray) -> Posture:
-        return self._clip.sample(self._calibration.first_frame + seconds * self._clip.fps)
+        return self._clip.sample(self._first + seconds * self._clip.fps)
 
     def _keys(self, acted: Posture) -> Keys:
         to_world = self._calibration.to_world
@@ -81,8 +84,17 @@ class Retargeter:
                 source, alignment = self._drivers[joint]
                 world[joint] = to_world @ acted.rotations[:, source] @ alignment
                 local[:, joint] = world[parent].mT @ world[joint]
-        hips = acted.positions[:, self._actor.pair("thigh")].mean(axis=1) @ to_world.T
-        return Keys(local, self._scale * hips + self._lift * UP)
+        spread_twist(self._rig, local)
+        hips = self._scale * acted.positions[:, self._actor.pair("thigh")].mean(axis=1) @ to_world.T
+        return Keys(local, hips + np.outer(self._sag(Keys(local, hips), acted), UP))
+
+    def _sag(self, keys: Keys, acted: Posture) -> np.ndarray:
+        """How far to raise the hips for the lower ankle to be as high as the actor's, on legs of other proportions."""
+        wanted = self._scale * acted.positions[:, self._actor.pair("foot")] @ self._calibration.to_world[1]
+        reached = self._rig.posture(keys).positions[:, self.person.pair("foot"), 1]
+        leg = leg_length(self.skeleton.joints, self.person)
+        bearing = np.exp((wanted.min(axis=1, keepdims=True) - wanted) / (_STANDING * leg))
+        return np.average(wanted - reached, axis=1, weights=bearing)
 
     def _driver(self, source: int, rest_to_reference: np.ndarray) -> tuple[int, np.ndarray]:
         return source, self._calibration.reference.rotations[source].T @ rest_to_reference
@@ -113,11 +125,13 @@ class Retargeter:
         their_hinges = [np.cross(their_bones[0], bends * self._actor_axes[:, 2])] * 2
         if not self._calibration.neutral:
             their_hinges = self._measured_hinges(theirs) or their_hinges
-        drivers = {
-            own[k]: self._driver(theirs[k], basis(their_hinges[k], their_bones[k]) @ basis(hinge, bones[k]).T)
-            for k in range(2)
-        }
-        if kind == "leg":
+        aligned = [basis(their_hinges[k], their_bones[k]) @ basis(hinge, bones[k]).T for k in range(2)]
+        # The last of the upper bone's segments has all of its twist.
+        sources = int(self._clip.skeleton.parents[theirs[1]]), theirs[1]
+        drivers = {own[k]: self._driver(sources[k], aligned[k]) for k in range(2)}
+        if kind == "arm":
+            drivers[own[2]] = self._driver(theirs[2], aligned[1])
+        else:
             # Some zero poses splay the legs, and roll the feet with them.
             _, up, forward = self._actor_axes.T
             splay = swing(-up, their_bones[1] - forward * (their_bones[1] @ forward))
@@ -133,22 +147,6 @@ class Retargeter:
         if length(means[0]) < 0.1:
             return []
         return [reference.rotations[joint] @ mean for joint, mean in zip(limb, means, strict=False)]
-
-
-def _matched(skeleton: Skeleton, path: Path) -> Humanoid:
-    person = find_humanoid(skeleton)
-    if person.missing:
-        spare = [name for joint, name in enumerate(skeleton.names) if joint not in person.joints.values()]
-        listed = ", ".join(spare[:80]) + (", ..." if len(spare) > 80 else "")
-        problem = f"found no joints for {', '.join(person.missing)}; the unmatched joints are {listed or 'none'}"
-        remedy = "Name the limbs as CMU, Mixamo or Unreal do (LeftArm, LeftForeArm, LeftHand, LeftUpLeg, LeftLeg, ...)"
-        raise InputError.at(path, problem, remedy)
-    limbs = [person.limb(side, kind) for side in SIDES for kind in LIMBS]
-    for a, b in [person.pair("thigh"), *(bone for limb in limbs for bone in pairwise(limb))]:
-        if np.array_equal(skeleton.joints[a], skeleton.joints[b]):
-            problem = f"{skeleton.names[a]} and {skeleton.names[b]} are at the same place"
-            raise InputError.at(path, problem, "Export the skeleton with its rest offsets")
-    return person
 
 
 def _spine_levels(positions: np.ndarray, person: Humanoid) -> np.ndarray:

@@ -57,3 +57,13 @@ def best_fit(start: np.ndarray, end: np.ndarray) -> np.ndarray:
     """The rotation that best takes one centred set of points to another (Kabsch)."""
     u, _, vt = np.linalg.svd(end.T @ start)
     return u * [1, 1, np.sign(np.linalg.det(u @ vt))] @ vt
+
+
+def blend_transforms(start: np.ndarray, end: np.ndarray, share: float) -> np.ndarray:
+    """Between (..., 4, 4) transforms, turning instead of shrinking on the way."""
+    u, _, vt = np.linalg.svd(end[..., :3, :3] @ start[..., :3, :3].mT)
+    whole = u @ vt
+    blended = start + share * (end - start)
+    unturned = (1 - share) * start[..., :3, :3] + share * whole.mT @ end[..., :3, :3]
+    blended[..., :3, :3] = from_vector(share * to_vector(whole)) @ unturned
+    return blended

@@ -1,0 +1,173 @@
+"""Alembic: the visible meshes of an archive, in the world."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rigs.errors import InputError, blaming, open_input
+from rigs.formats.alembic import UNITS_NOTE, library
+from rigs.limits import check_limit
+from rigs.mesh import SourceMesh, at_vertices, joined, rewound
+from rigs.motion.rotations import blend_transforms
+from rigs.recording import PointCache, Recording, interpolated, rate_of
+from rigs.space import UNITS, Space
+
+
+class _Object(NamedTuple):
+    node: Any
+    schema: Any
+    transforms: tuple[Any, ...]  # the schemas above it, the outermost first
+
+
+def read_mesh(path: Path) -> SourceMesh:
+    """Its first frame."""
+    with _blaming(path):
+        return _Archive(path).mesh()
+
+
+def read_animation(path: Path, take: str | None) -> Recording:
+    with _blaming(path):
+        return Recording(points=_Archive(path).cache()).guarded(partial(_blaming, path))
+
+
+def _blaming(path: Path) -> AbstractContextManager[None]:
+    return blaming(path, "Alembic", RuntimeError)
+
+
+class _Archive:
+    def __init__(self, path: Path) -> None:
+        with open_input(path) as file:
+            if not (start := file.read(8)).startswith(b"Ogawa"):
+                problem = "it is in the old HDF5 format" if b"HDF" in start else "it does not start as Alembic does"
+                raise InputError.at(path, problem, "Export it again, as Ogawa")
+        self._path, self._alembic = path, library(path)[0]
+        self._archive = self._alembic.Abc.IArchive(str(path))
+        self._info = self._alembic.Abc.GetArchiveInfo(self._archive)
+        units = self._info.get("userDescription", "").removeprefix(UNITS_NOTE)
+        self._stated = Space(units) if units in UNITS else None
+        self._objects = list(self._meshes(self._archive.getTop(), (), 0))
+
+    def mesh(self) -> SourceMesh:
+        objects = [(each.node.getFullName(), self._read(each)) for each in self._objects]
+        return replace(joined(self._path, objects), stated=self._stated)
+
+    def cache(self) -> PointCache:
+        objects = self.mesh().objects
+        moving = [self._times(schema) for each in self._objects for schema in (each.schema, *each.transforms)]
+        if not (moving := [times for times in moving if len(times) > 1]):
+            raise InputError.at(self._path, "it holds no animation", "Export a range of frames, or use it as a mesh")
+        fps = self._info.get("dccFPS") or rate_of(max(moving, key=len)) or 24.0
+        first, last = (
+            round(fps * end, 3) for end in (min(each[0] for each in moving), max(each[-1] for each in moving))
+        )
+        check_limit(self._path, "frames", last - first + 1)
+        movers = [self._mover(each, count) for each, count in zip(self._objects, objects.values(), strict=True)]
+
+        def at(frame: float) -> np.ndarray:
+            return np.vstack([mover(frame / fps) for mover in movers])
+
+        return PointCache(
+            objects, first, last, at, fps, self._stated.units if self._stated else None, "y", numbered=True
+        )
+
+    def _meshes(self, parent: Any, transforms: tuple[Any, ...], depth: int) -> Iterator[_Object]:
+        check_limit(self._path, "levels of nesting", depth)
+        geometry = self._alembic.AbcGeom
+        for child in parent.children:
+            if geometry.GetVisibility(child, 0) == geometry.ObjectVisibility.kVisibilityHidden:
+                continue
+            below = transforms
+            if geometry.IXform.matches(child.getMetaData()):
+                schema = geometry.IXform(parent, child.getName()).getSchema()
+                below = (*(transforms if schema.getInheritsXforms() else ()), schema)
+            for kind in (geometry.IPolyMesh, geometry.ISubD):
+                if kind.matches(child.getMetaData()):
+                    node = kind(parent, child.getName())
+                    yield _Object(node, node.getSchema(), transforms)
+            yield from self._meshes(child, below, depth + 1)
+
+    def _times(self, schema: Any) -> np.ndarray:
+        check_limit(self._path, "frames", count := schema.getNumSamples())
+        sampling = schema.getTimeSampling()
+        return np.array([sampling.getSampleTime(index) for index in range(max(count, 1))])
+
+    def _mover(self, each: _Object, vertices: int) -> Callable[[float], np.ndarray]:
+        """Its points at a time in seconds."""
+
+        def sample(index: int) -> np.ndarray:
+            if len(points := _array(each.schema.getPositionsProperty().getValue(index), 3)) != vertices:
+                problem = f"{each.node.getFullName()} has {len(points)} vertices in sample {index + 1}, not {vertices}"
+                raise InputError.at(self._path, problem, "Export it with one topology on every frame")
+            return points
+
+        local = interpolated(self._times(each.schema), sample)
+        above = [
+            interpolated(self._times(schema), partial(self._matrix, schema), blend_transforms)
+            for schema in each.transforms
+        ]
+
+        def at(seconds: float) -> np.ndarray:
+            points = local(seconds)
+            for transform in reversed(above):
+                points = points @ (matrix := transform(seconds))[:3, :3].T + matrix[:3, 3]
+            return points
+
+        return at
+
+    def _matrix(self, schema: Any, index: int) -> np.ndarray:
+        value = schema.getValue(self._alembic.Abc.ISampleSelector(index)).getMatrix()
+        return np.array([[value[row][column] for row in range(4)] for column in range(4)])
+
+    def _read(self, each: _Object) -> SourceMesh:
+        sample, geometry = each.schema.getValue(), self._alembic.AbcGeom
+        counts, corners = (
+            _array(values, 1).ravel().astype(int) for values in (sample.getFaceCounts(), sample.getFaceIndices())
+        )
+        points = self._mover(each, len(sample.getPositions()))(-np.inf)
+        mesh = SourceMesh(self._path, points, counts, corners)
+        mesh.checked(each.node.getFullName())
+        uvs = _at_corners(each.schema.getUVsParam(), 2, mesh) if each.schema.getUVsParam().valid() else None
+        maps, extras = {}, each.schema.getArbGeomParams()
+        for header in extras.propertyheaders if extras.valid() else ():
+            for kind, width in (
+                (geometry.IC3fGeomParam, 3),
+                (geometry.IC4fGeomParam, 4),
+                (geometry.IFloatGeomParam, 1),
+            ):
+                if (
+                    kind.matches(header)
+                    and (values := _at_corners(kind(extras, header.getName()), width, mesh)) is not None
+                ):
+                    maps[header.getName()] = at_vertices(values, corners, len(points))
+        sets = {
+            name: np.intersect1d(
+                _array(each.schema.getFaceSet(name).getSchema().getValue().getFaces(), 1), range(len(counts))
+            ).astype(int)
+            for name in each.schema.getFaceSetNames()
+        }
+        order = rewound(counts)
+        mesh = replace(mesh, corners=corners[order], uvs=None if uvs is None else uvs[order])
+        return replace(mesh, groups=sets, materials=sets, maps=maps).checked()
+
+
+def _array(values: Any, width: int) -> np.ndarray:
+    if values is None or not len(values):
+        return np.empty((0, width))
+    try:
+        return np.array(memoryview(values), float).reshape(-1, width)
+    except TypeError:  # arrays of colours lend no buffer
+        return np.array([[value[axis] for axis in range(width)] for value in values], float)
+
+
+def _at_corners(parameter: Any, width: int, mesh: SourceMesh) -> np.ndarray | None:
+    values = _array(parameter.getExpandedValue().getVals(), width)
+    faces = np.repeat(np.arange(len(mesh.counts)), mesh.counts)
+    index = {len(mesh.counts): faces, len(mesh.points): mesh.corners, len(faces): np.arange(len(faces))}.get(
+        len(values)
+    )
+    return None if index is None else values[index]

@@ -1,0 +1,167 @@
+"""Acclaim's ASF skeleton and AMC motion. A joint is where a bone starts, and has that bone's name."""
+
+import re
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from rigs.errors import InputError
+from rigs.formats.companions import skeleton_of
+from rigs.formats.text import number, read_text
+from rigs.limits import check_limit
+from rigs.motion.clip import Clip
+from rigs.motion.rotations import from_vector
+from rigs.motion.skeleton import Skeleton
+from rigs.recording import Recording
+
+USUAL_FPS = 120.0  # CMU's; the files seldom say
+_AGAIN = "The file may be cut short: export it again"
+
+Row = tuple[int, list[str]]
+
+
+@dataclass
+class _Bone:
+    direction: np.ndarray = field(default_factory=lambda: np.zeros(3))
+    length: float = 0.0
+    axis: np.ndarray = field(default_factory=lambda: np.zeros(3))  # the angles of the axes that it turns about
+    order: str = "xyz"
+    channels: list[str] = field(default_factory=list)
+
+
+def read_animation(path: Path, take: str | None) -> Recording:
+    rows, asf = _rows(path), skeleton_of(path)
+    sections = _sections(_rows(asf))
+    bones = _bones(asf, sections)
+    skeleton = _skeleton(asf, bones, sections.get("hierarchy", []))
+    in_radians = any(
+        words[0].lower() == "angle" and words[-1].lower() == "rad" for _, words in sections.get("units", [])
+    )
+    axis_unit = unit = 1.0 if in_radians else np.pi / 180
+    fps = USUAL_FPS
+    for line, (keyword, *words) in (row for row in rows if row[1][0].startswith(":")):
+        unit = {":degrees": np.pi / 180, ":radians": 1.0}.get(keyword.lower(), unit)
+        if keyword.lower() == ":samples-per-second" and words:
+            fps = float(np.clip(number(path, words[0], line), 0.1, 1e4))
+    ordered = [bones[name] for name in skeleton.names]
+    values = _motion(
+        path, [row for row in rows if not row[1][0].startswith(":")], {name: bones[name] for name in skeleton.names}
+    )
+    axes = [_turned(bone.order, [axis_unit * bone.axis["xyz".index(axis)] for axis in bone.order]) for bone in ordered]
+    return Recording(
+        clip=Clip(path, skeleton, fps, len(values), partial(_decode, skeleton, ordered, axes, unit, values))
+    )
+
+
+def _rows(path: Path) -> list[Row]:
+    rows = (
+        (line, re.sub(r"[()]|,(?!\d)", " ", row.partition("#")[0]).split())
+        for line, row in enumerate(read_text(path).split("\n"), 1)
+    )
+    return [row for row in rows if row[1]]
+
+
+def _sections(rows: list[Row]) -> dict[str, list[Row]]:
+    sections: dict[str, list[Row]] = {}
+    current: list[Row] = []
+    for line, words in rows:
+        if words[0].startswith(":"):
+            current = sections.setdefault(words[0][1:].lower(), [])
+        else:
+            current.append((line, words))
+    return sections
+
+
+def _bones(path: Path, sections: dict[str, list[Row]]) -> dict[str, _Bone]:
+    bones = {"root": (bone := _Bone())}
+    for line, (keyword, *words) in (*sections.get("root", []), *sections.get("bonedata", [])):
+        keyword, lower = keyword.lower(), [word.lower() for word in words]
+        if keyword == "begin":
+            bone = _Bone()
+        elif keyword == "name" and words:
+            bones[words[0]] = bone
+            check_limit(path, "joints", len(bones), line=line)
+        elif keyword == "direction":
+            bone.direction = _numbers(path, words, 3, line)
+        elif keyword == "length":
+            bone.length = _numbers(path, words, 1, line)[0]
+        elif keyword in ("axis", "orientation"):
+            bone.order = lower.pop() if lower and sorted(lower[-1]) == list("xyz") else bone.order
+            bone.axis = _numbers(path, lower, 3, line) if lower else bone.axis
+        elif keyword in ("dof", "order"):
+            if not all(re.fullmatch(r"[rt][xyz]|l", word) for word in lower):
+                raise InputError.at(path, f"cannot read the `{keyword}`", "Use tx to tz, rx to rz, and l", line=line)
+            bone.channels = lower
+    return bones
+
+
+def _numbers(path: Path, words: list[str], count: int, line: int) -> np.ndarray:
+    if len(words) != count:
+        raise InputError.at(path, f"this needs {count} numbers, and has {len(words)}", _AGAIN, line=line)
+    return np.array([number(path, word, line) for word in words])
+
+
+def _skeleton(path: Path, bones: dict[str, _Bone], hierarchy: list[Row]) -> Skeleton:
+    children: dict[str, list[str]] = {}
+    for line, names in (row for row in hierarchy if len(row[1]) > 1):
+        if unknown := [name for name in names if name not in bones]:
+            raise InputError.at(path, f"there is no bone called {unknown[0][:40]!r}", "Mend the hierarchy", line=line)
+        children.setdefault(names[0], []).extend(names[1:])
+    names, parents, joints, depths = ["root"], [-1], [np.zeros(3)], [0]
+    for at, name in enumerate(names):  # it grows as it goes
+        check_limit(path, "levels of nesting", depths[at])
+        for child in children.pop(name, []):
+            names.append(child)
+            parents.append(at)
+            depths.append(depths[at] + 1)
+            joints.append(joints[at] + bones[name].direction * bones[name].length)
+    if len(names) < 2 or len(set(names)) < len(names):
+        raise InputError.at(path, "its `:hierarchy` is missing, or gives a bone two parents", _AGAIN)
+    return Skeleton(tuple(names), np.array(parents), np.array(joints))
+
+
+def _motion(path: Path, rows: list[Row], bones: dict[str, _Bone]) -> np.ndarray:
+    """A row for each frame. A bone that a frame leaves out stays as it was, unless the file ends there."""
+    starts = dict(zip(bones, np.cumsum([0, *(len(bone.channels) for bone in bones.values())]).tolist(), strict=False))
+    frames, given = [np.zeros(sum(len(bone.channels) for bone in bones.values()))], [0]
+    for line, (name, *words) in rows:
+        if name.isdecimal() and not words:
+            check_limit(path, "frames", len(frames), line=line)
+            frames.append(frames[-1].copy())
+            given.append(0)
+        elif name not in bones or len(frames) == 1:
+            problem = f"{name[:40]!r} is neither a frame's number nor, after one, a bone of {skeleton_of(path).name}"
+            raise InputError.at(path, problem, "Put the ASF that it was recorded with beside it", line=line)
+        else:
+            frames[-1][starts[name] : starts[name] + len(words)] = _numbers(
+                path, words, len(bones[name].channels), line
+            )
+            given[-1] += 1
+    if not given[-1] or given[-1] < min(given[1:-1], default=0):
+        raise InputError.at(path, "it ends before a whole frame", _AGAIN, line=rows[-1][0] if rows else 1)
+    return np.array(frames[1:])
+
+
+def _turned(order: str, angles: list[np.ndarray]) -> np.ndarray:
+    """Turns about fixed axes, the first one first."""
+    rotation = np.eye(3)
+    for axis, angle in zip(order, angles, strict=True):
+        rotation = from_vector(np.multiply.outer(angle, np.eye(3)["xyz".index(axis)])) @ rotation
+    return rotation
+
+
+def _decode(
+    skeleton: Skeleton, bones: list[_Bone], axes: list[np.ndarray], unit: float, values: np.ndarray, frames: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    rotations, offsets = np.empty((len(frames), len(bones), 3, 3)), np.tile(skeleton.offsets, (len(frames), 1, 1))
+    columns = iter(values[frames].T)
+    for joint, (bone, own) in enumerate(zip(bones, axes, strict=True)):
+        channels = [(channel, next(columns)) for channel in bone.channels]
+        turns = [(channel[1], unit * column) for channel, column in channels if channel[0] == "r"]
+        rotations[:, joint] = own @ _turned("".join(axis for axis, _ in turns), [angle for _, angle in turns]) @ own.T
+        for channel, column in channels:
+            if channel[0] == "t":
+                offsets[:, joint, "xyz".index(channel[1])] += column
+    return rotations, offsets

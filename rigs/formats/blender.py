@@ -1,0 +1,59 @@
+"""Blender as a separate process, and a folder that keeps what it has converted."""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+
+from rigs.errors import InputError, open_input
+from rigs.locations import cache_folder
+
+VARIABLE = "DRAPEFARM_BLENDER"
+PATIENCE = 1800  # s
+
+
+def blender_command(script: Path) -> list[str] | None:
+    """To run a script with Blender itself, or with a Python that has bpy. Its arguments follow."""
+    if named := os.environ.get(VARIABLE):
+        program = shutil.which(named)
+    else:
+        program = shutil.which("blender") or (sys.executable if find_spec("bpy") else None)
+    if program is None:
+        return None
+    if Path(program).name.startswith("python"):
+        return [program, "-P", str(script), "--"]
+    return [program, "--background", "--factory-startup", "--python-exit-code", "1", "--python", str(script), "--"]
+
+
+def converted(path: Path, script: Path, *arguments: str) -> Path:
+    """The .npz that the script makes of a file. Equal contents are converted once."""
+    with open_input(path) as file:
+        digest = hashlib.sha256(script.read_bytes() + file.read()).hexdigest()[:24]
+    if (kept := cache_folder() / "converted" / f"{digest}.npz").exists():
+        return kept
+    if (command := blender_command(script)) is None:
+        named = f" at {os.environ[VARIABLE]}" if os.environ.get(VARIABLE) else ""
+        remedy = f"Put `blender` on the PATH, or set {VARIABLE} to it or to a Python with bpy; or export glTF or USD"
+        raise InputError.at(path, f"it is read through Blender, and there is none{named}", remedy)
+    try:
+        kept.parent.mkdir(exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=kept.parent) as draft:
+            result = Path(draft, "arrays.npz")
+            done = subprocess.run(
+                [*command, str(path.absolute()), str(result), *arguments],
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                timeout=PATIENCE,
+                check=False,
+            )
+            if done.returncode == 0 and result.exists():
+                return result.replace(kept)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        raise InputError.at(path, f"Blender could not convert it ({error})", "Export it as glTF or USD") from None
+    said = [line for line in (done.stdout + done.stderr).decode(errors="replace").splitlines() if "rror" in line]
+    reason = said[-1].strip()[:300] if said else f"it ended with status {done.returncode}"
+    raise InputError.at(path, f"Blender could not read it ({reason})", "Export it again, as binary FBX, glTF or USD")

@@ -1,0 +1,52 @@
+"""LightWave's MDD: counts of samples and points, each sample's time in seconds, then the points; all big-endian."""
+
+import shutil
+import struct
+import tempfile
+from pathlib import Path
+
+import numpy as np
+
+from rigs.errors import open_input
+from rigs.formats import obj
+from rigs.formats.samples import FlatSamples
+from rigs.formats.writer import Layout
+from rigs.mesh import SourceMesh
+from rigs.recording import PointCache, Recording, interpolated, rate_of
+
+_HEADER = struct.Struct(">ii")
+_SLOWEST = 1.5  # samples a second: some programs write frame numbers for times
+
+
+def read_animation(path: Path, take: str | None) -> Recording:
+    with open_input(path) as file:
+        count, vertices = _HEADER.unpack(file.read(_HEADER.size).ljust(_HEADER.size, b"\0"))
+        samples = FlatSamples(path, _HEADER.size + 4 * count, ">f4", vertices, count)
+        with np.errstate(invalid="ignore"):
+            seconds = np.nan_to_num(np.frombuffer(file.read(4 * count), ">f4").astype(float))
+    fps = rate if (rate := rate_of(seconds)) and rate > _SLOWEST else None
+    first = round(seconds[0] * fps) if fps else 0
+    times = (first or 1) + np.arange(count)
+    cache = PointCache({"": vertices}, times[0], times[-1], interpolated(times, samples.read), fps, numbered=first != 0)
+    return Recording(points=cache, warnings=tuple(samples.warnings))
+
+
+class Writer:
+    """With the mesh at rest in an OBJ beside it. The times come first, so the points wait until they are counted."""
+
+    def __init__(self, path: Path, source: SourceMesh, layout: Layout) -> None:
+        rest = obj.points_text(source.space.to_file(source.points))
+        path.with_suffix(".obj").write_text(rest + obj.faces_text(source.counts, source.corners, source.uvs), "ascii")
+        self._path, self._layout, self._vertices, self._samples = path, layout, len(source.points), 0
+        self._points = tempfile.TemporaryFile(dir=path.parent)  # noqa: SIM115
+
+    def write(self, points: np.ndarray) -> None:
+        self._points.write(points.astype(">f4").tobytes())
+        self._samples += 1
+
+    def close(self) -> None:
+        seconds = np.array([self._layout.frame(sample) / self._layout.fps for sample in range(self._samples)], ">f4")
+        with self._points, self._path.open("wb") as file:
+            file.write(_HEADER.pack(self._samples, self._vertices) + seconds.tobytes())
+            self._points.seek(0)
+            shutil.copyfileobj(self._points, file)
