@@ -6,6 +6,7 @@ Names load on first use, so that reading a job's settings does not import numba.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from solver.cues import Cues, Fields, Hold, MeshProp, Passage, Prop
 from solver.settings import BodySettings, ClothSettings, Fabric, Garment
 
 if TYPE_CHECKING:
@@ -20,8 +21,14 @@ __all__ = [
     "BodyVolume",
     "Cloth",
     "ClothSettings",
+    "Cues",
     "Fabric",
+    "Fields",
     "Garment",
+    "Hold",
+    "MeshProp",
+    "Passage",
+    "Prop",
     "SkinBinding",
     "Surface",
     "compile_kernels",

@@ -7,6 +7,7 @@ import numpy as np
 from solver.body.volume import BodyVolume
 from solver.cloth.cloth import Cloth
 from solver.collision.surface import Surface
+from solver.cues import Cues, Fields, Prop
 from solver.kernel import spin_while, zeros
 from solver.measures.buzz import Buzz
 from solver.measures.creep import LEGS, creep_of
@@ -32,7 +33,9 @@ def compile_kernels() -> None:
     spin_while(zeros(1, np.int64), 0, 1, 1)
     stiff = replace(garment, fabric=replace(fabric, bend=10.0))
     for each, threads in ((garment, 1), (stiff, 2)):
-        Cloth([each], apart, triangles, fps=120, threads=threads).advance(apart)
+        (cloth := Cloth([each], apart, triangles, fps=120, threads=threads)).advance(apart)
+    still, nothing = np.zeros_like(apart), np.zeros(len(apart))
+    cloth.advance(apart, Cues(props=[Prop.floor(0)], fields=Fields(still, still, nothing, still, nothing)))
     _measure(apart, triangles)
     image, depth = np.zeros((2, 2, 4), np.uint8), np.zeros((2, 2), np.float32)
     Layer(triangles, len(apart), np.zeros(3)).draw(apart, Camera(np.zeros(3), np.eye(3), 1.0), image, depth)

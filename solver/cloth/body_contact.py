@@ -11,6 +11,7 @@ import numpy as np
 
 from solver.cloth.body_search import CLUSTERS, PLANES, SAME_WAY, find_planes, follow_planes, refit_skin
 from solver.cloth.collider import Skin
+from solver.cloth.shapes import Solid, find_shape
 from solver.cloth.sheet import Sheet
 from solver.collision.tree import spatial_order
 from solver.collision.triangle_tree import FACING_WEIGHT
@@ -52,6 +53,7 @@ HOLD = 5.0  # N/m, against moving in a step
 SLICK = 0.03  # m: a narrower channel loses its friction, since the squeeze there is the animation's mistake,
 RUBBING = 0.015  # where its sides slide this far past each other in a step
 MOST_GRIPPING = 0.25  # N: friction grows no further, as on skin, which rolls and shears under such a load
+BESIDE, MOST_BESIDE = 0.015, 0.2  # m and N: this near to the skin, a prop that the body has sunk into pushes gently
 
 
 class BodyContact:
@@ -71,16 +73,30 @@ class BodyContact:
     def set_fabric(self, fabric: dict[str, np.ndarray]) -> None:
         self._clusters["friction"] = fabric["friction"][self._clusters["vertex"]]
 
-    def find(
-        self, planes: np.ndarray, skin: Skin, start: np.ndarray, end: np.ndarray, drift: np.ndarray, offset: float
-    ) -> None:
+    def find(self, planes: np.ndarray, skin: Skin, start: np.ndarray, end: np.ndarray, drift: np.ndarray) -> None:
         refit_skin(skin, drift)
         self._over(find_planes, self._clusters, planes, skin, start, end, drift)
+
+    def follow(self, planes: np.ndarray, skin: Skin, end: np.ndarray) -> None:
+        self._over(follow_planes, self._clusters, planes, skin, end)
+
+    def find_shape(self, planes: np.ndarray, solid: Solid, start: np.ndarray, end: np.ndarray) -> None:
+        self._over(find_shape, self._clusters, planes, solid, start, end)
+
+    def keep_to(self, planes: np.ndarray, mask: np.ndarray) -> None:
+        """Drop the planes of the rows that a mask has at 0."""
+        planes["triangle"][np.repeat(mask[self._clusters["vertex"]] == 0, 2, axis=0)] = -1
+
+    def share_room(self, planes: np.ndarray, end: np.ndarray, offset: float) -> None:
         self._over(_share_room, self._clusters, planes, end, offset, self.wedged)
 
-    def follow(self, planes: np.ndarray, skin: Skin, end: np.ndarray, offset: float) -> None:
-        self._over(follow_planes, self._clusters, planes, skin, end)
-        self._over(_share_room, self._clusters, planes, end, offset, self.wedged)
+    def give_way(
+        self, planes: np.ndarray, skins: list[np.ndarray], end: np.ndarray, offset: float, friction: float | None
+    ) -> None:
+        """Make a prop's planes ready, and let them yield to the body's."""
+        self._over(_open_prop, self._clusters, planes, offset, -1.0 if friction is None else float(friction))
+        for skin in skins:
+            self._over(_give_way, self._clusters, planes, skin, end)
 
     def add_to(self, system: System, planes: np.ndarray, start: np.ndarray, end: np.ndarray) -> None:
         self._over(_assemble, self._clusters, planes, start, end, system)
@@ -125,6 +141,31 @@ def _share_room(
         first.hold = second.hold = buried * cluster.scale * cluster.scale * HOLD
         first.clearance = lerp(first.clearance, minimum(first.clearance, first.height), buried)
         second.clearance = lerp(second.clearance, minimum(second.clearance, second.height), buried)
+
+
+@kernel
+def _open_prop(clusters: np.ndarray, planes: np.ndarray, offset: float, friction: float, span: Span) -> None:
+    for index in range(2 * span[0], 2 * span[1]):
+        cluster, plane = view(clusters, index >> 1), view(planes, index)
+        plane.clearance, plane.most, plane.hold = floats(offset), cluster.scale * MOST_FORCE, floats(0)
+        plane.friction = cluster.friction if friction < 0 else floats(friction)
+
+
+@kernel
+def _give_way(clusters: np.ndarray, planes: np.ndarray, skin_planes: np.ndarray, end: np.ndarray, span: Span) -> None:
+    """Animators sink bodies into chairs and floors. There the cloth stays on the skin, inside the prop, unseen."""
+    for index in range(2 * span[0], 2 * span[1]):
+        cluster, plane = view(clusters, index >> 1), view(planes, index)
+        if not bits(plane.triangle >= 0):
+            continue
+        point = gather(end, cluster.vertex)
+        for side in range(2):
+            skin = view(skin_planes, (index & ~1) + side)
+            room = dot(plane.normal + skin.normal, point) - plane.level - skin.level - skin.clearance
+            facing = (skin.triangle >= 0) & (dot(plane.normal, skin.normal) < -0.2)
+            plane.clearance = where(facing, minimum(plane.clearance, room), plane.clearance)
+            plane.most = where((skin.triangle >= 0) & (skin.height < BESIDE), cluster.scale * MOST_BESIDE, plane.most)
+        plane.friction = where(plane.clearance < 0, 0, plane.friction)
 
 
 @inline

@@ -7,15 +7,17 @@ from functools import cached_property
 import numpy as np
 
 from solver.binding import SkinBinding
-from solver.cloth.collider import Collider
 from solver.cloth.integrator import at_rest
-from solver.cloth.pins import Pins
+from solver.cloth.obstacles import FASTEST, Obstacles
+from solver.cloth.pins import Grip, grip, limits_of
 from solver.cloth.quality import QUALITIES, steps_in
 from solver.cloth.sheet import join
 from solver.cloth.springs import SPRING
 from solver.cloth.state import ClothState
 from solver.cloth.stepper import Interval, Stepper
+from solver.cloth.track import Track
 from solver.crew import Crew
+from solver.cues import Cues, Passage
 from solver.kernel import denormals_flushed, single, zeros
 from solver.mesh import adjacency, norms
 from solver.settings import ClothSettings, Fabric, Garment
@@ -24,6 +26,7 @@ from solver.simd import WIDTH, as_vectors
 MOST_HALVINGS = 2
 EXPLODED = 1000.0  # m/s, relative to the body
 MOST_IRONING = 100.0
+_NO_CUES = Cues()
 
 
 class Cloth:
@@ -51,10 +54,10 @@ class Cloth:
         self._rest_body = body_points - origin, body_triangles
         self._sheet = sheet = join(garments, origin)
         self._links = adjacency(sheet.edges, len(sheet.rest))
-        reach = 0.55 * float(np.quantile(sheet.edge_lengths, 0.8))
-        self._collider = Collider(*self._rest_body, np.asarray(ignored, int), reach)
-        self._pins = Pins(sheet, *self._rest_body)
-        self._stepper = Stepper(sheet, self._pins, Crew(threads))
+        self._pins = SkinBinding(sheet.rest[sheet.pinned], *self._rest_body) if len(sheet.pinned) else None
+        self._stepper = Stepper(sheet, Crew(threads))
+        self._obstacles = Obstacles(sheet, self._stepper.body_contact, self._rest_body, np.asarray(ignored, int))
+        self.between: list[list[np.ndarray]] = []  # like `points`, at the last frame's subframes but for its end
         self._state = self._at_rest(sheet.rest + origin, body_points)
         self.set_fabrics([garment.fabric for garment in garments])
 
@@ -67,6 +70,7 @@ class Cloth:
         """Change the garments' fabrics from the next frame on. `settings` can be replaced between frames too."""
         self._fabrics, self._quality = fabrics, self.settings.quality
         self._stepper.set_fabric(self._sheet.fabric_by_vertex(fabrics), QUALITIES[self._quality], self._frame)
+        self._pin_limits = limits_of(self._sheet, self._stepper.mass, self._sheet.pinned)
         if self._state.ironing.any():
             self._iron(self._state.ironing)
 
@@ -78,57 +82,93 @@ class Cloth:
         self._state = copy.deepcopy(state)
         self._iron(self._state.ironing)
 
-    def restart(self, body_points: np.ndarray) -> None:
-        """Start again, at rest, from the garments' rest shape as the skin carries it to this pose."""
-        body_points = np.array(body_points, float)
-        points = np.tile(body_points.mean(axis=0), (len(self._sheet.rest), 1))
-        points[self._sheet.used] = self._on_skin.follow(body_points)
-        self.restore(self._at_rest(points, body_points))
+    def restart(
+        self, body_points: np.ndarray, points: np.ndarray | None = None, velocities: np.ndarray | None = None
+    ) -> None:
+        """Start again on this pose: from all the garments' points, or their rest shape as the skin carries it there."""
+        body_points, sheet = np.array(body_points, float), self._sheet
+        rows = np.tile(body_points.mean(axis=0), (len(sheet.rest), 1))
+        if points is None:
+            rows[sheet.used] = self._on_skin.follow(body_points)
+        else:
+            rows[sheet.row_of] = points
+        state = self._at_rest(rows, body_points)
+        if velocities is not None:
+            state.motion.velocity[:] = sheet.by_row(velocities)
+        if points is not None and self._pins:
+            state.pins = self._pins.follow(body_points)
+        self.restore(state)
 
-    def advance(self, body_points: np.ndarray) -> list[np.ndarray]:
+    def advance(self, body_points: np.ndarray, cues: Cues = _NO_CUES) -> list[np.ndarray]:
         """Simulate one frame, at the end of which the body has these points. Exploded cloth comes back as NaN."""
         if self.settings.quality != self._quality:
             self.set_fabrics(self._fabrics)
-        state, quality = self._state, self._stepper.quality
+        state, quality, frame = self._state, self._stepper.quality, self._frame * cues.time_scale
         with denormals_flushed(), np.errstate(all="ignore"):
-            pins, drift, speed = self._begin_frame(np.array(body_points, float))
+            path = Track(state, cues.subframes, cues.carry)
+            grips, drift, speed = self._begin_frame(np.array(body_points, float), cues, frame)
             state.exploded |= not speed < EXPLODED
             duration = min(max(quality.travel / (speed + 1e-9), quality.shortest_step), quality.longest_step)
-            steps = 0 if state.exploded else max(steps_in(self._frame, duration), self.settings.substeps)
+            steps = 0 if state.exploded else max(steps_in(frame, duration), self.settings.substeps)
             done = halvings = 0
             while done < steps and not state.exploded:
                 shares = done / steps, (done + 1) / steps
-                self._collider.begin_step(*shares)
-                first, last = (pins[0] + (pins[1] - pins[0]) * single(share) for share in shares)
-                interval = Interval(self._frame / steps, self._collider.skin, drift / steps, (first, last))
+                self._obstacles.begin_step(*shares)
+                interval = Interval(
+                    frame / steps, self._obstacles, drift / steps, [each.during(*shares) for each in grips]
+                )
                 if self._stepper.step(state, self.settings, interval, must_accept=halvings == MOST_HALVINGS):
                     done += 1
+                    path.add(done / steps)
                 else:
                     done, steps, halvings = 2 * done, 2 * steps, halvings + 1
             self._iron_knots()
+            self.between = [[points[rows] for rows in self._sheet.rows] for points in path.subframes()]
         if state.exploded:
             state.motion.position[:] = np.nan
         return self.points
 
-    def _begin_frame(self, body: np.ndarray) -> tuple[tuple[np.ndarray, np.ndarray], np.ndarray, float]:
-        """Move the origin to the body.
+    def _begin_frame(self, body: np.ndarray, cues: Cues, frame: float) -> tuple[list[Grip], np.ndarray, float]:
+        """Move the origin to the body, and hand the cues out.
 
-        Returns the pins' places at both ends of the frame, the body's mean motion in it, and the greatest speed of skin
-        or cloth relative to that.
+        Returns the pins and holds, the body's mean motion in the frame, and the greatest speed relative to that.
         """
-        state = self._state
+        state, sheet, stepper = self._state, self._sheet, self._stepper
+        if cues.carry is not None:
+            state.carry(cues.carry)
         shift = as_vectors((body.mean(axis=0) - state.origin)[None], 1)[0]
         state.origin = state.origin + shift[:3]
         np.subtract(state.motion.position, shift, out=state.motion.position)
-        self._collider.begin_frame(state.body - state.origin, body - state.origin)
-        pins = self._pins.places(body)
-        ends = as_vectors(state.pins - state.origin, len(pins)), as_vectors(pins - state.origin, len(pins))
-        skin_speed = norms(body - state.body - shift[:3]).max() / self._frame
-        speeds = norms(state.motion.velocity - shift / single(self._frame)) * self._sheet.free
+        prop_speed = min(self._obstacles.begin_frame(state, body, cues) / frame, FASTEST)
+        stepper.air.set_fields(cues.fields, stepper.mass)
+        stepper.self_contact.passages = [
+            Passage(*(sheet.by_row(mask) > 0 for mask in each)) for each in cues.through_cloth
+        ]
+        pins = self._pins.follow(body) if self._pins else state.pins
+        grips = self._grips(pins, cues)
+        skin_speed = norms(body - state.body - shift[:3]).max() / frame
+        speeds = norms(state.motion.velocity - shift / single(frame)) * sheet.free
         fastest = int(0.99 * len(speeds))  # a few whipping vertices do not set the pace
         state.body, state.pins = body, pins
         state.exploded |= not speeds.max() < EXPLODED
-        return ends, shift[:3].astype(float), max(skin_speed, float(np.partition(speeds, fastest)[fastest]))
+        return (
+            grips,
+            shift[:3].astype(float),
+            max(skin_speed, prop_speed, float(np.partition(speeds, fastest)[fastest])),
+        )
+
+    def _grips(self, pins: np.ndarray, cues: Cues) -> list[Grip]:
+        state, sheet, mass, limits = self._state, self._sheet, self._stepper.mass, self._pin_limits
+        if cues.pins is not None:
+            limits = limits_of(sheet, mass, sheet.pinned, sheet.by_row(cues.pins)[sheet.pinned])
+        grips = [grip(sheet.pinned, limits, (state.pins, pins), state.origin)]
+        for vertices, (start, end), strengths in cues.holds:
+            rows, start = (
+                sheet.row_of[vertices],
+                start if cues.carry is None else start @ cues.carry[:, :3].T + cues.carry[:, 3],
+            )
+            grips.append(grip(rows, limits_of(sheet, mass, rows, strengths), (start, end), state.origin))
+        return grips
 
     def _iron_knots(self) -> None:
         """Stiffen bending around crossings that stay, which flattens them out, and let it go once they are gone."""
@@ -153,7 +193,7 @@ class Cloth:
             pins=points[self._sheet.pinned],
             motion=at_rest(points - origin),
             last_step=0.0,
-            planes=self._stepper.body_contact.no_planes(),
+            planes={},
             springs=zeros(0, SPRING),
             pressure=zeros(rows),
             fold_sides=np.zeros(WIDTH * len(self._stepper.bending.hinges), np.int8),

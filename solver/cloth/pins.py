@@ -1,50 +1,65 @@
-"""Pins: stiff springs to places that ride on the skin.
+"""Pins and holds: stiff springs to places that ride on the skin, or that are carried.
 
 A pin gives way to a force far beyond the garment's weight, and to much less in a crease, where the skin's own shape
 is no longer one that cloth could follow: a waistband buried by a thigh lies in the gap instead of being torn along it.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 
-from solver.binding import SkinBinding
 from solver.cloth.sheet import Sheet
-from solver.kernel import indices, kernel
+from solver.cues import Pair
+from solver.kernel import indices, kernel, single
 from solver.linear.system import System
-from solver.simd import add_to, length, vec, vec_at
+from solver.simd import add_to, as_vectors, length, vec, vec_at
 
 STIFFNESS = 5e4  # N/m
 HOLD, WEDGED_HOLD = 400.0, 30.0  # N for each metre of the vertex's width,
 WEIGHTS = 10.0  # plus its share of this many times its garment's weight
+HALF_STRENGTH = 60.0  # radians a second at which a vertex on its own would swing on a spring of strength 0.5
 
 
-class Pins:
-    def __init__(self, sheet: Sheet, body_points: np.ndarray, body_triangles: np.ndarray) -> None:
-        self._sheet, self.rows = sheet, indices(sheet.pinned)
-        self._binding = SkinBinding(sheet.rest[self.rows], body_points, body_triangles) if len(self.rows) else None
-        self._holds = np.zeros((len(self.rows), 2), np.float32)
+class Grip(NamedTuple):
+    rows: np.ndarray
+    limits: np.ndarray  # of each spring: its force, its force in a crease, and its stiffness
+    places: Pair  # at the start and at the end of a time
 
-    def set_mass(self, mass: np.ndarray) -> None:
-        share = np.zeros(len(mass))
-        for rows in self._sheet.rows:
-            share[rows] = 9.81 * mass[rows].sum() / max(np.isin(rows, self.rows).sum(), 1)
-        width = np.sqrt(self._sheet.area[self.rows])
-        self._holds[:] = np.outer(width, [HOLD, WEDGED_HOLD]) + WEIGHTS * share[self.rows, None]
+    def during(self, start: float, end: float) -> "Grip":
+        first, last = (self.places[0] + (self.places[1] - self.places[0]) * single(share) for share in (start, end))
+        return self._replace(places=(first, last))
 
-    def places(self, body_points: np.ndarray) -> np.ndarray:
-        return self._binding.follow(body_points) if self._binding else np.empty((0, 3))
+    def predict(self, start: np.ndarray, guess: np.ndarray) -> None:
+        firm = self.limits[:, 2] == STIFFNESS
+        guess[self.rows[firm]] = start[self.rows[firm]] + (self.places[1] - self.places[0])[firm]
 
-    def add_to(self, system: System, places: np.ndarray, positions: np.ndarray, wedged: np.ndarray) -> None:
-        _assemble(self.rows, self._holds, places, positions, wedged, system)
+    def add_to(self, system: System, positions: np.ndarray, wedged: np.ndarray) -> None:
+        _assemble(self.rows, self.limits, self.places[1], positions, wedged, system)
+
+
+def limits_of(sheet: Sheet, mass: np.ndarray, rows: np.ndarray, strengths: np.ndarray | None = None) -> np.ndarray:
+    share = np.zeros(len(mass))
+    for own in sheet.rows:
+        share[own] = 9.81 * mass[own].sum() / max(np.isin(own, rows).sum(), 1)
+    forces = np.outer(np.sqrt(sheet.area[rows]), [HOLD, WEDGED_HOLD]) + WEIGHTS * share[rows, None]
+    odds = np.inf if strengths is None else strengths / np.maximum(1 - strengths, 1e-9)
+    return np.column_stack([forces, np.minimum(mass[rows] * (HALF_STRENGTH * odds) ** 2, STIFFNESS)]).astype(np.float32)
+
+
+def grip(rows: np.ndarray, limits: np.ndarray, places: Pair, origin: np.ndarray) -> Grip:
+    return Grip(
+        indices(rows), limits, (as_vectors(places[0] - origin, len(rows)), as_vectors(places[1] - origin, len(rows)))
+    )
 
 
 @kernel
 def _assemble(
-    rows: np.ndarray, holds: np.ndarray, places: np.ndarray, positions: np.ndarray, wedged: np.ndarray, system: System
+    rows: np.ndarray, limits: np.ndarray, places: np.ndarray, positions: np.ndarray, wedged: np.ndarray, system: System
 ) -> None:
     for pin in range(len(rows)):
         row = rows[pin]
         offset = vec_at(places, pin) - vec_at(positions, row)
-        hold = holds[pin, 0] + (holds[pin, 1] - holds[pin, 0]) * wedged[row, 0]
-        stiffness = min(STIFFNESS, hold / (length(offset) + 1e-9))
+        hold = limits[pin, 0] + (limits[pin, 1] - limits[pin, 0]) * wedged[row, 0]
+        stiffness = min(float(limits[pin, 2]), hold / (length(offset) + 1e-9))
         add_to(system.right, row, offset * stiffness)
         add_to(system.diagonal, row, vec(1, 1, 1) * stiffness)

@@ -13,10 +13,11 @@ from solver.cloth.springs import SPRING
 from solver.cloth.state import ClothState
 from solver.collision.broad_phase import MOST_PAIRS_EACH, BroadPhase
 from solver.collision.crossings import CROSSING, find_crossings
-from solver.collision.growing import Growing, as_columns, joined_rows
+from solver.collision.growing import Growing, as_columns, chosen_rows, joined_rows
 from solver.collision.neighbourhood import Neighbours, neighbouring_leaves
 from solver.collision.triangle_tree import TriangleTree, refit_above, refit_leaves, triangle_tree
 from solver.crew import Crew, Span, even_cuts
+from solver.cues import Passage
 from solver.kernel import zeros
 from solver.mesh import adjacency, graph_of
 from solver.simd import WIDTH, as_vectors, packs
@@ -35,6 +36,7 @@ class SelfContact:
         self._graph = graph_of(adjacency(sheet.edges, len(sheet.rest)))
         self._rest, self._closed = as_vectors(sheet.rest), zeros(len(bending.hinges), np.int64)
         self._springs = Growing(SPRING, MOST_PAIRS_EACH * len(sheet.triangles))
+        self.passages: list[Passage] = []  # by row
         self.knots = untangle.no_knots(len(sheet.rest))
 
     @property
@@ -54,6 +56,10 @@ class SelfContact:
         crew.over(self._leaf_cuts, refit_leaves, self._tree, start, end, drift, 0.8 * sweep.reach)
         refit_above(self._tree.boxes)
         crossings = joined_rows(crew.map(lambda search: search.look(sweep), self._searches))
+        if self.passages:
+            crossings = chosen_rows(
+                crossings, self._meet(crossings["front"], self._tree.triangles[crossings["pierced"], 0])
+            )
         crew.over(self._bending.cuts, closed_hinges, hinges, self._bending.foldable, end, self._closed)
         sides = np.zeros_like(sides_before)
 
@@ -63,7 +69,14 @@ class SelfContact:
 
         remedies = self._springs.fill(write)
         contacts = crew.map(lambda search: search.contacts(sweep, self.knots), self._searches)
+        if self.passages:
+            contacts = [chosen_rows(each, self._meet(each["a"], each["d"])) for each in contacts]
         return joined_rows([remedies, *contacts]), sides
+
+    def _meet(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+        return ~np.any(
+            [(one[first] & other[second]) | (one[second] & other[first]) for one, other in self.passages], axis=0
+        )
 
     def _untangle(self, crossings: np.ndarray, positions: np.ndarray, springs: np.ndarray) -> int:
         if self.knots.mark.any():

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from solver.crew import Cuts
+from solver.kernel import zeros
 from solver.linear.ordering import compact_parts, sweep_order
 from solver.mesh import adjacency, edge_keys, norms, sides, unique_edges, vertex_areas
 from solver.settings import Fabric, Garment
@@ -41,6 +42,17 @@ class Sheet:
 
     def edge_numbers(self, pairs: np.ndarray) -> np.ndarray:
         return np.searchsorted(edge_keys(self.edges), edge_keys(pairs))
+
+    @cached_property
+    def row_of(self) -> np.ndarray:
+        """Of each vertex, through all the garments."""
+        return np.concatenate(self.rows)
+
+    def by_row(self, values: np.ndarray) -> np.ndarray:
+        """A number or a vector for each of those vertices, as kernels take them."""
+        found = zeros((len(self.rest), 4) if values.ndim == 2 else len(self.rest))
+        (found[:, :3] if values.ndim == 2 else found)[self.row_of] = values
+        return found
 
     def fabric_by_vertex(self, fabrics: Sequence[Fabric]) -> dict[str, np.ndarray]:
         """Each of a fabric's values, at every row."""

@@ -16,9 +16,17 @@ class ClothState:
     pins: np.ndarray  # their places, likewise
     motion: Motion
     last_step: float  # s; 0 before the first
-    planes: np.ndarray  # contacts with the body
+    planes: dict[str, np.ndarray]  # contacts with each obstacle
     springs: np.ndarray  # those within the cloth that carried a force
     pressure: np.ndarray  # N at each vertex, from other cloth
     fold_sides: np.ndarray
     ironing: np.ndarray  # at each vertex, the bending stiffness added around a knot, in multiples of its own
     exploded: bool = False
+
+    def carry(self, motion: np.ndarray) -> None:
+        """Move it all by a (3, 4) rigid transform."""
+        turn, shift = motion[:, :3].T, motion[:, 3]
+        self.origin, self.body, self.pins = (points @ turn + shift for points in (self.origin, self.body, self.pins))
+        moving = self.motion
+        for vectors in (moving.position, moving.velocity, moving.stride, moving.acceleration, self.springs["normal"]):
+            vectors[:, :3] = vectors[:, :3] @ turn

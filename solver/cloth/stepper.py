@@ -10,10 +10,10 @@ from solver.cloth import integrator, springs
 from solver.cloth.air import Air
 from solver.cloth.bending import Bending
 from solver.cloth.body_contact import BodyContact
-from solver.cloth.collider import Skin
 from solver.cloth.integrator import Step
 from solver.cloth.membrane import Membrane
-from solver.cloth.pins import Pins
+from solver.cloth.obstacles import Obstacles
+from solver.cloth.pins import Grip
 from solver.cloth.quality import Quality
 from solver.cloth.self_contact import SelfContact
 from solver.cloth.sheet import Sheet
@@ -40,19 +40,19 @@ class Interval(NamedTuple):
     """What moves the cloth in one step."""
 
     duration: float  # s
-    skin: Skin
+    obstacles: Obstacles
     drift: np.ndarray  # the motion that the whole body shares
-    pins: tuple[np.ndarray, np.ndarray]  # their places at its start and end
+    grips: list[Grip]
 
 
 class Stepper:
-    def __init__(self, sheet: Sheet, pins: Pins, crew: Crew) -> None:
-        self._sheet, self._pins, self._crew, self._over = sheet, pins, crew, partial(crew.over, sheet.cuts)
+    def __init__(self, sheet: Sheet, crew: Crew) -> None:
+        self._sheet, self._crew, self._over = sheet, crew, partial(crew.over, sheet.cuts)
         self._system, entries = system.block_system(sheet.edges, sheet.free)
         self._patches = patches.rigid_patches(sheet.rest, sheet.edges, entries, self._system, sheet.part)
         self._trial, self._couplings = integrator.empty_trial(len(sheet.rest)), zeros(0, COUPLING)
         self._mobility = springs.mobility(sheet)
-        self._membrane, self._air = Membrane(sheet, self._system, entries, crew), Air(sheet, crew)
+        self._membrane, self.air = Membrane(sheet, self._system, entries, crew), Air(sheet, crew)
         self._strain_rate = StrainRate(sheet, crew)
         self.bending = Bending(sheet, entries, self._system, crew)
         self.body_contact, self.self_contact = BodyContact(sheet, crew), SelfContact(sheet, self.bending, crew)
@@ -60,30 +60,29 @@ class Stepper:
 
     def set_fabric(self, fabric: dict[str, np.ndarray], quality: Quality, frame: float) -> None:
         """Also choose the longest step, in a frame of so many seconds, and how hard to solve it."""
-        self._mass, self._friction = single(self._sheet.area * fabric["density"]), single(fabric["friction"])
-        self._pins.set_mass(self._mass)
-        for part in (self._membrane, self._air, self._strain_rate, self.body_contact):
+        self.mass, self._friction = single(self._sheet.area * fabric["density"]), single(fabric["friction"])
+        for part in (self._membrane, self.air, self._strain_rate, self.body_contact):
             part.set_fabric(fabric)
         used = self._sheet.used
-        stiffness = float(np.quantile(np.maximum(fabric["warp"], fabric["weft"])[used] / self._mass[used], 0.9))
+        stiffness = float(np.quantile(np.maximum(fabric["warp"], fabric["weft"])[used] / self.mass[used], 0.9))
         self.quality = quality.suited(stiffness, frame)
         self.bending.set_fabric(fabric, self.quality.longest_step, quality.most_rigidity(len(used)))
         self._effort = self.quality.effort(stiffness, self.bending.rigidity, len(used))
-        self._resolution = float(self._mass.sum()) * RESOLUTION**2
+        self._resolution = float(self.mass.sum()) * RESOLUTION**2
 
     def step(self, state: ClothState, settings: ClothSettings, interval: Interval, *, must_accept: bool) -> bool:
         """Unless the step settles or must be accepted, the cloth stays where it was."""
         quality, start, end = self.quality, state.motion.position, self._trial.position
         step = integrator.step_after(state.last_step, interval.duration, quality.second_order)
         self._predict(state, step, settings, interval)
-        self.body_contact.find(state.planes, interval.skin, start, end, interval.drift, settings.body_offset)
+        interval.obstacles.search(state, end, interval.drift, settings.body_offset, afresh=True)
 
         # The first round has the last step's springs: a guess that has felt no contact is no place to search.
         contacts, fold_sides, unseen, correction = state.springs, state.fold_sides, math.inf, math.inf
         for done, iterations in enumerate(quality.iterations, start=1):
             if done > 1 and unseen > STALE:
                 unseen = 0.0
-                self.body_contact.follow(state.planes, interval.skin, end, settings.body_offset)
+                interval.obstacles.search(state, end, interval.drift, settings.body_offset, afresh=False)
                 if settings.self_contact:
                     contacts, fold_sides = self.self_contact.find(state, end, interval.drift, settings.thickness)
             correction = self._newton_round(state, step, interval, contacts, iterations, first=done == 1)
@@ -94,11 +93,14 @@ class Stepper:
                 break
         state.exploded |= self.self_contact.overflowed
         if correction > UNSETTLED and not must_accept:
-            state.springs, state.planes["force"], state.pressure[:] = contacts[:0].copy(), 0, 0
+            state.springs, state.pressure[:] = contacts[:0].copy(), 0
+            for planes in state.planes.values():
+                planes["force"] = 0
             return False
 
         self._polish(state, contacts)
-        self.body_contact.end_step(state.planes, start, end)
+        for planes in state.planes.values():
+            self.body_contact.end_step(planes, start, end)
         self._over(integrator.accept, self._trial, step, state.motion)
         state.springs = chosen_rows(contacts, contacts["force"] > 0)
         state.fold_sides, state.last_step = fold_sides, interval.duration
@@ -111,11 +113,12 @@ class Stepper:
 
     def _predict(self, state: ClothState, step: Step, settings: ClothSettings, interval: Interval) -> None:
         """The first guess at the end of the step, and the forces that are worked out only once."""
-        motion, trial, pinned = state.motion, self._trial, self._pins.rows
-        self._over(integrator.predict, motion, step, self._mass, np.array(settings.gravity, float), trial)
-        trial.position[pinned] = motion.position[pinned] + (interval.pins[1] - interval.pins[0])
-        self._membrane.begin_step(motion.position, self._air.normals)
-        self._air.begin_step(motion, trial, step.lag)
+        motion, trial = state.motion, self._trial
+        self._over(integrator.predict, motion, step, self.mass, np.array(settings.gravity, float), trial)
+        for grip in interval.grips:
+            grip.predict(motion.position, trial.position)
+        self._membrane.begin_step(motion.position, self.air.normals)
+        self.air.begin_step(motion, trial, step.lag)
         self.bending.begin_step(motion, trial, step.lag)
 
     def _newton_round(
@@ -128,8 +131,10 @@ class Stepper:
         self._over(integrator.open_system, trial, matrix)
         self._membrane.add_to(matrix, end, step.duration, system.Ties(self.bending.ties, step.lag, trial.displacement))
         self.bending.add_product(trial.displacement, -1.0, matrix.right)
-        self.body_contact.add_to(matrix, state.planes, start, end)
-        self._pins.add_to(matrix, interval.pins[1], end, self.body_contact.wedged)
+        for planes in state.planes.values():
+            self.body_contact.add_to(matrix, planes, start, end)
+        for grip in interval.grips:
+            grip.add_to(matrix, end, self.body_contact.wedged)
         pushing = springs.assemble(
             contacts, state.pressure, self._friction, start, end, step.duration, matrix.right, self._couplings
         )
@@ -140,7 +145,8 @@ class Stepper:
             couplings, round(self._effort * iterations), self._resolution * step.lag**2, REDUCTION / self._effort**2
         )
         correction = max(self._over(integrator.correct, trial, solution))
-        self.body_contact.measure(state.planes, end)
+        for planes in state.planes.values():
+            self.body_contact.measure(planes, end)
         springs.measure(contacts, end, state.pressure)
         return correction
 
@@ -149,6 +155,7 @@ class Stepper:
         start, end = state.motion.position, self._trial.position
         for _ in range(MOST_POLISHES):
             shortened = self._strain_rate.limit(start, end)
-            self.body_contact.project(state.planes, end, self._mobility)
+            for planes in reversed(state.planes.values()):
+                self.body_contact.project(planes, end, self._mobility)
             if not springs.project(contacts, self._mobility, end) + shortened:
                 break

@@ -1,0 +1,141 @@
+"""All that cloth lies on in a frame: the body, the same without the parts that some cloth passes through, and props.
+
+Each has planes of its own for every vertex, in the state, under its name.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from solver.cloth.body_contact import BodyContact
+from solver.cloth.collider import Collider
+from solver.cloth.shapes import KINDS, Solid
+from solver.cloth.sheet import Sheet
+from solver.cloth.state import ClothState
+from solver.cues import Cues, MeshProp, Obstacle, Pair, Passage, Prop
+from solver.mesh import norms
+from solver.simd import as_vectors
+
+FASTEST = 10.0  # m/s, beyond which a prop asks for no shorter steps
+
+
+class _Moving(NamedTuple):
+    """A prop, relative to the cloth's origin."""
+
+    cue: Obstacle
+    ends: Pair  # its poses or its points
+    collider: Collider | None
+
+
+class Obstacles:
+    def __init__(self, sheet: Sheet, contact: BodyContact, body: Pair, ignored: np.ndarray) -> None:
+        """`body` is its rest points and its triangles."""
+        self._sheet, self._contact, self._body, self._ignored = sheet, contact, body, ignored
+        self._reach = 0.55 * float(np.quantile(sheet.edge_lengths, 0.8))
+        self._colliders = {"": Collider(*body, ignored, self._reach)}
+        self._skins: dict[str, Collider] = {}
+        self._props: dict[str, _Moving] = {}
+        self._solids: dict[str, Solid] = {}
+        self._masks: dict[str, np.ndarray] = {}  # by row, for those that not all vertices feel
+
+    def begin_frame(self, state: ClothState, body: np.ndarray, cues: Cues) -> float:
+        """Returns how far the props move."""
+        self._skins, self._masks = {"": self._colliders[""]}, {}
+        if cues.through_body:
+            self._divide(cues)
+        for collider in self._skins.values():
+            collider.begin_frame(state.body - state.origin, body - state.origin)
+        self._props = {f"prop {prop.name}": self._placed(prop, state.origin, cues.carry) for prop in cues.props}
+        self._masks |= {
+            name: self._sheet.by_row(each.cue.touches)
+            for name, each in self._props.items()
+            if each.cue.touches is not None
+        }
+        names = (*self._skins, *self._props)
+        state.planes = {
+            name: state.planes[name] if name in state.planes else self._contact.no_planes() for name in names
+        }
+        return max(map(_travel, self._props.values()), default=0.0)
+
+    def begin_step(self, start: float, end: float) -> None:
+        """Pose them at these two shares of the frame."""
+        for skin in self._skins.values():
+            skin.begin_step(start, end)
+        for name, (cue, poses, collider) in self._props.items():
+            if collider:
+                collider.begin_step(start, end)
+            elif isinstance(cue, Prop):
+                size = np.array([[*cue.reach, cue.radius]], np.float32)
+                self._solids[name] = Solid(KINDS[cue.shape], _between(poses, start), _between(poses, end), size)
+
+    def search(self, state: ClothState, end: np.ndarray, drift: np.ndarray, offset: float, *, afresh: bool) -> None:
+        """For cloth that moves on to `end`. Unless it is `afresh`, the planes of meshes only slide along them."""
+        contact, start = self._contact, state.motion.position
+        for name, collider in self._all():
+            planes = state.planes[name]
+            if collider is None:
+                contact.find_shape(planes, self._solids[name], start, end)
+            elif afresh:
+                contact.find(planes, collider.skin, start, end, drift)
+            else:
+                contact.follow(planes, collider.skin, end)
+            if name in self._masks:
+                contact.keep_to(planes, self._masks[name])
+        for name in reversed(self._skins):  # the whole body has the last word on what is wedged
+            contact.share_room(state.planes[name], end, offset)
+        for name, each in self._props.items():
+            contact.give_way(
+                state.planes[name], [state.planes[skin] for skin in self._skins], end, offset, each.cue.friction
+            )
+
+    def _all(self) -> Iterator[tuple[str, Collider | None]]:
+        yield from self._skins.items()
+        yield from ((name, each.collider) for name, each in self._props.items())
+
+    def _divide(self, cues: Cues) -> None:
+        """Vertices that pass through the same parts of the body share a collider without those."""
+        passages: list[Passage] = list(cues.through_body)
+        kinds, kind_of = np.unique([passage.cloth for passage in passages], axis=1, return_inverse=True)
+        self._masks[""] = np.zeros(len(self._sheet.rest), np.float32)
+        for at, kind in enumerate(kinds.T):
+            gone = np.any([passage.through & applies for passage, applies in zip(passages, kind, strict=True)], axis=0)
+            name, feeling = f"body {np.packbits(gone).tobytes().hex()}" if gone.any() else "", kind_of.ravel() == at
+            gone[self._ignored] = True
+            if gone[self._body[1]].any(axis=1).all():
+                continue
+            if name not in self._colliders:
+                self._colliders[name] = Collider(*self._body, np.flatnonzero(gone), self._reach)
+            self._skins[name], self._masks[name] = (
+                self._colliders[name],
+                self._masks.get(name, 0) + self._sheet.by_row(feeling),
+            )
+
+    def _placed(self, prop: Prop | MeshProp, origin: np.ndarray, carry: np.ndarray | None) -> _Moving:
+        """Where the cloth has been carried, the prop's start has gone with it."""
+        carry = np.eye(3, 4) if carry is None else carry
+        if isinstance(prop, Prop):
+            poses = carry @ np.vstack([prop.poses[0], [0, 0, 0, 1]]), prop.poses[1].astype(float)
+            for pose in poses:
+                pose[:, 3] -= origin
+            return _Moving(prop, poses, None)
+        if (name := f"prop {prop.name}") not in self._colliders:
+            self._colliders[name] = Collider(
+                prop.rest - prop.rest.mean(axis=0), prop.triangles, np.empty(0, int), self._reach
+            )
+        points = prop.points[0] @ carry[:, :3].T + (carry[:, 3] - origin), prop.points[1] - origin
+        self._colliders[name].begin_frame(*points)
+        return _Moving(prop, points, self._colliders[name])
+
+
+def _travel(prop: _Moving) -> float:
+    change = prop.ends[1] - prop.ends[0]
+    if isinstance(prop.cue, Prop):
+        return float(np.linalg.norm(change[:, 3]) + np.abs(change[:, :3]).max() * max(prop.cue.reach))
+    return float(norms(change).max())
+
+
+def _between(poses: Pair, share: float) -> np.ndarray:
+    pose = poses[0] + share * (poses[1] - poses[0])
+    u, _, vt = np.linalg.svd(pose[:, :3])
+    return as_vectors(np.vstack([(u @ vt).T, pose[:, 3]]), 4)

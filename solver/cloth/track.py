@@ -1,0 +1,30 @@
+"""The cloth's way through a frame, step by step, for motion blur. Taking it down changes nothing in the sim."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from solver.cloth.state import ClothState
+
+
+class Track:
+    def __init__(self, state: ClothState, subframes: int, carry: np.ndarray | None) -> None:
+        self._state, self._subframes = state, subframes
+        self._shares: list[float] = []
+        self._points: list[np.ndarray] = []
+        self._carried: np.ndarray | float = 0.0  # all at the start, though it is meant to take the whole frame
+        self.add(0)
+        if self._points and carry is not None:
+            self._carried = self._points[0] @ (carry[:, :3].T - np.eye(3)) + carry[:, 3]
+            self._points[0] += self._carried
+
+    def add(self, share: float) -> None:
+        if self._subframes > 1:
+            self._shares.append(share)
+            self._points.append(self._state.motion.position[:, :3] + self._state.origin)
+
+    def subframes(self) -> Iterator[np.ndarray]:
+        for share in np.arange(1, self._subframes) / self._subframes:
+            step, part = divmod(np.interp(share, self._shares, range(len(self._shares))), 1)
+            before, after = self._points[int(step)], self._points[int(step) + (part > 0)]
+            yield before + part * (after - before) - (1 - share) * self._carried

@@ -1,0 +1,84 @@
+"""What directs cloth through one frame. All is in the world, and a pair is the frame's start and its end.
+
+Vertices are numbered through all the garments, one after another.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, Self
+
+import numpy as np
+
+Pair = tuple[np.ndarray, np.ndarray]
+Shape = Literal["plane", "box", "ellipsoid"]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Obstacle:
+    """Something besides the body that cloth rests on. It never presses cloth into the skin."""
+
+    name: str  # by which friction knows it from frame to frame
+    friction: float | None = None  # the fabric's own, unless it is given
+    touches: np.ndarray | None = None  # a mask of the vertices that feel it
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Prop(Obstacle):
+    """A plane faces along its own Y. A box with a `radius` is grown by it, which makes spheres and capsules too."""
+
+    shape: Shape
+    poses: Pair  # (3, 4) rigid transforms
+    reach: tuple[float, float, float] = (0, 0, 0)  # m from its centre, along its own axes
+    radius: float = 0.0
+
+    @classmethod
+    def floor(cls, height: float) -> Self:
+        pose = np.column_stack([np.eye(3), [0, height, 0]])
+        return cls(name="", shape="plane", poses=(pose, pose))
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class MeshProp(Obstacle):
+    """Closed and wound outward. Under one name, `rest` and `triangles` never change."""
+
+    rest: np.ndarray
+    triangles: np.ndarray
+    points: Pair
+
+
+class Hold(NamedTuple):
+    """Vertices that are carried."""
+
+    vertices: np.ndarray
+    places: Pair
+    strengths: np.ndarray  # from 0, through a soft spring, to 1 for a pin
+
+
+class Fields(NamedTuple):
+    """Each has a value for every vertex."""
+
+    acceleration: np.ndarray  # m/s²
+    wind: np.ndarray  # m/s
+    drag: np.ndarray  # 1/s, toward
+    flow: np.ndarray  # this velocity
+    pressure: np.ndarray  # Pa, along the normals
+
+
+class Passage(NamedTuple):
+    """Masks of some cloth, and of the vertices that it passes through."""
+
+    cloth: np.ndarray
+    through: np.ndarray
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Cues:
+    props: Sequence[Prop | MeshProp] = ()
+    holds: Sequence[Hold] = ()
+    fields: Fields | None = None
+    pins: np.ndarray | None = None  # the strength of every vertex's pin, where it has one
+    through_body: Sequence[Passage] = ()
+    through_cloth: Sequence[Passage] = ()
+    carry: np.ndarray | None = None  # (3, 4): a rigid motion that the cloth makes without feeling it
+    time_scale: float = 1.0  # of the frame's duration, as the cloth feels it
+    subframes: int = 1  # with more, `Cloth.between` has the cloth at even steps through the frame
