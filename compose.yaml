@@ -62,7 +62,7 @@ services:
     command: [dashboard, results, --host, 0.0.0.0, --port, "8400"]
     environment:
       <<: *environment
-      DRAPEFARM_TOKEN: ${DRAPEFARM_TOKEN:-}
+      DRAPEFARM_TOKEN: "${DRAPEFARM_TOKEN:-}"
     ports: ["127.0.0.1:8400:8400"]
     depends_on: [nightly]
 

@@ -74,7 +74,8 @@ class _Trial:
         with tempfile.TemporaryDirectory() as folder:
             self._motion = BodyMotion(stage.body, store := Store(Path(folder)))
             self._outfit = [dress(garment, self._motion.body) for garment in stage.garments]
-            frames = list(simulated(stage, self._motion, self._outfit, lambda _: None, Checkpoints(stage, store)))
+            made = simulated(stage, self._motion, self._outfit, lambda _: None, Checkpoints(stage, store))
+            frames = [frame[:3] for frame in made]
         simulated_by = time.process_time()
         self.findings = self._judged(frames, stage.first_frame, own=True)
         self.share_of_checks = (time.process_time() - simulated_by) / (time.process_time() - started)

@@ -1,3 +1,20 @@
-"""The job file, the plan, the flow and the reports. It is used through the `drapefarm` command."""
+"""The job file, the plan, the flow and the reports. Names load on first use, so that the command starts fast."""
 
-__all__: list[str] = []
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from farm.api import Results, read_report, run_job
+    from farm.errors import FarmError, JobError
+    from farm.report.results import SimResult
+    from farm.studio import StudioCheck
+
+__all__ = ["FarmError", "JobError", "Results", "SimResult", "StudioCheck", "read_report", "run_job"]
+
+_HOMES = {"FarmError": "errors", "JobError": "errors", "SimResult": "report.results", "StudioCheck": "studio"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'farm' has no attribute {name!r}")
+    return getattr(import_module(f"farm.{_HOMES.get(name, 'api')}"), name)

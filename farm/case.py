@@ -77,6 +77,7 @@ class Case:
             garments=[garment.name for garment in stage.garments],
             caches={garment: located(files) for garment, files in record["caches"].items()},
             body=located(record["body"]),
+            spaces=record["spaces"],
             key=stage.key,
             host=record["host"],
             resumed_at=record["resumed_at"],

@@ -6,16 +6,15 @@ A file counts as unchanged while its size and both of its times are. No program 
 import hashlib
 import json
 import os
-import struct
 import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
-from urllib.parse import unquote
 
 from farm.errors import FarmError
 from farm.locations import cache_folder
+from rigs.formats.companions import referenced
 
 # A file written again within one tick of its clock keeps its times, so a fresher one is not remembered.
 FINE_TICK, COARSE_TICK = 0.05, 3.0  # s
@@ -43,8 +42,8 @@ class Part(NamedTuple):
 
 
 def read_parts(path: Path) -> list[Part]:
-    """A file, and those beside it that hold its geometry."""
-    return [Part(part, Stamp.of(part), digest_of_file(part)) for part in (path, *_gltf_buffers(path))]
+    """A file, and those that it refers to."""
+    return [Part(part, Stamp.of(part), digest_of_file(part)) for part in (path, *referenced(path))]
 
 
 def digest_of_file(path: Path) -> str:
@@ -90,18 +89,3 @@ class Digests:
 
 def _note_file(folder: Path) -> Path:
     return cache_folder() / "digests" / f"{hashlib.sha256(os.fsencode(folder.absolute())).hexdigest()[:24]}.json"
-
-
-def _gltf_buffers(path: Path) -> list[Path]:
-    """The files beside a glTF that hold its geometry."""
-    if path.suffix.lower() not in (".gltf", ".glb"):
-        return []
-    text = path.read_bytes()
-    try:
-        if text.startswith(b"glTF"):
-            text = text[20 : 20 + struct.unpack_from("<I", text, 12)[0]]
-        uris = [buffer.get("uri", "data:") for buffer in json.loads(text)["buffers"]]
-        files = [path.parent / unquote(uri) for uri in uris if not uri.startswith("data:")]
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError, struct.error):
-        return []  # the reader says what is wrong with a damaged file
-    return [file for file in files if file.is_file()]

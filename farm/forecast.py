@@ -90,7 +90,7 @@ def _outfit(stage: SimStage) -> tuple[str, ...]:
 def _work(stage: SimStage) -> float:
     """Frames times vertices, going by the sizes of the files, so that the driver need not parse a library."""
     body = stage.body
-    is_cache = body.animation.path.suffix.lower() == ".pc2"
+    is_cache = body.animation.path.suffix.lower() in (".pc2", ".mdd", ".abc", ".usdc", ".usd")
     # A frame of a point cache is about a sixth of its OBJ's size; a second of mocap is about 90 kB.
     frames = body.animation.size * (6 / max(body.mesh.file.size, 1) if is_cache else body.fps / 90e3)
     frames = body.frames or min(frames, body.max_frames or frames)

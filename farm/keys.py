@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import json
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
@@ -12,6 +13,10 @@ from typing import Any, Self
 from farm.digests import Digests, Part, Stamp, digest_of_file
 from farm.errors import FarmError
 from farm.locations import CODE
+from farm.studio import version_of
+from rigs.errors import InputError
+from rigs.formats import READERS, sequence, studio_readers
+from rigs.formats.companions import members
 
 _MOST_SHARED = 4096
 _shared: dict[int, tuple[Any, str]] = {}  # by identity; holding the value keeps its identity from being used again
@@ -28,10 +33,16 @@ class InputFile:
     @classmethod
     def read(cls, path: Path, digests: Digests) -> Self:
         try:
-            if path.exists() and not path.is_file():
+            files = members(path)
+            if files[0].exists() and not files[0].is_file():
                 raise FarmError(f"{path}: is not a file; name a file, or for clips a pattern such as mocap/*.bvh")
-            parts = tuple(digests.parts(path))
-            return cls(path, key_of(path.suffix.lower(), [part.digest for part in parts]), parts)
+            parts = tuple(part for file in files for part in digests.parts(file))
+            numbers = list(sequence.frames_of(path)) if files[0] != path else None
+            return cls(
+                path, key_of(_reader_of(files[0].suffix.lower()), numbers, [part.digest for part in parts]), parts
+            )
+        except InputError as problem:
+            raise FarmError(str(problem)) from None
         except UnicodeError:
             raise FarmError(f"{path}: this locale cannot spell the name; set LC_ALL=C.UTF-8") from None
         except OSError as error:
@@ -41,7 +52,7 @@ class InputFile:
 
     @property
     def size(self) -> int:
-        return self.parts[0].stamp.size
+        return sum(part.stamp.size for part in self.parts)
 
     def confirm_unchanged(self) -> None:
         """Refuse to store a result under the key of contents that it was not made from.
@@ -80,6 +91,14 @@ def code_version(*sources: str) -> str:
 def whole_version() -> str:
     """What a worker must have in common with the driver, which works out the keys."""
     return code_version("solver", "rigs", "farm")
+
+
+@cache
+def _reader_of(suffix: str) -> str:
+    if suffix not in READERS and (entry := studio_readers().get(suffix)):
+        with suppress(Exception):  # the sim says what is wrong with it
+            return f"{suffix} {version_of(entry, entry.load())}"
+    return suffix
 
 
 def _plain(value: Any) -> Any:

@@ -10,15 +10,19 @@ from typing import Any, NamedTuple
 
 from farm.digests import Digests
 from farm.errors import FarmError, JobError
-from farm.job.direction import Changes, Direction, merged
-from farm.job.paths import clip_names
+from farm.job.direction import OFF, Changes, Direction, merged
+from farm.job.frames import FrameRange
+from farm.job.paths import clip_names, file_and_take
 from farm.job.reader import JobFile
-from farm.job.schema import FrameRange, MeshSection
-from farm.job.section import suggest
+from farm.job.schema import MeshSection
+from farm.job.section import files_in, suggest
 from farm.keys import InputFile
 from farm.stages.keyed import BodyStage, GarmentInput, MeshInput, SimStage
+from farm.studio import studio_checks
+from rigs.playback import Playback
 
 _ALL_FRAMES = FrameRange()
+_UNNUMBERED = (".bvh", ".amc", ".pc2")  # so that shots with other numbers share a body on these
 
 
 @dataclass(frozen=True)
@@ -158,6 +162,7 @@ def _directed(direction: Direction) -> tuple[dict[str, Any], dict[str, Any]]:
     return body, {
         "settings": solver.for_cloth(),
         "ignore": tuple(sorted(set(solver.ignore))),
+        "floor": None if direction.floor == OFF else direction.floor,
         "threads": solver.threads,
     }
 
@@ -168,6 +173,7 @@ class _Outfit(NamedTuple):
     direction: Direction
     mesh: MeshInput
     garments: tuple[GarmentInput, ...]
+    playback: Playback
     body_fields: dict[str, Any]
     sim_fields: dict[str, Any]
 
@@ -185,15 +191,27 @@ class _Planner:
         try:
             if (shared := (take.character, *map(id, take.sections))) not in self.outfits:
                 self.outfits[shared] = self.outfit(take)
-            outfit, animation = self.outfits[shared], self.file(take.animation)
+            path, named_take = file_and_take(take.animation)
+            outfit, animation = self.outfits[shared], self.file(path)
         except FarmError as problem:
             return Sim(take.names, take.place, self.job, None, str(problem))
-        length: dict[str, Any] = {"frames": take.frames.count, "max_frames": take.max_frames}
+        length: dict[str, Any] = {
+            "frames": take.frames.count,
+            "max_frames": take.max_frames,
+            "playback": outfit.playback,
+        }
+        if named_take:
+            length["playback"] = replace(outfit.playback, take=named_take)
+        if "first" in take.frames.model_fields_set and path.suffix.lower() not in _UNNUMBERED:
+            length["playback"] = replace(
+                length["playback"], shot=(take.frames.first, take.frames.last or take.frames.first)
+            )
         body = BodyStage(mesh=outfit.mesh, animation=animation, fps=self.job.fps, **length, **outfit.body_fields)
         stage = SimStage(
             body=body,
             garments=outfit.garments,
             first_frame=take.frames.first,
+            studio_checks=studio_checks(),
             output=self.job.output,
             keeps_passing=take.keeps_passing,
             checkpoint_seconds=self.job.farm.checkpoint,
@@ -203,21 +221,27 @@ class _Planner:
 
     def outfit(self, take: _Take) -> _Outfit:
         character = self.job.characters[take.character]
-        mesh = self.mesh(character, self.source.file(character.body, ("characters", take.character, "body")))
+        path = self.source.file(character.body, ("characters", take.character, "body"))
+        mesh = self.mesh(character, path, joints=tuple(character.joints.items()))
         garments = tuple(self.garment(name, take) for name in character.wears if name in take.theirs or not take.theirs)
         direction = self.job.changed(*(section.changes() for section in take.sections))
-        return _Outfit(direction, mesh, garments, *_directed(direction))
+        return _Outfit(direction, mesh, garments, direction.playback(), *_directed(direction))
 
     def garment(self, name: str, take: _Take) -> GarmentInput:
         garment = self.job.garments[name]
-        mesh = self.mesh(garment, self.source.file(garment.mesh, ("garments", name, "mesh")))
+        path = self.source.file(garment.mesh, ("garments", name, "mesh"))
+        mesh = self.mesh(garment, path, weld=garment.weld, carry_trim=garment.trim == "carry")
+        files = self.files_named(garment.constraints, ("garments", name, "constraints"))
         layers = self.job.checks, garment.checks, *(section.checks for section in take.sections)
         limits = merged(*(layer.limits() for layer in layers))
         theirs = self.file(take.theirs[name]) if name in take.theirs else None
-        return GarmentInput(name, mesh, garment.fabric.resolved(), garment.constraints, limits, theirs)
+        return GarmentInput(name, mesh, garment.fabric.resolved(), garment.constraints, limits, theirs, files)
 
-    def mesh(self, section: MeshSection, path: Path) -> MeshInput:
-        return MeshInput(self.file(path), section.units, section.up)
+    def mesh(self, section: MeshSection, path: Path, **options: Any) -> MeshInput:
+        return MeshInput(self.file(path), section.units, section.up, (("parts", section.parts), *options.items()))
+
+    def files_named(self, sections: Any, place: tuple[str, ...]) -> dict[str, InputFile]:
+        return {str(name): self.file(self.source.file(name, place)) for name in files_in(sections)}
 
     def file(self, path: Path) -> InputFile:
         if path not in self.files:

@@ -134,7 +134,7 @@ def as_yaml(place: Sequence[str], changes: Changes) -> str:
 def _ladder(finding: dict[str, Any]) -> Iterator[str]:
     if finding["cause"] and finding["cause"]["kind"] in FIRST_FOR_CAUSE:
         yield FIRST_FOR_CAUSE[finding["cause"]["kind"]]
-    yield from LADDERS[finding["kind"]]
+    yield from LADDERS.get(finding["kind"], ("finer steps",))
     yield "filter spikes"
 
 

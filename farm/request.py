@@ -10,6 +10,7 @@ from farm.errors import FarmError
 from farm.folder.history import History
 from farm.folder.last_job import note_job
 from farm.folder.live import forget_dead_runs
+from farm.folder.shots import handed_over, version_folders
 from farm.job.paths import with_variables
 from farm.job.reader import JobFile, read_job
 from farm.plan import Shard, plan_job
@@ -36,6 +37,8 @@ def fulfil(request: Request, executor: Executor | None, show: Callable[[Report],
     """Without an executor, gather what is stored. The report is shown even if it cannot be kept."""
     source, store = read_job(request.job, request.overrides, request.variables), request.store
     webhook, sims = webhook_of(source), plan_job(source, request.only, request.shard)
+    if source.job.output.publish:
+        version_folders(source, store, "shot", "character")  # so that a fault in the template is found first
     for case in (Case(sim, store) for sim in sims if request.afresh):
         case.catch_up()
         for stage in case.stages:
@@ -49,6 +52,8 @@ def fulfil(request: Request, executor: Executor | None, show: Callable[[Report],
     else:
         run.gather()
     report = run.report(request.only) if executor else _with_new_work(run.report(request.only), history)
+    if not request.is_part and not run.interrupted.is_set():
+        report = replace(report, sims=handed_over(source, store, report.sims, history))
     try:
         if not request.is_part:
             files.save(report, store)

@@ -97,7 +97,7 @@ class Store:
         files = sorted(path for path in draft.rglob("*") if path.is_file())
         sizes = {path.relative_to(draft).as_posix(): path.stat().st_size for path in files}
         (draft / RECORD).write_text(json.dumps({"format": FORMAT, **record, "files": sizes}, indent=1))
-        _flush([*files, draft / RECORD])
+        flush([*files, draft / RECORD])
         folder = self.folder(stage, key)
         folder.parent.mkdir(parents=True, exist_ok=True)
         if folder.exists() and self.find(stage, key) is None:
@@ -112,7 +112,7 @@ class Store:
         """Put a file under the output folder, whole or not at all."""
         with self.draft() as draft:
             (draft / "file").write_bytes(contents)
-            _flush([draft / "file"])
+            flush([draft / "file"])
             path.parent.mkdir(parents=True, exist_ok=True)
             return (draft / "file").replace(path)
 
@@ -150,7 +150,7 @@ class Store:
             raise StorageError(f"{self.root}: cannot be written to ({reason}); {remedy}, and run again") from None
 
 
-def _flush(files: Iterable[Path]) -> None:
+def flush(files: Iterable[Path]) -> None:
     """A rename can reach the disk before the contents do, and NFS may report a full disk no sooner than here."""
     for path in files:
         with path.open("rb") as file:

@@ -1,6 +1,7 @@
 """Stability checks. Each watches the frames of one garment go by, for one kind of failure."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -23,13 +24,13 @@ CHECKS: tuple[type[Check], ...] = (Snag, Stretch, Jitter, Pop, Ooze, PokeThrough
 class Inspection:
     """Every check, on one sim."""
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: Scene, more: Sequence[type[Check]] = ()) -> None:
         self._scene = scene
         self._explosions = [Explode(scene, subject) for subject in scene.subjects]
         self._checks = [
             check(scene, subject)
             for subject in scene.subjects
-            for check in CHECKS
+            for check in (*CHECKS, *more)
             if subject.limits.get(check.kind) != math.inf
         ]
 

@@ -41,7 +41,8 @@ def in_order(troubles: Sequence[Trouble]) -> list[tuple[Trouble, Trouble | None]
 
 
 def _rank(trouble: Trouble) -> int:
-    kind = trouble.kind
+    if (kind := trouble.kind) not in CAUSES_FIRST:  # a studio's own
+        return 2 * len(CAUSES_FIRST)
     if kind not in ("explode", "pop") and trouble.spell_end - trouble.first < FLEETING:
         return len(CAUSES_FIRST) + CAUSES_FIRST.index(kind)
     if kind == "stretch" and _is_everywhere(trouble):

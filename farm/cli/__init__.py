@@ -5,9 +5,10 @@ import sys
 
 import typer
 
-from farm.cli import folder, hosts, pages, running
+from farm.cli import files, folder, hosts, pages, running
 from farm.errors import FarmError, JobError
 from farm.threads import one_thread
+from rigs.errors import InputError
 
 UNREADABLE_JOB, NOT_RUN = 2, 3
 
@@ -23,6 +24,7 @@ app = typer.Typer(
 for command in (
     *(running.demo, running.run, running.sim, running.plan, running.nightly),
     *(folder.status, folder.report, folder.rerun, folder.waive, folder.prune),
+    *(files.inspect, files.init, files.schema),
     *(pages.dashboard, pages.export),
     *(hosts.worker, hosts.compile_),
 ):
@@ -35,7 +37,7 @@ def main() -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(prog_name="drapefarm")
-    except (JobError, FarmError) as problem:
+    except (JobError, FarmError, InputError) as problem:
         from farm.report.words import printable
 
         print(printable(str(problem)), file=sys.stderr)

@@ -42,7 +42,7 @@ LOG_BYTES = 100_000
 
 
 def _measure(value: float | None, kind: str) -> str:
-    unit, scale = UNITS[kind]
+    unit, scale = UNITS.get(kind, ("", 1))
     return "not finite" if value is None else f"{value * scale:.3g}\N{NO-BREAK SPACE}{unit}".strip()
 
 

@@ -2,21 +2,25 @@
 
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Final, Literal
 
-from pydantic import Field, PlainValidator
+from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, WithJsonSchema
 
 import rigs
-from farm.job.section import OneOrMany, Section, one_of
+from farm.job.frames import FrameRange, Rate
+from farm.job.section import OneOrMany, Section, Text, one_of
+from farm.studio import studio_checks
 from rigs.collision.region_names import REGIONS
+from rigs.motion.roles import ROLES
 from solver import BodySettings, ClothSettings
 
 MAX_PREROLL = 10_000
-OFF = "off"
+OFF: Final = "off"
 
 _CLOTH, _BODY, _PREROLL = ClothSettings(), BodySettings(), rigs.Preroll()
 
 Changes = dict[str, Any]  # keys of `Direction`, as a job file has them
+Joints = dict[Annotated[str, one_of(ROLES)], Annotated[OneOrMany[Text], Field(min_length=1)]]
 
 
 class PrerollSection(Section):
@@ -64,12 +68,16 @@ def _limit_over(least: float) -> PlainValidator:
     return PlainValidator(check)
 
 
-_Limit = Annotated[Any, _limit_over(0)]
-_Ratio = Annotated[Any, _limit_over(1)]
+_NUMBER_OR_OFF = WithJsonSchema({"anyOf": [{"type": "number"}, {"enum": [OFF, False]}]})
+_Limit = Annotated[Any, _limit_over(0), _NUMBER_OR_OFF]
+_Ratio = Annotated[Any, _limit_over(1), _NUMBER_OR_OFF]
 
 
 class ChecksSection(Section):
     """Limits in place of those that follow from the fabric, the character's size and the frame rate."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, _Limit] = Field(init=False)  # of a studio's own checks
 
     explode: float | None = Field(default=None, gt=0)  # cannot be off: no other check means anything after it
     snag: _Ratio = None
@@ -81,16 +89,46 @@ class ChecksSection(Section):
     tangle: _Limit = None
     slip: _Limit = None
 
+    @classmethod
+    def more_keys(cls) -> list[str]:
+        return [check.kind for check in studio_checks()]
+
     def limits(self) -> dict[str, float]:
         return {kind: math.inf if limit == OFF else limit for kind, limit in self if limit is not None}
 
 
+class ClipSection(Section):
+    frames: FrameRange | None = None
+    fps: Rate | None = None
+    units: Annotated[str, one_of(rigs.UNITS)] | None = None
+    up: Annotated[str, one_of(rigs.UP_AXES)] | None = None
+    in_place: bool = False
+    level: bool = True
+
+
+def _height(value: Any) -> Any:
+    return {"true": 0.0, "yes": 0.0, "on": 0.0, "false": OFF, "no": OFF, OFF: OFF}.get(str(value).lower(), value)
+
+
 class Direction(Section):
+    clip: ClipSection = ClipSection()
+    joints: Joints = Field(default_factory=dict)
+    floor: Annotated[
+        float | Literal["off"], BeforeValidator(_height), WithJsonSchema({"type": ["number", "boolean"]})
+    ] = OFF
     solver: SolverSection = SolverSection()
     preroll: PrerollSection = PrerollSection()
     despike: bool = False
     checks: ChecksSection = ChecksSection()
     repair: bool | None = None  # shots are repaired, and stability sims are not
+
+    def playback(self) -> rigs.Playback:
+        frames = self.clip.frames
+        first = frames.first if frames and "first" in frames.model_fields_set else None
+        own = self.clip.model_dump(exclude={"frames"})
+        return rigs.Playback(
+            first=first, last=frames.last if frames else None, joints=tuple(self.joints.items()), **own
+        )
 
     def changes(self) -> Changes:
         """What this section itself says."""

@@ -25,8 +25,12 @@ _NULLS = {"", "~", "null", "Null", "NULL"}
 _PLAIN_TAGS = {None, "!", *(f"tag:yaml.org,2002:{name}" for name in ("str", "int", "float", "bool", "map", "seq"))}
 
 
-class _Mapping(dict[str, Any]):
-    lines: dict[str | int, int]
+class Placed(dict[str, Any]):
+    """A mapping that knows each key's line, and its file where that is not the mapping's own."""
+
+    def __init__(self) -> None:
+        self.lines: dict[str | int, int] = {}
+        self.files: dict[str | int, str] = {}
 
 
 class _Sequence(list[Any]):
@@ -51,12 +55,12 @@ class Document:
         for written, override in reversed(self.overrides.items()):
             if place[: len(written)] == written:
                 return f"--set {override}"
-        value, line = self.data, 1
+        value, name, line = self.data, self.name, 1
         for step in place:
             if step not in getattr(value, "lines", ()):
                 break
-            value, line = value[step], value.lines[step]
-        return f"{self.name}, line {line}"
+            value, name, line = value[step], getattr(value, "files", {}).get(step, name), value.lines[step]
+        return f"{name}, line {line}"
 
 
 def read_document(path: Path) -> Document:
@@ -166,9 +170,8 @@ class _Builder:
             items.append(self.value(event, depth))
         return items
 
-    def mapping(self, depth: int) -> _Mapping:
-        own = _Mapping()
-        own.lines = {}
+    def mapping(self, depth: int) -> Placed:
+        own = Placed()
         while not isinstance(event := next(self.events), yaml.MappingEndEvent):
             if not isinstance(event, yaml.ScalarEvent):
                 raise self.error(event, "a key must be plain text")
@@ -179,7 +182,7 @@ class _Builder:
             own[event.value] = self.value(next(self.events), depth)
         merged = own.pop("<<", [])
         for base in merged if isinstance(merged, list) else [merged]:
-            if not isinstance(base, _Mapping):
+            if not isinstance(base, Placed):
                 raise JobError(f"{self.name}, line {own.lines['<<']}: only a mapping can be merged with <<")
             for key in [key for key in base if key not in own]:
                 own[key], own.lines[key] = base[key], base.lines[key]

@@ -18,6 +18,8 @@ def presets() -> dict[str, dict[str, float]]:
 
 
 class FabricSection(Section):
+    short_forms = ({"enum": list(presets())},)
+
     preset: Annotated[str, one_of(presets())] = "cotton"
     density: float | None = Field(default=None, gt=0)
     stretch: float | None = Field(default=None, gt=0)

@@ -8,6 +8,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from farm.demo import ASSETS_VARIABLE, cached_demo_assets
+from rigs.formats import sequence
+
+_TAKE = re.compile(r"(.*\.(?:glb|gltf|fbx|usd[acz]?))#(.+)", re.I | re.S)
 
 
 def with_variables(text: str, variables: Mapping[str, str]) -> str:
@@ -31,21 +34,43 @@ def expand(text: str, variables: Mapping[str, str]) -> str:
 
 
 def matching_files(folder: Path, pattern: str) -> list[Path]:
-    """The files that a pattern names, whatever the case of their suffix. A plain path names itself, found or not."""
+    """The files that a pattern names, whatever the case of their suffix. A plain path names itself, found or not.
+
+    Numbered OBJ files stand for their sequence, and a `#take` goes with each file.
+    """
+    if (named := _TAKE.fullmatch(pattern)) and not os.path.lexists(folder / pattern):
+        return [Path(f"{file}#{named[2]}") for file in matching_files(folder, named[1])]
     if not re.search(r"[*?[]", pattern) or os.path.lexists(folder / pattern):
         return [folder / pattern]
     any_case = re.sub(r"(?<=\.)\w+$", lambda suffix: "".join(f"[{c.lower()}{c.upper()}]" for c in suffix[0]), pattern)
     found = (folder / name for name in glob.glob(any_case, root_dir=folder, recursive=True))  # noqa: PTH207
-    if not (files := sorted(path for path in found if not path.is_dir())):
+    if not (files := sorted({sequence.pattern_of(path) or path for path in found if not path.is_dir()})):
         raise ValueError(f"no file matches {folder / pattern}; paths are relative to the job file")
     return files
+
+
+def file_and_take(path: Path) -> tuple[Path, str | None]:
+    """Of a name such as moves.glb#Run."""
+    named = "#" in path.name and not os.path.lexists(path) and _TAKE.fullmatch(path.name)
+    return (path.with_name(named[1]), named[2]) if named else (path, None)
+
+
+def _stem(clip: Path) -> str:
+    file, take = file_and_take(clip)
+    return (
+        f"{file.stem}#{take}"
+        if take
+        else (clip.stem.rstrip("#._-") or clip.parent.name)
+        if "#.obj" in clip.name.lower()
+        else clip.stem
+    )
 
 
 def clip_names(clips: Sequence[Path]) -> list[tuple[str, ...]]:
     """Each clip's stem, after as many of its folders as tell it from the other clips with that stem."""
     namesakes: dict[str, list[Path]] = {}
     for clip in clips:
-        namesakes.setdefault(clip.stem, []).append(clip)
+        namesakes.setdefault(_stem(clip), []).append(clip)
     names = {}
     for stem, group in namesakes.items():
         shared = len(Path(os.path.commonpath([clip.parent for clip in group])).parts)

@@ -9,7 +9,8 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from farm.errors import JobError
-from farm.job.document import Document, Place, read_document
+from farm.job.document import Document, Place
+from farm.job.includes import read_with_includes
 from farm.job.overrides import apply_override
 from farm.job.paths import expand, matching_files
 from farm.job.schema import Job
@@ -55,9 +56,7 @@ class JobFile:
 
 
 def read_job(path: Path, overrides: Sequence[str] = (), variables: Mapping[str, str] = os.environ) -> JobFile:
-    document = read_document(path)
-    if not isinstance(document.data, dict):
-        raise document.error((), "is no job; a job has the keys garments, characters, and stability or shots")
+    document = read_with_includes(path, variables)
     for override in overrides:
         apply_override(document, override)
     try:

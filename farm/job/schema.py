@@ -1,27 +1,23 @@
 """The keys of the job file, with their types and defaults."""
 
-import re
-from fractions import Fraction
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 import rigs
-from farm.job.direction import ChecksSection, Direction
+from farm.job.direction import ChecksSection, Direction, Joints
 from farm.job.fabric import FabricSection
+from farm.job.frames import FrameRange, Rate
 from farm.job.hosts import ClusterSection, FarmSection
-from farm.job.section import OneOrMany, Section, Text, fault_at, one_of
+from farm.job.output import OutputSection
+from farm.job.section import File, OneOrMany, Section, Text, fault_at, one_of
 from farm.job.where import Where
-
-
-def _ratio(value: Any) -> Any:
-    is_ratio = isinstance(value, str) and re.fullmatch(r"\d{1,9}/[1-9]\d{0,8}", value)
-    return float(Fraction(value)) if is_ratio else value
 
 
 class MeshSection(Section):
     units: Annotated[str, one_of(rigs.UNITS)] | None = None
     up: Annotated[str, one_of(rigs.UP_AXES)] | None = None
+    parts: OneOrMany[Text] = ()
 
 
 class Pin(Section):
@@ -30,53 +26,31 @@ class Pin(Section):
 
 
 class GarmentSection(MeshSection):
-    mesh: Text
+    mesh: File
+    weld: float | None = Field(default=None, ge=0, le=0.05)
+    trim: Literal["carry", "simulate"] = "carry"
     fabric: FabricSection = FabricSection()
     constraints: OneOrMany[Pin] = ()
     checks: ChecksSection = ChecksSection()
 
 
 class CharacterSection(MeshSection):
-    body: Text
+    body: File
+    joints: Joints = Field(default_factory=dict)
     wears: Annotated[OneOrMany[Text], Field(min_length=1)]
-
-
-class FrameRange(Section):
-    first: int = Field(default=1, ge=-(2**23), le=2**23)
-    last: int | None = None
-
-    @classmethod
-    def spelt_out(cls, value: Any) -> Any:
-        if isinstance(value, dict):
-            return value
-        if isinstance(value, str) and (ends := re.fullmatch(r"(-?\d+)\s*(?:[-:\N{EN DASH}]|\.\.)\s*(-?\d+)", value)):
-            value = list(ends.groups())
-        if not (isinstance(value, list) and len(value) == 2):
-            raise ValueError("give the first and last frame, as in 1001-1096, or only {first: 1001}")
-        return dict(zip(("first", "last"), value, strict=True))
-
-    @model_validator(mode="after")
-    def _runs_forwards(self) -> Self:
-        if self.last is not None and self.last < self.first:
-            raise ValueError(f"ends on {self.last}, before it starts on {self.first}; give the first frame first")
-        return self
-
-    @property
-    def count(self) -> int | None:
-        return None if self.last is None else self.last - self.first + 1
 
 
 class StabilitySection(Direction):
     characters: Annotated[OneOrMany[Text], Field(min_length=1)] | None = None
-    clips: Annotated[OneOrMany[Text], Field(min_length=1)]
+    clips: Annotated[OneOrMany[File], Field(min_length=1)]
     max_frames: int | None = Field(default=None, ge=1)
     keep: Literal["all", "failures"] = "all"  # whose caches
     sims: dict[Text, Direction] = Field(default_factory=dict)  # by `character/clip`, or a pattern of that
 
 
 class Role(Direction):
-    animation: Text
-    check: dict[Text, Text] = Field(default={}, min_length=1)
+    animation: File
+    check: dict[Text, File] = Field(default={}, min_length=1)
 
 
 class ShotSection(Direction):
@@ -84,26 +58,9 @@ class ShotSection(Direction):
     frames: FrameRange = FrameRange()
 
 
-class OutputSection(Section):
-    caches: OneOrMany[Annotated[str, one_of(rigs.CACHE_FORMATS)]] = ("usd",)
-    body: bool = False
-    previews: bool = True
-
-    @field_validator("caches")
-    @classmethod
-    def _in_any_order(cls, formats: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(sorted(set(formats)))
-
-    @model_validator(mode="after")
-    def _body_has_a_format(self) -> Self:
-        if self.body and not self.caches:
-            raise fault_at("body", "asks for the body's cache, but `caches` lists no format; add one")
-        return self
-
-
 class Job(Direction):
     version: int = 1
-    fps: Annotated[float, BeforeValidator(_ratio)] = Field(default=24.0, ge=1, le=1000)
+    fps: Rate = 24.0
     garments: dict[Text, GarmentSection] = Field(default_factory=dict)
     grooms: dict[Text, Any] = Field(default_factory=dict)
     characters: dict[Text, CharacterSection] = Field(default_factory=dict)
@@ -112,6 +69,17 @@ class Job(Direction):
     output: OutputSection = OutputSection()
     farm: FarmSection = FarmSection()
     cluster: ClusterSection | None = None
+
+    @classmethod
+    def more_keys(cls) -> tuple[str]:
+        return ("include",)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _is_merged(cls, value: Any) -> Any:
+        if "include" in value:
+            raise fault_at("include", "is read before any --set; write it in the job file")
+        return value
 
     @field_validator("version")
     @classmethod

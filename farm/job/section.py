@@ -1,16 +1,55 @@
 """What every part of the job file has in common."""
 
 import difflib
-from collections.abc import Collection, Iterable
-from typing import Annotated, Any, TypeVar
+import glob
+import posixpath
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
-from pydantic_core import PydanticCustomError
+from pydantic_core import PydanticCustomError, core_schema
 
 _Item = TypeVar("_Item")
 
+
+class Included(str):
+    """Text from an included file, whose folder is given from the job's."""
+
+    folder: str
+
+    def __new__(cls, text: str, folder: str = ".") -> Self:
+        (self := super().__new__(cls, text)).folder = folder
+        return self
+
+
+class FileName(str):
+    """A path, from the job file's folder."""
+
+
+@dataclass(frozen=True, eq=False)
+class also:
+    """Tells the JSON Schema of a short form that a validator takes; without a form, of one item for a list."""
+
+    form: dict[str, Any] | None = None
+
+    def __get_pydantic_json_schema__(self, core: Any, handler: Any) -> dict[str, Any]:
+        schema = handler(core)
+        return {"anyOf": [schema, self.form or schema["items"]]}
+
+
+def _from_the_job(value: Any) -> Any:
+    if not isinstance(value, Included) or value.startswith(("${", "~", "\\")) or not value or value.folder == ".":
+        return value
+    return posixpath.join(glob.escape(value.folder) if glob.has_magic(value) else value.folder, value)
+
+
 Text = Annotated[str, Field(min_length=1)]
-OneOrMany = Annotated[tuple[_Item, ...], BeforeValidator(lambda value: value if isinstance(value, list) else [value])]
+File = Annotated[Text, BeforeValidator(_from_the_job), AfterValidator(FileName)]
+Vector = tuple[float, float, float]
+OneOrMany = Annotated[
+    tuple[_Item, ...], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]), also()
+]
 
 
 def suggest(word: str, choices: Iterable[str]) -> str:
@@ -21,15 +60,31 @@ def suggest(word: str, choices: Iterable[str]) -> str:
     return f"choose from {', '.join(list(by_lower.values())[:20])}" if by_lower else "none is defined"
 
 
-def one_of(choices: Collection[str]) -> AfterValidator:
+@dataclass(frozen=True, eq=False)
+class one_of:
     """A word from a table, in any case."""
 
-    def check(word: str) -> str:
-        if word.lower() not in choices:
-            raise ValueError(f"'{word}' is not known here; {suggest(word, choices)}")
+    choices: Collection[str]
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        return core_schema.no_info_after_validator_function(self._check, handler(source))
+
+    def __get_pydantic_json_schema__(self, core: Any, handler: Any) -> dict[str, Any]:
+        return {"enum": list(self.choices)}
+
+    def _check(self, word: str) -> str:
+        if word.lower() not in self.choices:
+            raise ValueError(f"'{word}' is not known here; {suggest(word, self.choices)}")
         return word.lower()
 
-    return AfterValidator(check)
+
+def files_in(value: Any) -> Iterator[FileName]:
+    """Every path in some sections."""
+    if isinstance(value, FileName):
+        yield value
+    elif isinstance(value, BaseModel | dict | tuple | list):
+        for item in dict(value).values() if isinstance(value, BaseModel | dict) else value:
+            yield from files_in(item)
 
 
 def fault_at(key: str, problem: str) -> PydanticCustomError:
@@ -41,6 +96,7 @@ class Section(BaseModel):
     """A mapping with fixed keys. A key left empty takes its default."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+    short_forms: ClassVar[tuple[dict[str, Any], ...]] = ()  # that `spelt_out` takes, for the JSON Schema
 
     @model_validator(mode="before")
     @classmethod
@@ -49,11 +105,27 @@ class Section(BaseModel):
         if not isinstance(value, dict):
             return value
         for key in value:
-            if key not in cls.model_fields:
-                raise fault_at(key, f"unknown key; {suggest(key, cls.model_fields)}")
+            if key not in cls.model_fields and key not in cls.more_keys():
+                raise fault_at(key, f"unknown key; {suggest(key, [*cls.model_fields, *cls.more_keys()])}")
         return {key: item for key, item in value.items() if item is not None}
 
     @classmethod
     def spelt_out(cls, value: Any) -> Any:
         """The mapping that a short form stands for."""
         return value
+
+    @classmethod
+    def more_keys(cls) -> Collection[str]:
+        return ()
+
+    @classmethod
+    def __get_pydantic_json_schema__(cls, core: Any, handler: Any) -> Any:
+        """No key is required, since an included file may give it."""
+        schema = handler.resolve_ref_schema(found := handler(core))
+        schema.pop("required", None)
+        schema.setdefault("additionalProperties", False)
+        if cls.short_forms and "anyOf" not in schema:
+            whole = dict(schema)
+            schema.clear()
+            schema["anyOf"] = [whole, *cls.short_forms]
+        return found

@@ -1,51 +1,66 @@
-"""`where`: the one way to choose vertices of a garment. A new kind is a key of `Where` and a row of `SELECTORS`."""
+"""`where`: the one way to choose vertices of a garment. `farm/stages/choosing.py` works it out."""
 
-from __future__ import annotations
+import re
+from typing import Annotated, Any, Literal, Self
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any, Self
+from pydantic import BeforeValidator, Field, model_validator
 
-import numpy as np
-from pydantic import Field, model_validator
+from farm.job.section import File, OneOrMany, Section, Text, Vector, also, fault_at, one_of
+from rigs.collision.region_names import REGIONS
 
-from farm.errors import FarmError
-from farm.job.section import OneOrMany, Section
-
-if TYPE_CHECKING:
-    from rigs import GarmentMesh
+COLOURS = {"black": "000", "white": "fff", "red": "f00", "green": "0f0", "blue": "00f"}
+COLOURS |= {"yellow": "ff0", "cyan": "0ff", "magenta": "f0f"}
+_MODIFIERS = ("channel", "falloff", "invert")
 
 
-def _top(depth: float, mesh: GarmentMesh) -> np.ndarray:
-    height = mesh.points[:, 1]
-    return np.flatnonzero(height >= height.max() - depth)
+def _rgb(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    digits = COLOURS.get(value.lower(), value.removeprefix("#"))
+    if not re.fullmatch(r"[0-9a-fA-F]{3}|[0-9a-fA-F]{6}", digits):
+        raise ValueError(f"must be one of {', '.join(COLOURS)}, '#rrggbb' in quotes, or [r, g, b] from 0 to 1")
+    return [byte / 255 for byte in bytes.fromhex(digits if len(digits) == 6 else "".join(2 * each for each in digits))]
 
 
-def _vertices(numbers: tuple[int, ...], mesh: GarmentMesh) -> np.ndarray:
-    if max(numbers) >= len(mesh.sim_index):
-        raise FarmError(f"where.vertices has {max(numbers)}, but the mesh has vertices 0 to {len(mesh.sim_index) - 1}")
-    chosen = mesh.sim_index[list(numbers)]
-    return np.unique(chosen[chosen >= 0])
+Names = Annotated[OneOrMany[Text], Field(min_length=1)]
+Regions = Annotated[OneOrMany[Annotated[str, one_of(REGIONS)]], Field(min_length=1)]
+_Share = Annotated[float, Field(ge=0, le=1)]
 
 
-SELECTORS: dict[str, Callable[[Any, GarmentMesh], np.ndarray]] = {"top": _top, "vertices": _vertices}
+class Sphere(Section):
+    centre: Vector
+    radius: float = Field(gt=0)
+
+
+class Box(Section):
+    min: Vector
+    max: Vector
 
 
 class Where(Section):
-    top: float | None = Field(default=None, ge=0)  # m below the garment's highest point, at rest
+    """The vertices that meet every kind that is given. Places are in metres with Y up, on the rest pose."""
+
+    top: float | None = Field(default=None, ge=0)
+    bottom: float | None = Field(default=None, ge=0)
     vertices: Annotated[OneOrMany[Annotated[int, Field(ge=0)]], Field(min_length=1)] | None = None
+    group: Names | None = None
+    material: Names | None = None
+    region: Regions | None = None
+    sphere: Sphere | None = None
+    box: Box | None = None
+    map: Text | None = None
+    texture: File | None = None
+    colour: Annotated[tuple[_Share, _Share, _Share], BeforeValidator(_rgb), also({"type": "string"})] | None = None
+    channel: Literal["red", "green", "blue", "alpha"] | None = None
+    falloff: float = Field(default=0.0, ge=0)
+    invert: bool = False
 
     @model_validator(mode="after")
     def _says_something(self) -> Self:
-        if not self.model_fields_set:
-            raise ValueError(f"chooses nothing; give {' or '.join(SELECTORS)}")
+        kinds = [name for name in type(self).model_fields if name not in _MODIFIERS]
+        if self.channel is None and all(getattr(self, kind) is None for kind in kinds):
+            raise ValueError(f"chooses nothing; give any of {', '.join(kinds)}")
+        for first, second in (("map", "texture"), ("colour", "channel")):
+            if getattr(self, first) and getattr(self, second):
+                raise fault_at(second, f"cannot go with `{first}`; keep one")
         return self
-
-    def select(self, mesh: GarmentMesh) -> np.ndarray:
-        """The sim mesh's vertices that meet every kind that is given."""
-        chosen = np.arange(len(mesh.points))
-        for kind, selector in SELECTORS.items():
-            if (value := getattr(self, kind)) is not None:
-                chosen = np.intersect1d(chosen, selector(value, mesh))
-        if not len(chosen):
-            raise FarmError("a `where` chooses no vertex that a face uses; widen it")
-        return chosen

@@ -28,7 +28,7 @@ class Group(NamedTuple):
     @property
     def summary(self) -> str:
         unit = "clips" if all(sim.startswith("stability/") for sim in self.sims) else "sims"
-        where = f"{VERBS[self.kind]} the {self.region.replace('_', ' ')}"
+        where = f"{VERBS.get(self.kind) or f'fails {self.kind} at'} the {self.region.replace('_', ' ')}"
         return f"{self.garment} {where} in {len(self.sims)} of {self.of} {unit}"
 
     def plain(self) -> dict[str, Any]:

@@ -11,8 +11,9 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from farm.report.groups import VERBS, Group, groups_of
+from farm.report.groups import Group, groups_of
 from farm.store import FORMAT
+from farm.studio import is_kind
 
 Status = Literal["passed", "repaired", "waived", "failed", "error", "not_run"]
 Change = Literal["new_failures", "fixed", "still_failing"]
@@ -41,6 +42,9 @@ class SimResult:
     garments: list[str] = field(default_factory=list)
     caches: dict[str, dict[str, str]] = field(default_factory=dict)
     body: dict[str, str] = field(default_factory=dict)
+    spaces: dict[str, dict[str, str]] = field(default_factory=dict)
+    stage: str | None = None
+    published: dict[str, Any] | None = None
     cause: str | None = None
     last_frame: int | None = None
     log: str | None = None
@@ -79,7 +83,7 @@ class SimResult:
         return (
             all(isinstance(name, str) for name in names)
             and all(isinstance(number, int | float) for number in numbers)
-            and all(each["kind"] in VERBS for each in self.first_findings)
+            and all(is_kind(each["kind"]) for each in self.first_findings)
             and isinstance(self.inputs, dict)
             and bool(self.first_findings) == (self.status in ("failed", "waived", "repaired"))
         )
@@ -96,7 +100,9 @@ class SimResult:
 
     @property
     def files(self) -> list[Path]:
-        return [Path(path) for formats in (*self.caches.values(), self.body) for path in formats.values()]
+        """With the OBJ that goes with each MDD."""
+        files = [Path(path) for formats in (*self.caches.values(), self.body) for path in formats.values()]
+        return [*files, *(file.with_suffix(".obj") for file in files if file.suffix == ".mdd")]
 
 
 _FIELDS = [each.name for each in fields(SimResult)]

@@ -74,5 +74,7 @@ def account(sim: SimResult) -> Iterator[str]:
     if sim.fix:
         yield "To keep the cure, merge this into the job:"
         yield from (f"  {line}" for line in sim.fix.splitlines())
+    if version := sim.published:
+        yield f"published as {version['folder']}" + (", the latest" if version["is_latest"] else "; `latest` stays")
     if sim.log:
         yield f"log: {sim.log}"

@@ -42,6 +42,7 @@ class BodyMotion:
             fps=stage.fps,
             preroll=stage.preroll,
             max_frames=stage.frames or stage.max_frames,
+            playback=stage.playback,
         )
         if stage.frames and self.animation.frames < stage.frames:
             raise FarmError(
@@ -102,4 +103,4 @@ class BodyMotion:
 
 @lru_cache(maxsize=4)
 def _load_body(mesh: MeshInput) -> rigs.Body:
-    return rigs.load_body(mesh.file.path, units=mesh.units, up=mesh.up)
+    return rigs.load_body(**mesh.arguments)

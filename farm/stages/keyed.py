@@ -3,12 +3,14 @@
 import math
 from dataclasses import dataclass, field, fields
 from functools import cached_property, lru_cache
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import rigs
-from farm.job.schema import OutputSection, Pin
+from farm.job.output import OutputSection
+from farm.job.schema import Pin
 from farm.keys import InputFile, code_version, key_of, shared_key_of
 from farm.store import FORMAT
+from farm.studio import Installed
 from solver import BodySettings, ClothSettings, Fabric
 
 OUTPUT, CODE = "output", "drapefarm"  # among a sim's digests, the two that are not its inputs
@@ -19,6 +21,11 @@ class MeshInput:
     file: InputFile
     units: str | None
     up: str | None
+    options: tuple[tuple[str, Any], ...] = ()  # more arguments for its loader
+
+    @property
+    def arguments(self) -> dict[str, Any]:
+        return {"path": self.file.path, "units": self.units, "up": self.up, **dict(self.options)}
 
 
 @dataclass(frozen=True)
@@ -29,10 +36,11 @@ class GarmentInput:
     constraints: tuple[Pin, ...]
     limits: dict[str, float]  # of the checks, where the job sets them
     theirs: InputFile | None  # a cache from another program, to be checked in place of a sim
+    files: dict[str, InputFile]  # that its settings name
 
     @cached_property
     def digests(self) -> dict[str, str]:
-        settings = key_of(self.fabric, self.constraints, self.limits)
+        settings = key_of(self.fabric, self.constraints, self.limits, self.files)
         return {f"mesh of {self.name}": key_of(self.mesh, self.theirs), f"settings of {self.name}": settings}
 
 
@@ -63,6 +71,7 @@ class BodyStage(Stage):
     max_frames: int | None
     settings: BodySettings
     despike: bool
+    playback: rigs.Playback
 
     @property
     def inputs(self) -> list[InputFile]:
@@ -74,12 +83,14 @@ class SimStage(Stage):
     """Cloth, checks and caches."""
 
     kind = "sim"
-    code = ("solver", "rigs", "farm/stages", "farm/checks", "farm/blame", "farm/preview", "farm/job/where.py")
+    code = ("solver", "rigs", "farm/stages", "farm/checks", "farm/blame", "farm/preview", "farm/job/output.py")
 
     body: BodyStage
     garments: tuple[GarmentInput, ...]
     settings: ClothSettings
     ignore: tuple[str, ...]  # regions of the body
+    floor: float | None  # its height
+    studio_checks: tuple[Installed, ...]
     first_frame: int
     output: OutputSection
     keeps_passing: bool  # whether a sim that passes keeps its caches
@@ -92,19 +103,26 @@ class SimStage(Stage):
 
     @property
     def inputs(self) -> list[InputFile]:
-        own = [file for garment in self.garments for file in (garment.mesh.file, garment.theirs) if file]
+        own = [
+            file
+            for garment in self.garments
+            for file in (garment.mesh.file, garment.theirs, *garment.files.values())
+            if file
+        ]
         return [*self.body.inputs, *own]
 
     @property
     def digests(self) -> dict[str, str]:
         """What goes into the key, in the parts by which a user would tell one run from the last."""
         body = self.body
-        settings = body.fps, body.preroll, body.frames, body.max_frames, body.settings, body.despike
+        settings = body.fps, body.preroll, body.frames, body.max_frames, body.settings, body.despike, body.playback
         digests = {
             "body": shared_key_of(body.mesh),
             "animation": body.animation.digest,
             **{name: digest for garment in self.garments for name, digest in garment.digests.items()},
-            "settings": _key_of_settings(*settings, self.settings, self.ignore, self.first_frame),
+            "settings": _key_of_settings(
+                *settings, self.settings, self.ignore, self.floor, self.studio_checks, self.first_frame
+            ),
             OUTPUT: _key_of_settings(self.output, self.keeps_passing),
             CODE: code_version(*self.code),
         }

@@ -1,5 +1,6 @@
 """One sim from its inputs to the store: body, cloth, checks and caches, a frame at a time."""
 
+import shutil
 import socket
 import time
 import traceback
@@ -16,7 +17,7 @@ from farm.preview.recorder import Recorder
 from farm.stages.body import BodyMotion
 from farm.stages.caches import Caches
 from farm.stages.checkpoints import Checkpoints
-from farm.stages.cloth import dress, played_back, simulated
+from farm.stages.cloth import dress, played_back, simulated, their_caches
 from farm.stages.keyed import SimStage
 from farm.stages.verdict import Verdict, scene_of
 from farm.store import Store
@@ -37,8 +38,8 @@ def run_sim(stage: SimStage, store: Store, beat: Callable[[int], None]) -> Fault
             record = _stream(stage, store, draft, heard, checkpoints)
             if not (record["findings"] or stage.keeps_passing):
                 record |= {"caches": {}, "body": {}}
-                for cache in filter(Path.is_file, draft.iterdir()):
-                    cache.unlink()
+                for cache in set(draft.iterdir()) - {draft / preview.FOLDER}:
+                    (shutil.rmtree if cache.is_dir() else Path.unlink)(cache)
             for source in stage.inputs:
                 source.confirm_unchanged()
             store.commit(stage.kind, stage.key, draft, record)
@@ -62,20 +63,23 @@ def _stream(
     started = time.process_time() - checkpoints.cpu_seconds
     motion = BodyMotion(stage.body, store, stage.checkpoint_seconds)
     outfit = [dress(garment, motion.body) for garment in stage.garments]
-    verdict = Verdict(scene := scene_of(stage, motion.body, outfit), motion.animation, stage.body.despike)
+    verdict = Verdict(
+        scene := scene_of(stage, motion.body, outfit), motion.animation, stage.body.despike, stage.studio_checks
+    )
     recorder = Recorder(scene, draft / preview.FOLDER) if stage.output.previews else None
-    source = played_back if stage.only_checks else partial(simulated, checkpoints=checkpoints)
+    theirs = their_caches(stage, outfit)
+    source = partial(played_back, theirs=theirs) if theirs else partial(simulated, checkpoints=checkpoints)
     frames = 0
     with ExitStack() as stack:
         caches = Caches(stage, motion, outfit, draft, stack)
-        for number, body, cloth in stack.enter_context(closing(source(stage, motion, outfit, beat))):
+        for number, body, cloth, between in stack.enter_context(closing(source(stage, motion, outfit, beat))):
             frame = verdict.watch(number, body, cloth)
             if recorder:
                 recorder.watch(frame, verdict.inspection.exploded)
             if verdict.inspection.exploded:
                 break
             if number >= stage.first_frame:
-                caches.write(body, cloth)
+                caches.write(body, cloth, between)
                 frames += 1
     if recorder:
         recorder.finish(
@@ -88,7 +92,8 @@ def _stream(
         "warnings": [
             *motion.body.warnings,
             *motion.animation.warnings,
-            *(line for worn in outfit for line in worn.warnings),
+            *(line for worn in outfit for line in worn.mesh.warnings),
+            *(line for _, cache in theirs for line in cache.warnings),
             *(
                 f"{stage.body.mesh.file.path}: has no {region} to ignore; it has {', '.join(motion.body.region_names)}"
                 for region in stage.ignore
@@ -97,6 +102,7 @@ def _stream(
         ],
         "caches": caches.garment_files,
         "body": caches.body_files,
+        "spaces": caches.spaces,
         "resumed_at": stage.first_frame - motion.animation.preroll_frames + checkpoints.done
         if checkpoints.done
         else None,

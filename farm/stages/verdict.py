@@ -18,9 +18,11 @@ from farm.checks import Inspection
 from farm.checks.check import Trouble
 from farm.checks.order import in_order
 from farm.checks.scene import Costume, Frame, Scene
+from farm.checks.studio import adapted
 from farm.stages.body import BodyFrame
 from farm.stages.cloth import Worn, ignored_vertices
 from farm.stages.keyed import SimStage
+from farm.studio import Installed
 
 
 def scene_of(stage: SimStage, body: rigs.Body, outfit: Sequence[Worn]) -> Scene:
@@ -39,8 +41,10 @@ def scene_of(stage: SimStage, body: rigs.Body, outfit: Sequence[Worn]) -> Scene:
 
 
 class Verdict:
-    def __init__(self, scene: Scene, animation: rigs.Animation, despiked: bool) -> None:
-        self._scene, self.inspection = scene, Inspection(scene)
+    def __init__(
+        self, scene: Scene, animation: rigs.Animation, despiked: bool, studio: Sequence[Installed] = ()
+    ) -> None:
+        self._scene, self.inspection = scene, Inspection(scene, [*map(adapted, studio)])
         self._glitches = Glitches(scene, animation, despiked)
         self._watchers: list[Overlaps | ShowThrough] = [Overlaps(scene)]
         self._watchers += [ShowThrough(scene, subject) for subject in scene.subjects]

@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from farm.locations import CONFIGS
+from tests.farm.hosts import wait_for
 from tests.farm.scenes import COMMAND, drapefarm, sims_of, sway, write_pc2
 
 
@@ -75,7 +76,8 @@ def test_an_output_folder_that_cannot_be_made(job):
 
 
 def test_ctrl_c_gives_a_partial_report(job):
-    write_pc2(job.parent / "long.pc2", sway(2000))
+    drapefarm("sim", job, "--out", job.parent / "out")
+    write_pc2(job.parent / "long.pc2", sway(20_000))
     command = [
         *COMMAND,
         "sim",
@@ -86,7 +88,7 @@ def test_ctrl_c_gives_a_partial_report(job):
         "--set=shots.z.cast.form.animation=long.pc2",
     ]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
-        next(line for line in process.stderr if "passed" in line)
+        wait_for(lambda: list(job.parent.glob("out/store/drafts/*/*.pc2")))
         process.send_signal(signal.SIGINT)
         output, errors = process.communicate(timeout=30)
     assert process.returncode == 3

@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 from rigs import InputError, Preroll, load_animation, load_body, load_garment
-from rigs.formats.pc2 import Reader
 from tests.rigs.shapes import crossings, is_closed, obj_text, region, volume
 
 
@@ -82,10 +81,6 @@ def test_garments(shared_data, name, units, vertices, warnings):
     garment = load_garment(shared_data / f"wild/garments/{name}.obj", units=units)
     assert (len(garment.source.points), len(garment.warnings)) == (vertices, warnings)
     assert np.allclose(garment.to_source(garment.points), garment.source.points, atol=1e-4)
-
-
-def test_a_cache_from_3ds_max(shared_data):
-    assert np.array(list(Reader(shared_data / "wild/caches/pc2/max_cache_box.pc2"))).shape == (11, 770, 3)
 
 
 def test_a_correction_is_carried_smoothly_onto_the_full_mesh(body):

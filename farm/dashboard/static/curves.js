@@ -16,7 +16,7 @@ Drapefarm.drawCurves = (box, reel, units, scrub) => {
   const last = Math.max(reel.frames - 1, 1);
 
   const chart = ({ kind, garment, limit, values }) => {
-    const [unit, scale] = units[kind];
+    const [unit, scale] = units[kind] ?? ["", 1];
     const shown = (value) => String(Number((value * scale).toPrecision(3)));
     const base = ["snag", "stretch"].includes(kind) ? 1 : 0;
     const top = values.reduce((most, value) => Math.max(most, value ?? 0), base + 1.25 * (limit - base));

@@ -87,6 +87,7 @@ def test_from_the_overview_to_a_failure_and_a_waiver_that_survives_a_restart(pag
         page.goto(address)
         expect(page.locator("h1")).to_contain_text("0 sims failed")
         page.locator(".card", has_text="<b>off</b> screen").click()
+        expect(page.locator("#player")).to_have_attribute("data-shown", re.compile("."))
         page.keyboard.press("w")
         page.get_by_role("button", name="Take it back").click()
         expect(page.locator(".heading .badge")).to_contain_text("failed")

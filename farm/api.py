@@ -1,0 +1,73 @@
+"""Running a job, and reading a report, from Python."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from farm.errors import FarmError, JobError
+from farm.folder.history import DAMAGE
+from farm.locations import CODE
+from farm.report.files import LATEST
+from farm.report.results import EXIT_STATUS, SimResult
+
+
+@dataclass(frozen=True)
+class Results:
+    sims: dict[str, SimResult]  # by id; their attributes are the fields of a sim in the report
+    report: dict[str, Any]  # all of it, as its JSON has it
+
+    @property
+    def ok(self) -> bool:
+        """Whether every sim passed, was repaired or is waived."""
+        return not any(EXIT_STATUS[sim.status] for sim in self.sims.values())
+
+
+def run_job(
+    job: str | Path,
+    out: str | Path,
+    *,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    only: Sequence[str] = (),
+    overrides: Mapping[str, Any] | None = None,
+) -> Results:
+    """As `drapefarm run` with `workers` or a `scheduler`, and else as `drapefarm sim`. Raises JobError or FarmError.
+
+    It runs in a process of its own, and leaves the caller's signals, threads and environment alone.
+    """
+    options = [
+        f"--{name}={value}" for name, value in (("workers", workers), ("scheduler", scheduler)) if value is not None
+    ]
+    command = [sys.executable, "-P", "-m", "farm", "run" if options else "sim", *options, "--json", f"--out={out}"]
+    command += [f"--only={pattern}" for pattern in ([only] if isinstance(only, str) else only)]
+    command += [f"--set={key}={json.dumps(value, default=os.fspath)}" for key, value in (overrides or {}).items()]
+    path = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(CODE)]))
+    done = subprocess.run(
+        [*command, "--", str(job)], capture_output=True, env=os.environ | {"PYTHONPATH": path}, check=False
+    )
+    try:
+        return _results(done.stdout)
+    except DAMAGE:
+        said = done.stderr.decode(errors="replace").strip()
+        raise (JobError if done.returncode == 2 else FarmError)(
+            said or f"it ended with status {done.returncode}"
+        ) from None
+
+
+def read_report(path: str | Path) -> Results:
+    """Of a report's file, or the latest in a folder of results. Raises FarmError."""
+    file = Path(path, LATEST) if Path(path).is_dir() else Path(path)
+    try:
+        return _results(file.read_bytes())
+    except DAMAGE as error:
+        raise FarmError(f"{file}: is no report ({error}); give the folder that a run had as its --out") from None
+
+
+def _results(text: bytes) -> Results:
+    report = json.loads(text)
+    return Results({sim["id"]: SimResult.from_plain(sim) for sim in report["sims"]}, report)

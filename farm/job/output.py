@@ -1,0 +1,51 @@
+"""`output`: what is kept of a sim, and where a shot is published."""
+
+import re
+from typing import Annotated, Self
+
+from pydantic import Field, field_validator, model_validator
+
+import rigs
+from farm.job.section import File, OneOrMany, Section, fault_at, one_of, suggest
+
+_FIELDS = ("shot", "character", "version")
+
+
+class OutputSection(Section):
+    caches: OneOrMany[Annotated[str, one_of(rigs.CACHE_FORMATS)]] = ("usd",)
+    body: bool = False
+    previews: bool = True
+    subframes: int = Field(default=1, ge=1, le=32)
+    units: Annotated[str, one_of(("body", "mesh", *rigs.UNITS))] = "body"
+    up: Annotated[str, one_of(("body", "mesh", *rigs.UP_AXES))] = "body"
+    publish: File | None = Field(default=None, exclude=True)  # it shapes no result
+
+    def space_of(self, mesh: rigs.Space, body: rigs.Space) -> rigs.Space:
+        units, up = {"body": body.units, "mesh": mesh.units}, {"body": body.up, "mesh": mesh.up}
+        return rigs.Space(units.get(self.units, self.units), up.get(self.up, self.up))
+
+    @field_validator("caches")
+    @classmethod
+    def _in_any_order(cls, formats: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(sorted(set(formats)))
+
+    @field_validator("publish")
+    @classmethod
+    def _is_a_template(cls, template: str) -> str:
+        names = re.findall(r"(?<!\$)\{([^}]*)\}", template)
+        if unknown := [name for name in names if name not in _FIELDS]:
+            raise ValueError(f"{{{unknown[0]}}} is not known here; {suggest(unknown[0], _FIELDS)}")
+        if (
+            "shot" not in names
+            or names.count("version") != 1
+            or "{version}" not in re.split(r"[/\\]", template.rstrip("/\\"))[-1]
+        ):
+            raise ValueError("needs {shot}, and {version} once in its last step, as in cfx/{shot}/v{version}")
+        return template
+
+    @model_validator(mode="after")
+    def _has_a_format(self) -> Self:
+        for key in ("body", "publish"):
+            if getattr(self, key) and not self.caches:
+                raise fault_at(key, "asks for caches, but `caches` lists no format; add one")
+        return self
