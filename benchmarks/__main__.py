@@ -18,6 +18,8 @@ SECTIONS = (
     "throughput",
     "scale",
     "pages",
+    "formats",
+    "parsers",
 )
 
 
@@ -42,8 +44,10 @@ def main() -> None:
         growth,
         layers,
         pages,
+        parsers,
         phases,
         repairs,
+        round_trip,
         scale,
         start_up,
         vectors,
@@ -67,6 +71,8 @@ def main() -> None:
             "throughput": lambda: scale.throughput(options.minutes),
             "scale": scale.growth,
             "pages": pages.report,
+            "formats": lambda: round_trip.report(options.blender),
+            "parsers": parsers.report,
         }
         for section in options.sections or SECTIONS:
             print(f"\n{reports[section]()}", flush=True)

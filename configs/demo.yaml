@@ -45,6 +45,7 @@ shots:
   no_belt:
     frames: 1-48
     repair: false
+    floor: true
     cast:
       beltless:
         animation: ${DEMO_ASSETS}/mocap/jump.bvh

@@ -32,7 +32,7 @@ def inspect(
     from farm.intake.picture import picture_of
     from farm.report.words import printable
 
-    found = contents_of(file, body and rigs.load_body(body), units=units, up=up, parts=parts or ())
+    found = contents_of(file, rigs.load_body(body) if body else None, units=units, up=up, parts=parts or ())
     drawn = (picture or Path(f"{file.absolute().name}.inspect.png")).absolute() if found.views else None
     try:
         if drawn:

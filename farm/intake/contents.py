@@ -112,7 +112,9 @@ def _add_mesh(
     return None
 
 
-def _add_animation(found: Contents, path: Path, playback: rigs.Playback, body: rigs.Body | None, *, may_retarget: bool) -> None:
+def _add_animation(
+    found: Contents, path: Path, playback: rigs.Playback, body: rigs.Body | None, *, may_retarget: bool
+) -> None:
     recording = read_recording(path, playback.take)
     found.warnings += recording.warnings
     if clip := recording.clip:

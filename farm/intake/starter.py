@@ -42,16 +42,16 @@ class Starter:
 
     def job(self) -> dict[str, Any]:
         """Each garment is a character of its own, so that one's faults are not another's."""
-        garments, characters, shots, skinned = {}, {}, {}, []
+        garments: dict[str, dict[str, Any]] = {}
+        shots: dict[str, dict[str, Any]] = {}
+        characters, skinned = {}, []
         for name, path in zip(_names(self._garments), self._garments, strict=True):
             if (fit := self._fitted(path)) is None:
                 continue
             body, mesh = fit
             garments[name] = {**self._mesh("mesh", mesh.source), "fabric": "cotton"}
-            if (
-                mesh.points[:, 1].max() < body.points[:, 1].min() + SHOULDERS * body.height
-                or (not body.is_person
-                and "head" not in body.region_names)
+            if mesh.points[:, 1].max() < body.points[:, 1].min() + SHOULDERS * body.height or (
+                not body.is_person and "head" not in body.region_names
             ):
                 garments[name]["constraints"] = [{"type": "pin", "where": {"top": WAISTBAND}}]
             characters[name] = {**self._mesh("body", body.source), "wears": [name]}
@@ -114,7 +114,7 @@ class Starter:
         by_kind = defaultdict(list)
         for clip in self._clips:
             by_kind[clip.suffix.lower()].append(clip)
-        patterns = []
+        patterns: list[str] = []
         for suffix, clips in by_kind.items():
             top = glob.escape(self._relative(Path(os.path.commonpath([clip.parent for clip in clips]))))
             patterns += [f"{top}/**/*{suffix}"] if suffix in MOCAP else map(self._relative, clips)

@@ -17,10 +17,10 @@ class Reference(NamedTuple):
 
 def shot_stage(name: str, cast: Mapping[str, Sequence[Reference]], fps: float, first: int, last: int) -> str:
     """As .usda text, in the units and axes of the first cache."""
-    stage, space = Usd.Stage.CreateInMemory(), next(iter(cast.values()))[0].space
+    layer = Sdf.Layer.CreateAnonymous(".usda")
+    stage, space = Usd.Stage.Open(layer), next(iter(cast.values()))[0].space
     describe(stage, space, fps, first)
     stage.SetEndTimeCode(max(first, last))
-    layer = stage.GetRootLayer()
     root = UsdGeom.Xform.Define(stage, f"/{Tf.MakeValidIdentifier(name)}").GetPath()
     layer.defaultPrim, files = root.name, {}
     for character, references in cast.items():

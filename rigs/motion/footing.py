@@ -21,7 +21,10 @@ def soles(rig: Rig, posture: Posture) -> np.ndarray:
     (skeleton, person), leg = rig, leg_length(rig.skeleton.joints, rig.person)
     feet, (_, up, forward) = person.pair("foot"), stance(skeleton.joints, person).T
     ankle = ANKLE * leg
-    points = [turn(posture.rotations[:, feet], ahead * forward - ankle * up) + posture.positions[:, feet] for ahead in (0, TOES * leg)]
+    points = [
+        turn(posture.rotations[:, feet], ahead * forward - ankle * up) + posture.positions[:, feet]
+        for ahead in (0, TOES * leg)
+    ]
     lowest = np.min(points, axis=(0, 2))[:, 1]
     stands = posture.positions[:, person.pair("thigh"), 1].mean(axis=1) - lowest > UPRIGHT * leg
     return np.column_stack([lowest - (skeleton.joints[feet, 1].min() - ankle), stands])

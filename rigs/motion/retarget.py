@@ -55,7 +55,9 @@ class Retargeter:
         batches = np.array_split(self._moments, len(self._moments) // _BATCH + 1)
         feet = np.vstack([soles(rig, rig.posture(self._keys(clip.sample(frames)))) for frames in batches])
         step, leg = whole / (len(feet) - 1), leg_length(skeleton.joints, self.person)
-        self._floor = CubicSpline(np.arange(len(feet)), floor_under(feet, step, leg, follows=playback.level), bc_type="natural")
+        self._floor = CubicSpline(
+            np.arange(len(feet)), floor_under(feet, step, leg, follows=playback.level), bc_type="natural"
+        )
 
     def keys(self, seconds: np.ndarray) -> Keys:
         local, hips = self._keys(self._acted(seconds))

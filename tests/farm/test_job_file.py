@@ -103,7 +103,7 @@ def test_files_as_people_save_them(read, save):
         ("sway.pc2}", "sway.pc2, check: {shirt: a.pc2}}", 14, "did you mean 'skirt'"),
         ("    cast:", "    frames: 96\n    cast:", 13, "1001-1096"),
         ("    cast:", "    frames: 9-1\n    cast:", 13, "before it starts"),
-        ("[pc2]", "[abc]", 16, "usd"),
+        ("[pc2]", "[vdb]", 16, "usd"),
         ("[pc2]", "[]\n  body: true", 17, "no format"),
         ("version: 1", "version: 2", 1, "version 1"),
         ("version: 1", "checks: {stretch: 12%}", 1, "a number over 1, with no unit, or off"),

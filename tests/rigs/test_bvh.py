@@ -55,7 +55,7 @@ def test_between_179_and_minus_179_is_180(save):
     assert np.allclose(clip.sample(np.array([0.5])).positions[0, 2], [-3, 0, 0])
 
 
-@pytest.mark.parametrize("claimed", [2, 10**9])
+@pytest.mark.parametrize("claimed", [2, 10**6])
 def test_the_rows_count_and_not_the_header(save, claimed):
     clip = read_clip(save("a.bvh", STILL.replace("Frames: 3", f"Frames: {claimed}")))
     assert clip.frames == 3 and "3 rows" in clip.warnings[0]

@@ -5,7 +5,7 @@ import numpy as np
 import pygltflib
 import pytest
 
-from rigs import InputError, load_body
+from rigs import InputError, load_body, parts
 from rigs.formats.gltf import read_mesh
 
 POINTS = np.array([[0, 0, 0], [1, 0, 0], [0, 1, 0], [1, 1, 0]], "<f4")
@@ -77,7 +77,7 @@ def test_joints_place_the_skin_and_rigid_parts_while_props_are_left_out(save):
         {"mesh": 0, "name": "set"},
     ]
     gltf["scenes"][0]["nodes"].append(4)
-    mesh = read_mesh(save("a.gltf", json.dumps(gltf)))
+    mesh = parts.read_mesh(save("a.gltf", json.dumps(gltf)), "a body")
     turned = 2 * POINTS[:, [1, 0, 2]] * [-1, 1, 1]
     assert np.allclose(mesh.points, np.vstack([turned, turned + np.array([0, 0, 10])]))
     assert mesh.corners[6:].tolist() == [4, 5, 6, 5, 7, 6]

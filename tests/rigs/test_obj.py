@@ -74,8 +74,8 @@ def test_a_bad_file_is_named_with_the_place(save, content, message):
 def test_a_missing_file_and_an_unknown_format(tmp_path):
     with pytest.raises(InputError, match=r"gone\.obj: no such file"):
         load_garment(tmp_path / "gone.obj")
-    with pytest.raises(InputError, match=r"from a \.fbx file. Export it as \.obj or \.glb"):
-        load_body(tmp_path / "body.fbx")
+    with pytest.raises(InputError, match=r"from a \.max file. Export it as \.obj, \.glb"):
+        load_body(tmp_path / "body.max")
 
 
 def test_a_concave_polygon_is_covered_once(save):

@@ -6,7 +6,7 @@ from scipy.spatial.transform import Rotation
 from rigs import InputError, Preroll, load_animation, load_body
 from rigs.demo import motions
 from rigs.formats.bvh import write_clip
-from rigs.motion import skeletal
+from rigs.motion import lead_in
 from tests.rigs.shapes import ball, obj_text, pc2_bytes, region, volume
 
 AWAY = Rotation.from_euler("y", 170, degrees=True)
@@ -81,7 +81,7 @@ def test_an_arm_goes_round_the_trunk(tmp_path, slim, monkeypatch):
         return [np.count_nonzero(Delaunay(points[trunk]).find_simplex(points[arm]) >= 0) for points in frames]
 
     round_about = arm_in_trunk()
-    monkeypatch.setattr(skeletal, "go_round", lambda keys, *_: keys)
+    monkeypatch.setattr(lead_in, "go_round", lambda keys, *_: keys)
     straight = arm_in_trunk()
     assert straight[-1] == 0 and max(straight) > 30
     assert max(round_about) < 0.2 * max(straight)
@@ -100,8 +100,8 @@ def test_a_cache_that_starts_at_rest_is_not_moved(save, prop):
 
 
 def test_a_cache_of_another_size_or_with_nans_is_refused(save, prop):
-    with pytest.raises(InputError, match="100 times as long"):
-        load_animation(save("a.pc2", pc2_bytes([100 * prop.points])), prop, fps=24)
+    with pytest.raises(InputError, match="20 times as long"):
+        load_animation(save("a.pc2", pc2_bytes([20 * prop.points])), prop, fps=24)
     frames = np.array([prop.points] * 5)
     frames[3, 7] = np.nan
     with pytest.raises(InputError, match="vertex 7 is not finite on frame 4"):

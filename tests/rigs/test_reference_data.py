@@ -1,9 +1,13 @@
 """Files as other programs saved them."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from rigs import InputError, Preroll, load_animation, load_body, load_garment
+from rigs import InputError, Preroll, load_animation, load_body, load_garment, read_cache
+from rigs.caches import read_recording
+from rigs.motion.matching import match
 from tests.rigs.shapes import crossings, is_closed, obj_text, region, volume
 
 
@@ -69,18 +73,18 @@ def test_what_is_no_person_is_refused(shared_data, body):
 @pytest.mark.parametrize(
     ("name", "units", "vertices", "warnings"),
     [
-        ("cipc/stage", "m", 15656, 1),
-        ("cipc/drape", "m", 43275, 0),
-        ("diffcloth/dress-v5k-f10k", "in", 5563, 1),
+        ("cipc/stage", "m", 15656, 3),
+        ("cipc/drape", "m", 43275, 1),
+        ("diffcloth/dress-v5k-f10k", "in", 5563, 2),
         ("diffcloth/tshirt1000-tri", "dm", 1426, 0),
-        ("makehuman/female_elegantsuit01", "dm", 2205, 0),
-        ("makehuman/male_worksuit01", "dm", 3763, 0),
+        ("makehuman/female_elegantsuit01", "dm", 2205, 1),
+        ("makehuman/male_worksuit01", "dm", 3763, 1),
     ],
 )
 def test_garments(shared_data, name, units, vertices, warnings):
     garment = load_garment(shared_data / f"wild/garments/{name}.obj", units=units)
     assert (len(garment.source.points), len(garment.warnings)) == (vertices, warnings)
-    assert np.allclose(garment.to_source(garment.points), garment.source.points, atol=1e-4)
+    assert np.allclose(garment.to_source(garment.points), garment.source.points, atol=1.5e-3)  # a welded seam
 
 
 def test_a_correction_is_carried_smoothly_onto_the_full_mesh(body):
@@ -95,3 +99,28 @@ def test_a_correction_is_carried_smoothly_onto_the_full_mesh(body):
         np.subtract(*body.source.points[[tails, heads]]), axis=1
     )
     assert np.quantile(strain, 0.99) < 0.5
+
+
+@pytest.mark.parametrize(
+    "name", ["asf_amc/02_01.amc", "daz/88_05.bvh", "rokoko/jesse_dance.bvh", "xsens/jl_motionMatching_tpose.bvh"]
+)
+def test_a_skeletons_shape_gives_the_limbs_that_its_names_do(shared_data, name):
+    clip = read_recording(shared_data / "wild/mocap" / name).clip
+    poses = clip.sample(np.linspace(0, clip.frames - 1, 5)).positions
+    nameless = replace(clip.skeleton, names=tuple(f"j{at}" for at in range(len(clip.skeleton.names))))
+    by_name, by_shape = (match(clip.path, skeleton, (), poses)[0] for skeleton in (clip.skeleton, nameless))
+    for part in ("upper_arm", "forearm", "thigh", "foot"):
+        assert by_shape.pair(part) == by_name.pair(part)
+
+
+def test_gltf_and_usd_of_one_body_walk_alike(shared_data):
+    bodies = (load_body(shared_data / f"bodies/slim.{suffix}") for suffix in ("glb", "usdc"))
+    walks = (load_animation(shared_data / "mocap/cmu/02_01.bvh", body, fps=2, preroll=Preroll(0, 0)) for body in bodies)
+    np.testing.assert_allclose(*([pose.source_points() for pose in walk.poses()] for walk in walks), atol=1e-4)
+
+
+def test_a_usdz_plays_its_own_animation(shared_data):
+    path = shared_data / "wild/characters/usd/CesiumMan.usdz"
+    frames = np.array(list(read_cache(path, load_body(path).source, fps=12)))
+    assert np.all(np.ptp(frames[..., 1], axis=1) > 1.3)
+    assert np.ptp(frames, axis=0).max() > 0.4

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
 
-from rigs import InputError, Preroll, load_animation, load_body
+from rigs import InputError, Playback, Preroll, load_animation, load_body
 from rigs.demo import motions
 from rigs.formats.bvh import write_clip
 from rigs.motion.humanoid import find_humanoid
@@ -54,9 +54,30 @@ def test_naming_schemes_find_the_same_joints(skeleton):
     assert skeleton.names[person.joints["left_upper_arm"]] == skeleton.names[ACTOR.names.index("LeftArm")]
 
 
-def test_an_unmatched_skeleton_lists_its_joints(play):
+def test_a_skeleton_with_strange_names_is_matched_by_its_shape(play):
+    strange = replace(ACTOR, names=tuple(f"os{at}" for at in range(len(ACTOR.names))))
+    assert np.abs(play(strange) - play()).max() < 0.01
+
+
+def test_an_unmatched_skeleton_lists_its_joints_and_a_map_matches_it(play, tmp_path, slim):
+    winged = renamed("{side}_{part}", ("Left", "Right"), "a aile c d UpLeg Leg Foot")
+    joints = winged.joints.copy()
+    joints[winged.names.index("Left_d"), 0] += 1
     with pytest.raises(InputError, match=r"a\.bvh: found no joints for left_upper_arm.*joints are .*Left_aile"):
-        play(renamed("{side}_{part}", ("Left", "Right"), "a aile c d UpLeg Leg Foot"))
+        play(replace(winged, joints=joints))
+    parts = {"upper_arm": "aile", "forearm": "c", "hand": "d"}
+    given = tuple(
+        (f"{side.lower()}_{role}", (f"{side}_{name}",)) for side in ("Left", "Right") for role, name in parts.items()
+    )
+    assert load_animation(tmp_path / "a.bvh", slim, fps=12, playback=Playback(joints=given)).frames == 13
+
+
+def test_a_range_of_frames_plays_in_place(play, tmp_path, slim):
+    whole, playback = play(), Playback(first=31, in_place=True)
+    part = load_animation(tmp_path / "a.bvh", slim, fps=12, preroll=Preroll(0, 0), playback=playback)
+    points = np.array([pose.points for pose in part.poses()])
+    assert np.abs(points[:, region(slim, "pelvis")].mean(axis=1)[:, ::2]).max() < 1e-6
+    assert np.ptp(points - whole[6:], axis=1).max() < 1e-4
 
 
 def test_a_clip_needs_a_skeleton(play, save):
