@@ -11,6 +11,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from distributed import Security
+
 from farm.errors import FarmError
 from farm.flow.mapping import MAP_VARIABLE
 from farm.job.hosts import ClusterSection
@@ -31,10 +33,10 @@ def queue_cluster(section: ClusterSection, run: Run, scratch: Path) -> Iterator[
     if shutil.which(submit) is None:
         raise FarmError(f"`cluster.type: {section.type}` needs {submit} on the PATH; run the job on a submit host")
     logging.getLogger("dask_jobqueue").setLevel(logging.ERROR)
-    (keys := scratch / "keys").mkdir(mode=0o700)
+    options = options_of(section, run.store.root) | {"security": _security(scratch / "keys")}
     jobs = min(section.jobs, math.ceil(len(run.tasks) / section.cores))
     try:
-        cluster = getattr(dask_jobqueue, name)(shared_temp_directory=str(keys), **options_of(section, run.store.root))
+        cluster = getattr(dask_jobqueue, name)(**options)
     except (OSError, RuntimeError) as error:
         raise FarmError(f"`cluster`: its scheduler did not start ({error}); check `cluster.host`") from None
     try:
@@ -52,6 +54,18 @@ def queue_cluster(section: ClusterSection, run: Run, scratch: Path) -> Iterator[
             cluster.close(timeout=5)
 
 
+def _security(folder: Path) -> Security:
+    """As files that the jobs can read. dask-jobqueue's own would complain of being removed with their folder."""
+    folder.mkdir(mode=0o700)
+    made, cert, key = Security.temporary(), folder / "cert.pem", folder / "key.pem"
+    cert.write_text(made.tls_ca_file)
+    key.write_text(made.tls_worker_key)
+    files = {"tls_ca_file": str(cert)}
+    for role in ("scheduler", "worker", "client"):
+        files |= {f"tls_{role}_cert": str(cert), f"tls_{role}_key": str(key)}
+    return Security(require_encryption=True, **files)
+
+
 def options_of(section: ClusterSection, out: Path) -> dict[str, Any]:
     minutes = math.ceil(section.walltime / 60)
     return {
@@ -66,7 +80,6 @@ def options_of(section: ClusterSection, out: Path) -> dict[str, Any]:
         "job_script_prologue": [*section.prologue, f"export {MAP_VARIABLE}={shlex.quote(json.dumps(section.map))}"],
         "worker_extra_args": ["--no-dashboard", "--dashboard-address", "127.0.0.1:0"],
         "log_directory": str(out / "logs" / "workers"),
-        "security": True,
         "scheduler_options": {
             "host": section.host or socket.gethostname(),
             "dashboard": False,

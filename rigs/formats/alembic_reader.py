@@ -120,7 +120,7 @@ class _Archive:
         return at
 
     def _matrix(self, schema: Any, index: int) -> np.ndarray:
-        value = schema.getValue(self._alembic.Abc.ISampleSelector(index)).getMatrix()
+        value = schema.getValue(index).getMatrix()
         return np.array([[value[row][column] for row in range(4)] for column in range(4)])
 
     def _read(self, each: _Object) -> SourceMesh:

@@ -195,7 +195,7 @@ def test_the_job_scripts_of_other_queues(queue, lines, tmp_path):
         type=queue, jobs=2, cores=4, queue="night", account="show", walltime="2h", prologue="module load x"
     )
     options = options_of(section, tmp_path)
-    for of_the_scheduler in ("scheduler_options", "security", "silence_logs"):
+    for of_the_scheduler in ("scheduler_options", "silence_logs"):
         del options[of_the_scheduler]
     script = getattr(dask_jobqueue, QUEUES[queue][0]).job_cls(scheduler="tls://127.0.0.1:1", **options).job_script()
     assert all(words in script for words in (*lines, "module load x", "--nthreads 4"))

@@ -80,7 +80,7 @@ def test_units_and_up(simulate, job):
     in_metres = cloth_of(simulate()["sway/form"])
     write_obj(job.parent / "skirt.obj", 100 * points[:, [0, 2, 1]] * [1, -1, 1], triangles)
     found = cloth_of(simulate("garments.skirt.units=cm", "garments.skirt.up=z")["sway/form"])
-    np.testing.assert_allclose(found, 100 * in_metres[..., [0, 2, 1]] * [1, -1, 1], atol=0.5)
+    np.testing.assert_allclose(found, in_metres, atol=0.005)
 
 
 @pytest.mark.parametrize("preroll", [[], [NO_PREROLL]], ids=["preroll", "none"])
