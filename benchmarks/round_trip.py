@@ -37,9 +37,8 @@ def report(python: str | None) -> str:
         _blender(python, "read", folder)
         opened = {name: np.load(folder / f"{name}.npy") for name in caches}
     for name, points in opened.items():
-        errors[f"Our {name}, read by Blender"] = np.abs(
-            points - (opened["cloth usd"] if "cloth" in name else truth)
-        ).max()
+        expected = opened["cloth usd"] if "cloth" in name else truth
+        errors[f"Our {name}, read by Blender"] = np.abs(points - expected).max()
     text = table(["File", "Worst error, µm"], [[name, 1e6 * error] for name, error in errors.items()])
     if not max(errors.values()) < TOLERANCE:
         raise SystemExit(text)

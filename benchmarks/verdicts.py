@@ -17,8 +17,9 @@ from farm.job.reader import read_job
 from farm.plan import plan_job
 from farm.stages.body import BodyFrame, BodyMotion
 from farm.stages.checkpoints import Checkpoints
-from farm.stages.cloth import dress, simulated
+from farm.stages.cloth import ClothMotion
 from farm.stages.keyed import SimStage
+from farm.stages.outfit import dress
 from farm.stages.verdict import Verdict, scene_of
 from farm.store import Store
 from solver.mesh import norms
@@ -72,10 +73,10 @@ class _Trial:
     def __init__(self, stage: SimStage) -> None:
         self._stage, started = stage, time.process_time()
         with tempfile.TemporaryDirectory() as folder:
-            self._motion = BodyMotion(stage.body, store := Store(Path(folder)))
-            self._outfit = [dress(garment, self._motion.body) for garment in stage.garments]
-            made = simulated(stage, self._motion, self._outfit, lambda _: None, Checkpoints(stage, store))
-            frames = [frame[:3] for frame in made]
+            self._motion = BodyMotion(stage.body, store := Store(Path(folder)), first_frame=stage.first_frame)
+            self._outfit = dress(stage.garments, self._motion.members, stage.files)
+            cloth = ClothMotion(stage.cloth, self._motion, self._outfit, Checkpoints(stage, store))
+            frames = [frame[:3] for frame in cloth.frames(lambda _: None)]
         simulated_by = time.process_time()
         self.findings = self._judged(frames, stage.first_frame, own=True)
         self.share_of_checks = (time.process_time() - simulated_by) / (time.process_time() - started)

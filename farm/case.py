@@ -1,5 +1,6 @@
 """One sim on its way to a verdict: as the job has it, and then through any attempts at repair."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -15,8 +16,9 @@ from farm.store import Store
 class Case:
     """Every attempt is an ordinary keyed stage, so the store alone says how far a sim has got."""
 
-    def __init__(self, sim: Sim, store: Store) -> None:
+    def __init__(self, sim: Sim, store: Store, previous: "Case | None" = None) -> None:
         self.sim, self._store = sim, store
+        self.waits_for = previous  # the sim that it starts from, until that has its verdict
         self.wanted: SimStage | None = sim.stage  # to be run next
         self.rung: str | None = None
         self.reused = True
@@ -27,6 +29,11 @@ class Case:
 
     def catch_up(self) -> None:
         """Go through the attempts that are stored."""
+        if self.waits_for and self.wanted:
+            if self.waits_for.wanted:
+                return
+            self.sim = self.sim.after(self.waits_for.stages[-self.waits_for._is_cured])
+            self.wanted, self.waits_for = self.sim.stage, None
         while (stage := self.wanted) and (record := self._store.find(stage.kind, stage.key)):
             self._attempts.append(Attempt(self.rung, self._changes, record))
             self.stages.append(stage)
@@ -47,12 +54,17 @@ class Case:
         return replace(
             result,
             retries=[{"cause": each.cause, "message": each.message, "host": each.host} for each in self.faults],
+            wedge=dict(self.sim.wedge) or None,
             inputs=self.sim.stage.digests if self.sim.stage else {},
         )
 
+    @property
+    def _is_cured(self) -> bool:
+        return len(self._attempts) > 1 and not self._attempts[-1].record["findings"]
+
     def _verdict(self, fault: Fault | None) -> SimResult:
         """A sim that nothing cures is shown as the job has it."""
-        cured = len(self._attempts) > 1 and not self._attempts[-1].record["findings"]
+        cured = self._is_cured
         stage, record = self.stages[-cured], self._attempts[-cured].record
         attempts = [_plain(*pair) for pair in zip(self._attempts, self.stages, strict=True)]
         if fault:
@@ -69,6 +81,7 @@ class Case:
             frames=record["frames"],
             cpu_seconds=round(sum(attempt.record["cpu_seconds"] for attempt in self._attempts), 3),
             reused=self.reused,
+            reused_stages=record["reused_stages"],
             findings=record["findings"],
             remarks=record["remarks"],
             attempts=attempts if len(attempts) > 1 else [],
@@ -82,6 +95,13 @@ class Case:
             host=record["host"],
             resumed_at=record["resumed_at"],
         )
+
+
+def cases_of(sims: Sequence[Sim], store: Store) -> list[Case]:
+    cases: dict[str, Case] = {}
+    for sim in sims:
+        cases[sim.id] = Case(sim, store, cases.get(sim.follows or ""))
+    return list(cases.values())
 
 
 def _plain(attempt: Attempt, stage: SimStage) -> dict[str, Any]:

@@ -92,6 +92,6 @@ def _work(stage: SimStage) -> float:
     body = stage.body
     is_cache = body.animation.path.suffix.lower() in (".pc2", ".mdd", ".abc", ".usdc", ".usd")
     # A frame of a point cache is about a sixth of its OBJ's size; a second of mocap is about 90 kB.
-    frames = body.animation.size * (6 / max(body.mesh.file.size, 1) if is_cache else body.fps / 90e3)
+    frames = body.animation.size * (6 / max(body.actors[0].mesh.file.size, 1) if is_cache else body.fps / 90e3)
     frames = body.frames or min(frames, body.max_frames or frames)
     return 1 + (frames + body.preroll.frames) * sum(worn.mesh.file.size for worn in stage.garments)

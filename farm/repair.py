@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 import yaml
 
 from farm.job.direction import MAX_PREROLL, Changes, Direction, merged
+from farm.job.keyframes import at
 
 MOST_RETRIES = 4
 FINEST_STEP = 1 / 720  # s
@@ -29,7 +30,7 @@ class Attempt(NamedTuple):
 class Failure(NamedTuple):
     """What a rung has to go by."""
 
-    direction: Direction
+    direction: Direction  # as on the finding's frame
     finding: dict[str, Any]
     record: Record
     fps: float
@@ -118,7 +119,11 @@ def next_attempt(
     current, tried = direction.changed(best.changes), {attempt.rung for attempt in attempts}
     for finding in best.record["findings"]:
         for rung in _ladder(finding):
-            change = None if rung in tried else RUNGS[rung](Failure(current, finding, best.record, fps, first_frame))
+            change = (
+                None
+                if rung in tried
+                else RUNGS[rung](Failure(at(current, finding["frame"]), finding, best.record, fps, first_frame))
+            )
             if change and current.changed(change).model_dump() != current.model_dump():
                 return rung, merged(best.changes, change)
     return None

@@ -1,15 +1,16 @@
 """From what a command asks for to a report that is kept, compared with the last, and announced."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from farm.case import Case
+from farm.case import Case, cases_of
 from farm.errors import FarmError
 from farm.folder.history import History
 from farm.folder.last_job import note_job
 from farm.folder.live import forget_dead_runs
+from farm.folder.mosaics import with_mosaics
 from farm.folder.shots import handed_over, version_folders
 from farm.job.paths import with_variables
 from farm.job.reader import JobFile, read_job
@@ -39,10 +40,8 @@ def fulfil(request: Request, executor: Executor | None, show: Callable[[Report],
     webhook, sims = webhook_of(source), plan_job(source, request.only, request.shard)
     if source.job.output.publish:
         version_folders(source, store, "shot", "character")  # so that a fault in the template is found first
-    for case in (Case(sim, store) for sim in sims if request.afresh):
-        case.catch_up()
-        for stage in case.stages:
-            store.discard(stage.kind, stage.key)
+    if request.afresh:
+        _discard(cases_of(sims, store), request.only, store)
     history = History(store)
     if not request.afresh:
         note_job(store, source.path, request.overrides)
@@ -53,7 +52,7 @@ def fulfil(request: Request, executor: Executor | None, show: Callable[[Report],
         run.gather()
     report = run.report(request.only) if executor else _with_new_work(run.report(request.only), history)
     if not request.is_part and not run.interrupted.is_set():
-        report = replace(report, sims=handed_over(source, store, report.sims, history))
+        report = replace(report, sims=with_mosaics(store, handed_over(source, store, report.sims, history)))
     try:
         if not request.is_part:
             files.save(report, store)
@@ -68,6 +67,18 @@ def fulfil(request: Request, executor: Executor | None, show: Callable[[Report],
         except FarmError as problem:
             run.progress.say(f"warning: {problem}")
     return report
+
+
+def _discard(cases: Sequence[Case], only: Collection[str], store: Store) -> None:
+    """Not the sims that those asked for merely start from."""
+    followed = {case.sim.follows for case in cases}
+    for case in cases:
+        case.catch_up()
+    for stage in (
+        stage for case in cases if case.sim.id in only or case.sim.id not in followed for stage in case.stages
+    ):
+        for each in (stage, *stage.cloth.layers):
+            store.discard(each.kind, each.key)
 
 
 def webhook_of(source: JobFile) -> str | None:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from farm.case import Case
+from farm.case import Case, cases_of
 from farm.errors import FarmError, Fault, Stopped, StorageError
 from farm.folder.history import History
 from farm.folder.last_job import lasting
@@ -20,7 +20,7 @@ from farm.forecast import forecast, in_starting_order
 from farm.interrupts import interruptible
 from farm.job.quantities import time_in_words
 from farm.job.reader import JobFile
-from farm.plan import Sim
+from farm.plan import Sim, cannot_follow
 from farm.report.progress import Progress
 from farm.report.results import Report, SimResult, run_name
 from farm.stages.keyed import SimStage
@@ -61,9 +61,10 @@ class Run:
         self._history, self._logs, self._waivers = history, Logs(store), Waivers(store)
         self._results: dict[str, SimResult | None] = dict.fromkeys(sim.id for sim in sims)
         self._waiting: dict[str, list[Case]] = {}  # by key: equal sims are run once
+        self._followers: dict[str, list[Case]] = {}  # by the id of the sim that they start from
         self._waived, self._can_link = waived or {}, True
 
-        cases = {sim.id: Case(sim, store) for sim in sims}
+        cases = {case.sim.id: case for case in cases_of(sims, store)}
         for case in cases.values():
             case.catch_up()
             if case.wanted is None:
@@ -93,26 +94,25 @@ class Run:
             case.faults.append(fault)
 
     def finish(self, task: Task, fault: Fault | None) -> list[Task]:
-        """Returns the attempts at repair that follow from it."""
+        """Returns the attempts at repair, and the shots, that follow from it."""
         self.running.pop(task.key, None)
         self._waiting[task.key][0].reused = False
         following = []
         for case in self._waiting.pop(task.key):
             case.catch_up()  # whatever became of its process, a stored result stands
-            if case.wanted is None:
-                self._record(case, None)
-            elif case.wanted.key != task.key:
+            if case.wanted and case.wanted.key != task.key:
                 self.progress.say(f"{case.sim.id}: failed, and is tried again: {case.rung}")
                 following += self._wait(case)
-            else:
-                unseen = f"{self.store.root}: a worker's result is not here; all hosts must share the output folder"
-                self._record(case, fault or Fault("storage", unseen), logged=True)
+                continue
+            unseen = f"{self.store.root}: a worker's result is not here; all hosts must share the output folder"
+            self._record(case, (fault or Fault("storage", unseen)) if case.wanted else None, logged=True)
+            following += self._release(case)
         return following
 
     def abandon(self, fault: Fault) -> None:
         """Give every sim that has no verdict yet the reason why not."""
         self.progress.say(fault.message)
-        for key, cases in self._waiting.items():
+        for key, cases in (*self._waiting.items(), *self._followers.items()):
             for case in cases:
                 case.reused = False
                 if key in self.running:
@@ -128,6 +128,8 @@ class Run:
                 result = case.result(fault or Fault("budget", "no part of the run has simulated it"))
                 log = str(self._logs.path(case.sim.id)) if fault else None
                 self._results[case.sim.id] = self._judged(replace(result, log=log))
+        for case in (case for cases in self._followers.values() for case in cases):
+            self._results[case.sim.id] = case.result(Fault("budget", cannot_follow(str(case.sim.follows))))
 
     def report(self, only: Sequence[str] = ()) -> Report:
         # An interrupt can fall between a sim's leaving the queue and its being recorded.
@@ -145,8 +147,24 @@ class Run:
             self.set_aside,
         )
 
+    def _release(self, finished: Case) -> list[Task]:
+        """The sims that start from one, and from any of those that turn out to need no task."""
+        tasks, freed = [], self._followers.pop(finished.sim.id, [])
+        for case in freed:  # it grows as it goes
+            case.catch_up()
+            if case.wanted and not case.waits_for:
+                tasks += self._wait(case)
+                continue
+            case.reused &= not case.wanted
+            self._record(case, Fault("input", cannot_follow(str(case.sim.follows))) if case.wanted else None)
+            freed += self._followers.pop(case.sim.id, [])
+        return tasks
+
     def _wait(self, case: Case) -> list[Task]:
         assert case.wanted is not None
+        if case.waits_for:
+            self._followers.setdefault(case.waits_for.sim.id, []).append(case)
+            return []
         (cases := self._waiting.setdefault(case.wanted.key, [])).append(case)
         return [Task(case.sim.id, case.wanted)] if len(cases) == 1 else []
 

@@ -14,7 +14,7 @@ from rigs.errors import InputError
 from rigs.geometry.measures import length
 from rigs.motion.cached import CachedMotion
 from rigs.motion.preroll import Preroll
-from rigs.motion.rotations import UP
+from rigs.motion.rotations import UP, moved
 from rigs.playback import Playback
 from rigs.recording import PointCache, Recording
 
@@ -22,15 +22,17 @@ _USUAL_PREROLL, _AS_IT_IS = Preroll(), Playback()
 _SAME_SHAPE = 0.004  # of its size: two files of one body differ by less
 
 
-class _Motion(Protocol):
+class Moves(Protocol):
+    def lead_in(self) -> Iterator[Pose]: ...
+    def play(self, frames: int) -> Iterator[Pose]: ...
+    def joint_that_jumps(self, frame: int, root: bool) -> str | None: ...
+
+
+class _Motion(Moves, Protocol):
     frames: int
     warnings: tuple[str, ...]
     origin: np.ndarray
     placement: np.ndarray
-
-    def lead_in(self) -> Iterator[Pose]: ...
-    def play(self, frames: int) -> Iterator[Pose]: ...
-    def joint_that_jumps(self, frame: int, root: bool) -> str | None: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +44,7 @@ class Animation:
     preroll_frames: int
     start: Pose  # the rest pose, moved and turned about the vertical to where the preroll starts
     warnings: tuple[str, ...]
-    _motion: _Motion
+    _motion: Moves
     _anchor: np.ndarray | None = None  # the vertices that stay over the origin, when it plays in place
 
     def poses(self) -> Iterator[Pose]:
@@ -71,7 +73,7 @@ def load_animation(
     if playback.in_place:
         names = np.array(body.region_names)[body.regions]
         anchor, origin = (names == "pelvis") | ("pelvis" not in names), np.zeros(3)
-    start = Pose(_moved(body.points, motion.placement), lambda: _moved(body.source.points, motion.placement))
+    start = Pose(moved(body.points, motion.placement), lambda: moved(body.source.points, motion.placement))
     frames = motion.frames if max_frames is None else min(motion.frames, max_frames)
     warnings = (*recording.warnings, *motion.warnings)
     return Animation(origin, frames, preroll.frames, _in_place(start, anchor), warnings, motion, anchor)
@@ -111,7 +113,3 @@ def _in_place(pose: Pose, anchor: np.ndarray | None) -> Pose:
         return pose
     travel = pose.points[anchor].mean(axis=0) * (1 - UP)
     return Pose(pose.points - travel, lambda: pose.source_points() - travel)
-
-
-def _moved(points: np.ndarray, placement: np.ndarray) -> np.ndarray:
-    return points @ placement[:, :3].T + placement[:, 3]

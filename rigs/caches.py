@@ -12,10 +12,10 @@ from rigs.errors import InputError, listing
 from rigs.formats.writer import Layout
 from rigs.geometry.measures import length
 from rigs.mesh import SourceMesh
-from rigs.parts import rows_of
+from rigs.parts import read_mesh, rows_of
 from rigs.playback import Playback, frames_in
 from rigs.recording import PointCache, Recording
-from rigs.space import UNITS, Space, check_names
+from rigs.space import UNITS, UP_AXES, Space, check_names
 
 _AS_IT_IS = Playback()
 
@@ -84,9 +84,13 @@ class CacheFrames:
         return self._frames
 
     def __iter__(self) -> Iterator[np.ndarray]:
-        return (self.space.to_world(self._at(frame)) for frame in range(self._frames))
+        return map(self.at, range(self._frames))
 
-    def _at(self, frame: int) -> np.ndarray:
+    def at(self, frame: float) -> np.ndarray:
+        """At any time, from 0; before its start and after its end it holds still."""
+        return self.space.to_world(self._at(min(max(frame, 0), self._frames - 1)))
+
+    def _at(self, frame: float) -> np.ndarray:
         return self._cache.at(self._first + frame * self._step)[self._rows]
 
 
@@ -173,3 +177,11 @@ def _up(points: np.ndarray, source: SourceMesh, expected: str) -> str:
         floor = rest.min() / max(np.ptp(rest), 1e-9)
         stands, lies = abs(low[theirs] / extent[theirs] - floor) < 0.06, abs(low[own]) < 0.03 * extent[theirs]
     return other if is_tall and stands and not lies else expected
+
+
+def read_shape(path: Path, source: SourceMesh, near: np.ndarray) -> np.ndarray:
+    """Another pose of a mesh. Its unit goes by its edges, and its up axis is the one that puts it `near` a point."""
+    shape = read_mesh(path, "a shape")
+    rows = _rows(path, PointCache(shape.objects or {"": len(shape.points)}, 0, 0, lambda _: shape.points), source)
+    units = _units(points := shape.points[rows], source, (shape.stated or source.space).units)
+    return min((Space(units, up).to_world(points) for up in UP_AXES), key=lambda each: length(each.mean(axis=0) - near))

@@ -5,11 +5,12 @@ Vertices are numbered through all the garments, one after another.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal, NamedTuple, Self
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 Pair = tuple[np.ndarray, np.ndarray]
+Samples = Sequence[np.ndarray]  # a pair, or more at even steps through the frame
 Shape = Literal["plane", "box", "ellipsoid"]
 
 
@@ -31,11 +32,6 @@ class Prop(Obstacle):
     reach: tuple[float, float, float] = (0, 0, 0)  # m from its centre, along its own axes
     radius: float = 0.0
 
-    @classmethod
-    def floor(cls, height: float) -> Self:
-        pose = np.column_stack([np.eye(3), [0, height, 0]])
-        return cls(name="", shape="plane", poses=(pose, pose))
-
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class MeshProp(Obstacle):
@@ -43,14 +39,14 @@ class MeshProp(Obstacle):
 
     rest: np.ndarray
     triangles: np.ndarray
-    points: Pair
+    points: Samples
 
 
 class Hold(NamedTuple):
     """Vertices that are carried."""
 
     vertices: np.ndarray
-    places: Pair
+    places: Samples
     strengths: np.ndarray  # from 0, through a soft spring, to 1 for a pin
 
 
@@ -82,3 +78,22 @@ class Cues:
     carry: np.ndarray | None = None  # (3, 4): a rigid motion that the cloth makes without feeling it
     time_scale: float = 1.0  # of the frame's duration, as the cloth feels it
     subframes: int = 1  # with more, `Cloth.between` has the cloth at even steps through the frame
+
+    def felt(self, samples: Samples) -> Samples:
+        """Moving points as the cloth meets them: at the frame's start, it has already been carried all of its way."""
+        if self.carry is None:
+            return samples
+        shifts = (points @ (self.carry[:, :3].T - np.eye(3)) + self.carry[:, 3] for points in samples)
+        return [
+            points + left * shift
+            for points, shift, left in zip(samples, shifts, np.linspace(1, 0, len(samples)), strict=True)
+        ]
+
+
+def during(samples: Samples, share: float) -> np.ndarray:
+    """At a share of the frame."""
+    at = min(int(place := share * (len(samples) - 1)), len(samples) - 2)
+    return samples[at] + (samples[at + 1] - samples[at]) * samples[at].dtype.type(place - at)
+
+
+NO_CUES = Cues()

@@ -35,7 +35,8 @@ def compile_kernels() -> None:
     for each, threads in ((garment, 1), (stiff, 2)):
         (cloth := Cloth([each], apart, triangles, fps=120, threads=threads)).advance(apart)
     still, nothing = np.zeros_like(apart), np.zeros(len(apart))
-    cloth.advance(apart, Cues(props=[Prop.floor(0)], fields=Fields(still, still, nothing, still, nothing)))
+    floor = Prop(name="floor", shape="plane", poses=(np.eye(3, 4), np.eye(3, 4)))
+    cloth.advance(apart, Cues(props=[floor], fields=Fields(still, still, nothing, still, nothing)))
     _measure(apart, triangles)
     image, depth = np.zeros((2, 2, 4), np.uint8), np.zeros((2, 2), np.float32)
     Layer(triangles, len(apart), np.zeros(3)).draw(apart, Camera(np.zeros(3), np.eye(3), 1.0), image, depth)

@@ -39,7 +39,7 @@ class Inspection:
             for subject, explosion in zip(self._scene.subjects, self._explosions, strict=True):
                 subject.add(frame.cloth[subject.at], frame.body)
                 explosion.watch(frame)
-        if frame.number >= self._scene.first_frame and not self.exploded:
+        if frame.is_shown and not self.exploded:
             for check in self._checks:
                 check.watch(frame)
 

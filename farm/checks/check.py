@@ -8,6 +8,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from farm.checks.scene import Frame, Scene, Subject
+from farm.job.keyframes import Curve
 
 SAMPLE = 32  # vertices that stand for a place
 LULL = 0.125  # s of good frames that do not end a spell of bad ones
@@ -58,7 +59,9 @@ class Check:
 
     def __init__(self, scene: Scene, subject: Subject) -> None:
         self.scene, self.subject = scene, subject
-        self.limit = subject.limits.get(self.kind) or self.usual_limit()
+        self._limits = subject.limits.get(self.kind) or self.usual_limit()
+        self.limit: float = min(self._limits.values) if isinstance(self._limits, Curve) else self._limits
+        self.lowest_limit = self.limit
         self.trouble: Trouble | None = None
         self.numbers, self.values = array("i"), array("f")  # its curve
 
@@ -74,6 +77,8 @@ class Check:
         return self.scene.region_of(frame.skin_tree.query(frame.cloth[self.subject.at][trouble.sample])[1])
 
     def watch(self, frame: Frame) -> None:
+        if isinstance(self._limits, Curve):
+            self.limit = self._limits.at(frame.number)
         if (reading := self.read(frame)) is None:
             return
         self.numbers.append(number := frame.number if reading.frame is None else reading.frame)

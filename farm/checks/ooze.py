@@ -36,7 +36,8 @@ class Ooze(Check):
         if frame.number % self._stride:
             return None
         scene, poses, skin = self.scene, self._poses, frame.animated[self._watched].copy()
-        if poses and norms(skin - poses[-1][1]).max() > STILL * scene.size * self._stride / scene.fps:
+        most = STILL * scene.size * self._stride / scene.fps
+        if poses and (frame.is_stirred or norms(skin - poses[-1][1]).max() > most):
             poses.clear()
         poses.append((frame.cloth[self.subject.at], skin))
         if len(poses) != poses.maxlen:

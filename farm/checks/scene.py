@@ -11,6 +11,8 @@ from scipy.spatial import KDTree
 import rigs
 import solver
 from farm.checks.skin import Skin
+from farm.job.keyframes import Curve
+from solver.cues import NO_CUES
 from solver.measures.trail import Trail
 from solver.mesh import area_vectors, norms, sides, unique_edges, vertex_areas
 
@@ -24,7 +26,7 @@ class Costume(NamedTuple):
 
     garment: solver.Garment
     file_vertices: np.ndarray  # each vertex's number in the garment's file
-    limits: Mapping[str, float]  # that the job sets, by kind
+    limits: Mapping[str, float | Curve]  # that the job sets, by kind
 
 
 class Subject:
@@ -77,8 +79,8 @@ class Scene:
         self.skin = Skin(body.points, body.triangles, np.asarray(ignored, int), self.size)
         rest_skin = KDTree(body.points)
         self.subjects = [Subject(at, *named, rest_skin, self.size) for at, named in enumerate(costumes.items())]
-        starts = np.cumsum([0, *(len(garment.points) for garment in garments)])
-        triangles = np.vstack([garment.triangles + starts[at] for at, garment in enumerate(garments)])
+        self.first_vertices = starts = np.cumsum([0, *(len(garment.points) for garment in garments)])
+        self.triangles = triangles = np.vstack([garment.triangles + starts[at] for at, garment in enumerate(garments)])
         self.first_triangles = np.cumsum([0, *(len(garment.triangles) for garment in garments)])
         self.cloth = solver.Surface(np.vstack([garment.points for garment in garments]), triangles)
 
@@ -108,8 +110,21 @@ class Frame:
     animated: np.ndarray
     body: np.ndarray  # cleaned
     cloth: Sequence[np.ndarray]
+    cues: solver.Cues = NO_CUES
+    hidden: bool = False
     _sunk: dict[int, np.ndarray] = field(default_factory=dict)
     _exposed: dict[int, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def is_shown(self) -> bool:
+        return self.number >= self.scene.first_frame and not self.hidden
+
+    @property
+    def is_stirred(self) -> bool:
+        """Whether something besides the body moves the cloth."""
+        ends = (prop.poses if isinstance(prop, solver.Prop) else prop.points for prop in self.cues.props)
+        moves = (np.abs(each[-1] - each[0]).max() > 1e-5 for each in ends)
+        return bool(self.cues.fields or self.cues.holds) or any(moves)
 
     def crossed(self, subject: Subject) -> np.ndarray:
         """The garment's triangles that pass through any cloth."""
@@ -124,9 +139,11 @@ class Frame:
         if subject.at not in self._sunk:
             skin, points = self.scene.skin, self.cloth[subject.at]
             suspects = np.arange(len(points)) if self.scene.simulated else self.exposed(subject)
-            self._sunk[subject.at] = suspects[
-                skin.sunk(self.body, points if self.scene.simulated else points[suspects])
-            ]
+            sunk = suspects[skin.sunk(self.body, points if self.scene.simulated else points[suspects])]
+            for cloth, through in self.cues.through_body if len(sunk) else ():
+                own = cloth[self.scene.first_vertices[subject.at] + sunk]
+                sunk = sunk[~(own & through[self.skin_tree.query(points[sunk])[1]])]
+            self._sunk[subject.at] = sunk
         return self._sunk[subject.at]
 
     def exposed(self, subject: Subject) -> np.ndarray:
@@ -146,7 +163,11 @@ class Frame:
 
     @cached_property
     def _crossed(self) -> np.ndarray:
-        return np.unique(self.scene.cloth.crossings(np.vstack(self.cloth)))
+        pairs = self.scene.cloth.crossings(np.vstack(self.cloth))
+        for passage in self.cues.through_cloth:
+            one, other = (mask[self.scene.triangles[pairs]].any(axis=2) for mask in passage)
+            pairs = pairs[~(one & other[:, ::-1]).any(axis=1)]
+        return np.unique(pairs)
 
 
 def worst_first(values: np.ndarray, limit: float) -> np.ndarray:

@@ -92,7 +92,7 @@ def plan(
     shard: ShardOption = None,
 ) -> None:
     """Validate a job, and list what would run, why, and for how long."""
-    from farm.case import Case
+    from farm.case import cases_of
     from farm.folder.history import History
     from farm.forecast import forecast
     from farm.job.reader import read_job
@@ -102,10 +102,10 @@ def plan(
 
     source, store = read_job(job, set_ or ()), store_at(out or job.parent / "out")
     webhook_of(source)
-    cases = [Case(each, store) for each in plan_job(source, only or (), _shard(shard))]
+    cases = cases_of(plan_job(source, only or (), _shard(shard)), store)
     stored = set(store.keys("sim")) if out else set()
     for case in cases:
-        if stored and case.wanted and case.wanted.key in stored:
+        if stored and case.wanted and (case.waits_for or case.wanted.key in stored):
             case.catch_up()
     forecasts = forecast(cases, History(store).sims if out else {})
     if json_:

@@ -10,6 +10,7 @@ from typing import Any
 
 from farm.folder.history import FAILING, History
 from farm.folder.live import LiveRun, live_runs
+from farm.folder.mosaics import wedges_of
 from farm.folder.waivers import Waivers
 from farm.keys import key_of
 from farm.report.results import SimResult, counts_of
@@ -48,6 +49,10 @@ class Board:
             for garment in sim.garments:
                 worn.setdefault(garment, []).append(sim)
         return dict(sorted(worn.items()))
+
+    @cached_property
+    def wedges(self) -> dict[str, list[SimResult]]:
+        return wedges_of(self.sims.values())
 
     def is_new(self, sim: SimResult) -> bool:
         """Whether it began to fail in the last night or since. On the first night nothing is news."""

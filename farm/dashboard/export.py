@@ -11,7 +11,7 @@ from farm.preview import FOLDER
 from farm.store import Store
 
 SIGN = ".drapefarm-export"  # in a folder that an export may replace
-PARTS = ("sim", "garment", "media", "static")
+PARTS = ("sim", "garment", "wedge", "media", "static")
 
 
 def export(store: Store, to: Path, *, with_passed: bool) -> Path:
@@ -30,6 +30,10 @@ def export(store: Store, to: Path, *, with_passed: bool) -> Path:
             shutil.copyfile(file, to / "static" / file.name)
         for name in board.garments:
             (to / "garment" / f"{slug(name)}.html").write_bytes(pages.garment(name).encode())
+        for name in board.wedges:
+            (to / "wedge" / f"{slug(name)}.html").write_bytes(pages.wedge(name).encode())
+            for file in pages.mosaics(name).values():
+                shutil.copyfile(file, to / "wedge" / file.name)
         for sim in board.sims.values():
             (to / "sim" / f"{slug(sim.id)}.html").write_bytes(pages.sim(sim).encode())
             for key in filter(None, [pages.ghost(sim), *(take["key"] for take in pages.takes(sim))]):

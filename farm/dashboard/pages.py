@@ -17,6 +17,7 @@ from farm.dashboard.heat import heat_map
 from farm.dashboard.media import inside, preview_file, stored_file
 from farm.folder.history import GOOD, differences
 from farm.folder.logs import Logs
+from farm.folder.mosaics import SUFFIXES, WEDGES
 from farm.job.quantities import time_in_words
 from farm.preview import ABOUT
 from farm.report.groups import groups_of
@@ -126,6 +127,15 @@ class Pages:
             if group.garment == name
         ]
         return self._render("garment", "../", name=name, sims=sims, groups=groups, heat=self.heat(name))
+
+    def wedge(self, name: str) -> str:
+        return self._render("wedge", "../", name=name, sims=self.board.wedges[name], mosaics=self.mosaics(name))
+
+    def mosaics(self, wedge: str) -> dict[str, Path]:
+        """Those that are there, by kind."""
+        store, about = self.board.store, self.board.wedges[wedge][-1].wedge or {}
+        files = {kind: inside(store, store.root / WEDGES / Path(str(about.get(kind))).name) for kind in SUFFIXES}
+        return {kind: file for kind, file in files.items() if file}
 
     def missing(self, root: str, message: str) -> str:
         return self._render("missing", root, message=message)

@@ -89,6 +89,18 @@ def create_app(store: Store, *, token: str | None, on_loopback: bool) -> FastAPI
             raise HTTPException(404, "No sim of this folder wears such a garment.")
         return pages().garment(named[0])
 
+    @app.get("/wedge/{name}")
+    def wedge(name: str) -> Response:
+        now = pages()
+        for each in now.board.wedges:
+            if name == f"{slug(each)}.html":
+                return HTMLResponse(now.wedge(each))
+            if name.startswith(slug(each)) and (
+                files := [file for file in now.mosaics(each).values() if file.name == name]
+            ):
+                return FileResponse(files[0], headers=FOR_EVER)
+        raise HTTPException(404, "This folder has no such wedge.")
+
     @app.get("/version")
     def version() -> str:
         """Changes whenever the pages would."""

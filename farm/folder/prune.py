@@ -23,7 +23,7 @@ class Litter(NamedTuple):
 
 
 def find_litter(store: Store, runs: int) -> list[Litter]:
-    """All but the last so many runs' results, each sim's latest and last good one, their bodies, and what is newer."""
+    """All but the last so many runs' results, each sim's latest and last good one, their stages, and what is newer."""
     if any(run.is_alive for run in live_runs(store)):
         raise FarmError(f"{store.root}: a run is using it; prune when `drapefarm status` shows none")
     history = History(store)
@@ -35,7 +35,8 @@ def find_litter(store: Store, runs: int) -> list[Litter]:
             wanted.update(each.get("key") for sim in sims for each in (vars(sim), *sim.attempts))
     # Shards that `report` has not gathered yet, and runs that were killed, have left results that no report lists.
     wanted.update(key for key in store.keys("sim") if _changed(store.folder("sim", key)) > reported)
-    wanted |= {record.get("body_key") for key in wanted if key and (record := store.find("sim", key))}
+    records = [record for key in wanted if key and (record := store.find("sim", key))]
+    wanted |= {key for record in records for key in (record.get("body_key"), *record.get("cloth_keys", ()))}
     return [Litter(kind, folder, _size(folder)) for kind, folder in _unwanted(store, wanted, reported)]
 
 
@@ -53,11 +54,11 @@ def remove(store: Store, litter: list[Litter]) -> None:
 
 
 def _unwanted(store: Store, wanted: set[str | None], reported: float) -> Iterator[tuple[str, Path]]:
-    for kind in ("sim", "body"):
+    for kind in ("sim", "cloth", "body"):
         for key in store.keys(kind):
             if key not in wanted and _changed(store.folder(kind, key)) <= reported:
                 yield kind, store.folder(kind, key)
-    finished = {*store.keys("sim"), *store.keys("body")}
+    finished = {*store.keys("cloth"), *store.keys("body")}
     for kind in ("checkpoint", "drafts"):
         for name in store.keys(kind):
             folder = store.folder(kind, name)

@@ -21,7 +21,7 @@ def handed_over(source: JobFile, store: Store, sims: Sequence[SimResult], histor
     """The sims, with their shots' stages and versions. Cast that this run left out is taken from earlier ones."""
     results, shots = {sim.id: sim for sim in sims}, source.job.shots
     casts = {
-        name: {who: f"{name}/{who}" for who, role in shot.cast.items() if not role.check}
+        name: {who: f"{name}/{who}" for who, group in shot.groups().items() if not shot.cast[group[0]].check}
         for name, shot in shots.items()
     }
     casts = {name: cast for name, cast in casts.items() if not results.keys().isdisjoint(cast.values())}

@@ -2,20 +2,25 @@
 
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Final, Literal
+from dataclasses import replace
+from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, ConfigDict, Field, PlainValidator, WithJsonSchema
+from pydantic import ConfigDict, Field, PlainValidator, WithJsonSchema
 
 import rigs
+from farm.controls import FAMILIES, OFF, Controls
+from farm.fixes import FIXES
+from farm.fixes.fix import Fix
 from farm.job.frames import FrameRange, Rate
-from farm.job.section import OneOrMany, Section, Text, one_of
+from farm.job.keyframes import Animated, Curve, is_keyframed
+from farm.job.kinds import of_kind
+from farm.job.section import OneOrMany, Section, Text, Vector, one_of
 from farm.studio import studio_checks
 from rigs.collision.region_names import REGIONS
 from rigs.motion.roles import ROLES
 from solver import BodySettings, ClothSettings
 
 MAX_PREROLL = 10_000
-OFF: Final = "off"
 
 _CLOTH, _BODY, _PREROLL = ClothSettings(), BodySettings(), rigs.Preroll()
 
@@ -36,7 +41,9 @@ class BodySolverSection(Section):
     gap: float = Field(default=_BODY.gap, gt=0, le=0.1)
 
 
-class SolverSection(Section):
+class SolverSection(Animated):
+    fixed = ("threads",)
+
     quality: Literal["draft", "normal", "final"] = _CLOTH.quality
     substeps: int = Field(default=_CLOTH.substeps, ge=1, le=1000)
     thickness: float = Field(default=_CLOTH.thickness, gt=0, le=0.1)
@@ -48,7 +55,8 @@ class SolverSection(Section):
     body: BodySolverSection = BodySolverSection()
 
     def for_cloth(self) -> ClothSettings:
-        return ClothSettings(**self.model_dump(exclude={"body", "ignore", "threads"}))
+        """Its values may be keyframed."""
+        return ClothSettings(**{name: value for name, value in self if name not in ("body", "ignore", "threads")})
 
     def for_body(self) -> BodySettings:
         return BodySettings(**self.body.model_dump())
@@ -73,7 +81,7 @@ _Limit = Annotated[Any, _limit_over(0), _NUMBER_OR_OFF]
 _Ratio = Annotated[Any, _limit_over(1), _NUMBER_OR_OFF]
 
 
-class ChecksSection(Section):
+class ChecksSection(Animated):
     """Limits in place of those that follow from the fabric, the character's size and the frame rate."""
 
     model_config = ConfigDict(extra="allow")
@@ -93,8 +101,15 @@ class ChecksSection(Section):
     def more_keys(cls) -> list[str]:
         return [check.kind for check in studio_checks()]
 
-    def limits(self) -> dict[str, float]:
-        return {kind: math.inf if limit == OFF else limit for kind, limit in self if limit is not None}
+    def limits(self) -> dict[str, float | Curve]:
+        def number(limit: Any) -> Any:
+            if isinstance(limit, Curve) and set(limit.values) == {OFF}:
+                return math.inf
+            if isinstance(limit, Curve):
+                return replace(limit, values=tuple(map(number, limit.values)))
+            return math.inf if limit == OFF else limit
+
+        return {kind: number(limit) for kind, limit in self if limit is not None}
 
 
 class ClipSection(Section):
@@ -106,16 +121,18 @@ class ClipSection(Section):
     level: bool = True
 
 
-def _height(value: Any) -> Any:
-    return {"true": 0.0, "yes": 0.0, "on": 0.0, "false": OFF, "no": OFF, OFF: OFF}.get(str(value).lower(), value)
+class PlaceSection(Animated):
+    move: Vector = (0, 0, 0)
+    turn: float = 0.0  # degrees about the vertical, where the character starts
 
 
-class Direction(Section):
+class Direction(Controls):
     clip: ClipSection = ClipSection()
     joints: Joints = Field(default_factory=dict)
-    floor: Annotated[
-        float | Literal["off"], BeforeValidator(_height), WithJsonSchema({"type": ["number", "boolean"]})
-    ] = OFF
+    place: PlaceSection | None = None
+    cuts: OneOrMany[int] = ()
+    layers: tuple[OneOrMany[Text], ...] = ()
+    fixes: OneOrMany[Annotated[Fix, of_kind(FIXES)]] = ()
     solver: SolverSection = SolverSection()
     preroll: PrerollSection = PrerollSection()
     despike: bool = False
@@ -139,9 +156,12 @@ class Direction(Section):
 
 
 def merged(*layers: Mapping[str, Any]) -> Changes:
-    """Later layers win, key by key at every depth."""
+    """Later layers win, key by key at every depth; but keyframes, and each named control, are replaced whole."""
     result: Changes = {}
     for layer in layers:
         for key, value in layer.items():
-            result[key] = merged(result.get(key, {}), value) if isinstance(value, Mapping) else value
+            below = result.get(key)
+            if isinstance(value, Mapping) and isinstance(below, Mapping) and not is_keyframed(value):
+                value = {**below, **value} if key in FAMILIES else merged(below, value)
+            result[key] = value
     return result

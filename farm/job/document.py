@@ -41,7 +41,7 @@ class _Sequence(list[Any]):
 class Document:
     name: str
     data: Any
-    overrides: dict[Place, str] = field(default_factory=dict)  # the `--set` that last wrote each place
+    overrides: dict[Place, str] = field(default_factory=dict)  # the `--set` or the wedge that last wrote each place
 
     def describe(self, place: Place, problem: str) -> str:
         """The problem, after the file, line and key that it is about."""
@@ -54,7 +54,7 @@ class Document:
     def _origin(self, place: Place) -> str:
         for written, override in reversed(self.overrides.items()):
             if place[: len(written)] == written:
-                return f"--set {override}"
+                return override
         value, name, line = self.data, self.name, 1
         for step in place:
             if step not in getattr(value, "lines", ()):

@@ -6,7 +6,8 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from farm.job.document import read_document
-from farm.job.section import Section, one_of
+from farm.job.keyframes import Animated
+from farm.job.section import one_of
 from farm.locations import CONFIGS
 from solver import Fabric
 
@@ -17,7 +18,7 @@ def presets() -> dict[str, dict[str, float]]:
     return {name: {key: float(value) for key, value in values.items()} for name, values in table.items()}
 
 
-class FabricSection(Section):
+class FabricSection(Animated):
     short_forms = ({"enum": list(presets())},)
 
     preset: Annotated[str, one_of(presets())] = "cotton"
@@ -35,7 +36,17 @@ class FabricSection(Section):
     def spelt_out(cls, value: Any) -> Any:
         return {"preset": value} if isinstance(value, str) else value
 
+    def changed(self, other: "FabricSection") -> "FabricSection":
+        """Another preset starts afresh, and another `stretch` stands for `warp` and `weft` again."""
+        own = {name: getattr(other, name) for name in other.model_fields_set}
+        return (
+            other
+            if "preset" in own
+            else self.model_copy(update=dict.fromkeys(("warp", "weft") * ("stretch" in own)) | own)
+        )
+
     def resolved(self) -> Fabric:
+        """Its values may be keyframed."""
         both_ways = {"warp": self.stretch, "weft": self.stretch} if self.stretch else {}
-        own = self.model_dump(exclude={"preset", "stretch"}, exclude_none=True)
+        own = {name: value for name, value in self if value is not None and name not in ("preset", "stretch")}
         return Fabric(**(presets()[self.preset] | both_ways | own))

@@ -7,6 +7,7 @@ from typing import Any
 
 from farm.errors import JobError
 from farm.job.document import MAX_DEPTH, Document, Placed, read_document
+from farm.job.keyframes import is_keyframed
 from farm.job.paths import expand
 from farm.job.section import Included
 
@@ -64,7 +65,7 @@ def _merged(base: Placed, base_file: str, own: Placed, own_file: str) -> Placed:
     result = Placed()
     for mapping, file in ((base, base_file), (own, own_file)):
         for key, value in mapping.items():
-            if isinstance(value, Placed) and isinstance(below := result.get(key), Placed):
+            if isinstance(value, Placed) and isinstance(below := result.get(key), Placed) and not is_keyframed(value):
                 value = _merged(below, result.files[key], value, mapping.files.get(key, file))
             result[key], result.lines[key], result.files[key] = value, mapping.lines[key], mapping.files.get(key, file)
     return result

@@ -14,7 +14,11 @@ def apply_override(document: Document, override: str) -> None:
         raise JobError(f"--set {override}: write it as key.path=value, such as --set fps=30")
     # A value that only starts like an alias is a pattern of files.
     value = text if text.startswith("*") else parse_yaml(text, f"--set {override}")
-    document.data = _written(document, document.data, (), path.split("."), value, override)
+    write_value(document, path, value, f"--set {override}")
+
+
+def write_value(document: Document, path: str, value: Any, origin: str) -> None:
+    document.data = _written(document, document.data, (), path.split("."), value, origin)
 
 
 def _written(document: Document, old: Any, place: Place, steps: list[str], value: Any, override: str) -> Any:
@@ -23,7 +27,7 @@ def _written(document: Document, old: Any, place: Place, steps: list[str], value
         return value
     if isinstance(old, list):
         if not (steps[0].isdecimal() and int(steps[0]) < len(old)):
-            raise JobError(f"--set {override}: '{steps[0]}' is no position in a list of {len(old)}; count from 0")
+            raise JobError(f"{override}: '{steps[0]}' is no position in a list of {len(old)}; count from 0")
         items, at = copy.copy(old), int(steps[0])
         items[at] = _written(document, old[at], (*place, at), steps[1:], value, override)
         return items

@@ -1,9 +1,10 @@
 """Reads a job file, and says on which line it is wrong."""
 
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -11,10 +12,12 @@ from pydantic_core import ErrorDetails
 from farm.errors import JobError
 from farm.job.document import Document, Place
 from farm.job.includes import read_with_includes
-from farm.job.overrides import apply_override
+from farm.job.keyframes import is_keyframed
+from farm.job.overrides import apply_override, write_value
 from farm.job.paths import expand, matching_files
-from farm.job.schema import Job
-from farm.job.section import suggest
+from farm.job.references import broken_references
+from farm.job.schema import Job, ShotSection
+from farm.job.wedge import as_text
 
 MAX_PROBLEMS = 10
 
@@ -42,6 +45,16 @@ class JobFile:
     variables: Mapping[str, str]
     overrides: Sequence[str]
 
+    def varied(self, values: Mapping[str, Any], shot: str | None) -> "JobFile":
+        """As a wedge has it. A shot's own is made without the other shots, of which there may be thousands."""
+        document = replace(self.document, overrides=dict(self.document.overrides))
+        for key, value in values.items():
+            write_value(document, key, value, f"the wedge's {key}={as_text(value)}")
+        if shot is None:
+            return replace(self, job=_validated(document), document=document)
+        alone = {**document.data, "shots": {shot: document.data["shots"][shot]}}
+        return replace(self, job=_validated(document, alone, self.job.shots), document=document)
+
     def file(self, text: str, place: Place) -> Path:
         try:
             return self.path.parent / expand(text, self.variables)
@@ -59,14 +72,18 @@ def read_job(path: Path, overrides: Sequence[str] = (), variables: Mapping[str, 
     document = read_with_includes(path, variables)
     for override in overrides:
         apply_override(document, override)
+    return JobFile(path.absolute(), _validated(document), document, variables, overrides)
+
+
+def _validated(document: Document, data: Any = None, other_shots: Mapping[str, ShotSection] | None = None) -> Job:
     try:
-        job = Job.model_validate(document.data)
-        problems = list(_broken_references(job))
+        job = Job.model_validate(data or document.data)
+        problems = list(broken_references(job, other_shots or job.shots))
     except ValidationError as error:
         problems = _first_causes([_in_plain_words(details) for details in error.errors()[: 2 * MAX_PROBLEMS]])
     if problems:
         raise JobError("\n".join(document.describe(*problem) for problem in problems[:MAX_PROBLEMS]))
-    return JobFile(path.absolute(), job, document, variables, overrides)
+    return job
 
 
 def _first_causes(problems: list[tuple[Place, str]]) -> list[tuple[Place, str]]:
@@ -81,6 +98,8 @@ def _in_plain_words(error: ErrorDetails) -> tuple[Place, str]:
         return (*place, error["ctx"]["key"]), error["msg"]
     if kind == "value_error":
         return place, str(error["ctx"]["error"])
+    if is_keyframed(found) and kind.startswith(("float", "int", "bool", "tuple")):
+        return place, "cannot be keyframed; give one value"
     if kind == "missing":
         return place, "is missing; add it"
     if kind in ("too_short", "string_too_short"):
@@ -90,25 +109,3 @@ def _in_plain_words(error: ErrorDetails) -> tuple[Place, str]:
     expected = _EXPECTED.get(kind) or error["msg"].removeprefix("Input should be ")
     shown = "a mapping" if isinstance(found, dict) else "a list" if isinstance(found, list) else repr(found)[:60]
     return place, f"must be {expected}, but is {'empty' if found is None else shown}"
-
-
-def _broken_references(job: Job) -> Iterator[tuple[Place, str]]:
-    def among(place: Place, name: str, names: Collection[str], what: str) -> Iterator[tuple[Place, str]]:
-        if name not in names:
-            yield place, f"'{name}' is not one of {what}; {suggest(name, names)}"
-
-    for name, character in job.characters.items():
-        for at, garment in enumerate(character.wears):
-            yield from among(("characters", name, "wears", at), garment, job.garments, "the garments")
-            if garment in character.wears[:at]:
-                yield ("characters", name, "wears", at), f"'{garment}' is worn twice; list it once"
-    for at, name in enumerate((job.stability and job.stability.characters) or ()):
-        yield from among(("stability", "characters", at), name, job.characters, "the characters")
-    for shot_name, shot in job.shots.items():
-        for name, role in shot.cast.items():
-            place = ("shots", shot_name, "cast", name)
-            yield from among(place, name, job.characters, "the characters")
-            for garment in role.check if name in job.characters else ():
-                yield from among((*place, "check", garment), garment, job.characters[name].wears, "its garments")
-    if not job.shots and not (job.stability and job.characters):
-        yield (), "the job has nothing to run; it needs `characters`, and `stability` or `shots`"

@@ -1,17 +1,21 @@
 """The keys of the job file, with their types and defaults."""
 
-from typing import Annotated, Any, Literal
+import glob
+from fnmatch import fnmatchcase
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 import rigs
 from farm.job.direction import ChecksSection, Direction, Joints
 from farm.job.fabric import FabricSection
 from farm.job.frames import FrameRange, Rate
 from farm.job.hosts import ClusterSection, FarmSection
+from farm.job.keyframes import Animated
 from farm.job.output import OutputSection
 from farm.job.section import File, OneOrMany, Section, Text, fault_at, one_of
-from farm.job.where import Where
+from farm.job.wedge import Wedge
+from farm.job.where import Share, Where
 
 
 class MeshSection(Section):
@@ -20,18 +24,23 @@ class MeshSection(Section):
     parts: OneOrMany[Text] = ()
 
 
-class Pin(Section):
+class Pin(Animated):
     type: Literal["pin"]
     where: Where
+    strength: Share = 1.0
+    enabled: bool = True
 
 
-class GarmentSection(MeshSection):
-    mesh: File
-    weld: float | None = Field(default=None, ge=0, le=0.05)
-    trim: Literal["carry", "simulate"] = "carry"
+class GarmentSettings(Section):
     fabric: FabricSection = FabricSection()
     constraints: OneOrMany[Pin] = ()
     checks: ChecksSection = ChecksSection()
+
+
+class GarmentSection(MeshSection, GarmentSettings):
+    mesh: File
+    weld: float | None = Field(default=None, ge=0, le=0.05)
+    trim: Literal["carry", "simulate"] = "carry"
 
 
 class CharacterSection(MeshSection):
@@ -40,22 +49,68 @@ class CharacterSection(MeshSection):
     wears: Annotated[OneOrMany[Text], Field(min_length=1)]
 
 
-class StabilitySection(Direction):
+class Particular(Direction):
+    """What is said of some of a job's sims."""
+
+    garments: dict[Text, GarmentSettings] = Field(default_factory=dict)
+
+
+class StabilitySection(Particular):
     characters: Annotated[OneOrMany[Text], Field(min_length=1)] | None = None
     clips: Annotated[OneOrMany[File], Field(min_length=1)]
     max_frames: int | None = Field(default=None, ge=1)
     keep: Literal["all", "failures"] = "all"  # whose caches
-    sims: dict[Text, Direction] = Field(default_factory=dict)  # by `character/clip`, or a pattern of that
+    sims: dict[Text, Particular] = Field(default_factory=dict)  # by `character/clip`, or a pattern of that
 
 
-class Role(Direction):
+class StartSection(Section):
+    short_forms = ({"type": "string"},)
+
+    shot: Text | None = None
+    pose: dict[Text, File] = Field(default_factory=dict)  # by garment
+    fits: Literal["rest_pose", "first_frame"] = "rest_pose"
+
+    @classmethod
+    def spelt_out(cls, value: Any) -> Any:
+        return {"shot": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if bool(self.shot) == bool(self.pose) or (self.shot and "fits" in self.model_fields_set):
+            raise ValueError(
+                "needs either a `shot` to follow on from, or a `pose` for some garments and what it `fits`"
+            )
+        return self
+
+
+class Role(Particular):
     animation: File
     check: dict[Text, File] = Field(default={}, min_length=1)
+    finished: dict[Text, File] = Field(default_factory=dict)  # caches of inner garments, which are not simulated
+    start: StartSection | None = None
 
 
-class ShotSection(Direction):
+def _groups(value: Any) -> Any:
+    """One list of names is one group."""
+    return [value] if isinstance(value, list) and all(isinstance(each, str) for each in value) else value
+
+
+class ShotSection(Particular):
     cast: dict[Text, Role] = Field(min_length=1)
     frames: FrameRange = FrameRange()
+    start: StartSection | None = None
+    together: Annotated[bool | tuple[tuple[Text, ...], ...], BeforeValidator(_groups)] = False
+    wedge: Wedge = Field(default_factory=dict)
+
+    def groups(self) -> dict[str, tuple[str, ...]]:
+        """Who is in each of its sims."""
+        touching = self.together if isinstance(self.together, tuple) else (tuple(self.cast),) * self.together
+        groups = (next((group for group in touching if name in group), (name,)) for name in self.cast)
+        return {"+".join(group): group for group in groups}
+
+
+class SequenceSection(Particular):
+    shots: OneOrMany[Text] = ()  # names or patterns; by default, those that start with its own name
 
 
 class Job(Direction):
@@ -65,10 +120,19 @@ class Job(Direction):
     grooms: dict[Text, Any] = Field(default_factory=dict)
     characters: dict[Text, CharacterSection] = Field(default_factory=dict)
     stability: StabilitySection | None = None
+    sequences: dict[Text, SequenceSection] = Field(default_factory=dict)
     shots: dict[Text, ShotSection] = Field(default_factory=dict)
+    wedge: Wedge = Field(default_factory=dict)
     output: OutputSection = OutputSection()
     farm: FarmSection = FarmSection()
     cluster: ClusterSection | None = None
+
+    def sequences_of(self, shot: str) -> dict[str, SequenceSection]:
+        return {
+            name: sequence
+            for name, sequence in self.sequences.items()
+            if any(fnmatchcase(shot, pattern) for pattern in sequence.shots or [glob.escape(name) + "*"])
+        }
 
     @classmethod
     def more_keys(cls) -> tuple[str]:

@@ -1,5 +1,6 @@
 """What every part of the job file has in common."""
 
+import dataclasses
 import difflib
 import glob
 import posixpath
@@ -78,13 +79,15 @@ class one_of:
         return word.lower()
 
 
-def files_in(value: Any) -> Iterator[FileName]:
-    """Every path in some sections."""
-    if isinstance(value, FileName):
+def parts_in(value: Any, kind: type[_Item]) -> Iterator[_Item]:
+    """Everything of one kind in some sections or dataclasses."""
+    if isinstance(value, kind):
         yield value
-    elif isinstance(value, BaseModel | dict | tuple | list):
-        for item in dict(value).values() if isinstance(value, BaseModel | dict) else value:
-            yield from files_in(item)
+    elif isinstance(value, BaseModel) or dataclasses.is_dataclass(value):
+        yield from parts_in(vars(value), kind)
+    elif isinstance(value, dict | tuple | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from parts_in(item, kind)
 
 
 def fault_at(key: str, problem: str) -> PydanticCustomError:
@@ -119,10 +122,18 @@ class Section(BaseModel):
         return ()
 
     @classmethod
+    def other_forms(cls, name: str) -> list[dict[str, Any]]:
+        """That a key takes beside its own, for the JSON Schema."""
+        return []
+
+    @classmethod
     def __get_pydantic_json_schema__(cls, core: Any, handler: Any) -> Any:
         """No key is required, since an included file may give it."""
         schema = handler.resolve_ref_schema(found := handler(core))
         schema.pop("required", None)
+        for name, own in schema.get("properties", {}).items():
+            if (forms := cls.other_forms(name)) and forms[0] not in own.get("anyOf", ()):
+                schema["properties"][name] = {"anyOf": [own, *forms]}
         schema.setdefault("additionalProperties", False)
         if cls.short_forms and "anyOf" not in schema:
             whole = dict(schema)

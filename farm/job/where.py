@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from farm.job.section import File, OneOrMany, Section, Text, Vector, also, fault_at, one_of
+from farm.job.keyframes import Animated
+from farm.job.section import File, OneOrMany, Text, Vector, also, fault_at, one_of
 from rigs.collision.region_names import REGIONS
 
 COLOURS = {"black": "000", "white": "fff", "red": "f00", "green": "0f0", "blue": "00f"}
@@ -24,22 +25,25 @@ def _rgb(value: Any) -> Any:
 
 Names = Annotated[OneOrMany[Text], Field(min_length=1)]
 Regions = Annotated[OneOrMany[Annotated[str, one_of(REGIONS)]], Field(min_length=1)]
-_Share = Annotated[float, Field(ge=0, le=1)]
+Share = Annotated[float, Field(ge=0, le=1)]
 
 
-class Sphere(Section):
+class Sphere(Animated):
     centre: Vector
     radius: float = Field(gt=0)
 
 
-class Box(Section):
+class Box(Animated):
     min: Vector
     max: Vector
 
 
-class Where(Section):
+class Where(Animated):
     """The vertices that meet every kind that is given. Places are in metres with Y up, on the rest pose."""
 
+    fixed = ("vertices",)
+
+    garment: Names | None = None
     top: float | None = Field(default=None, ge=0)
     bottom: float | None = Field(default=None, ge=0)
     vertices: Annotated[OneOrMany[Annotated[int, Field(ge=0)]], Field(min_length=1)] | None = None
@@ -50,7 +54,7 @@ class Where(Section):
     box: Box | None = None
     map: Text | None = None
     texture: File | None = None
-    colour: Annotated[tuple[_Share, _Share, _Share], BeforeValidator(_rgb), also({"type": "string"})] | None = None
+    colour: Annotated[tuple[Share, Share, Share], BeforeValidator(_rgb), also({"type": "string"})] | None = None
     channel: Literal["red", "green", "blue", "alpha"] | None = None
     falloff: float = Field(default=0.0, ge=0)
     invert: bool = False

@@ -2,4 +2,5 @@
 
 FOLDER = "preview"
 POSTER, SHEET, FILM = "poster.jpg", "sheet.jpg", "film.webp"
+TILE = "tile.webp"  # for a wedge's mosaic
 ABOUT, MESHES = "about.json", "meshes.bin"

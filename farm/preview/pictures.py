@@ -8,14 +8,18 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from farm.checks.scene import Scene
-from farm.preview import FILM, POSTER, SHEET
+from farm.preview import FILM, POSTER, SHEET, TILE
+from farm.preview.film import save_film
+from farm.preview.props import PropReel
 from farm.preview.reel import Reel
 from rigs.motion.rotations import UP, from_vector, heading
 from solver.raster import Camera, Layer
 
 BACKDROP, INK, SKIN, MARK = (36, 40, 48), (200, 206, 216), (190, 186, 182), (255, 140, 20)
+PROP = (150, 120, 96)
 CLOTHS = ((96, 150, 226), (92, 190, 168), (196, 140, 210), (214, 204, 130))
 POSTER_SIZE, CELL, FILM_SIZE = (400, 300), (240, 320), (216, 288)
+TILE_SIZE, MOST_IN_TILE, TILE_ROOM = (300, 340), 96, 1.25
 FINE = 1.5  # stills are drawn this much larger, and reduced
 MOST_COLUMNS, FRAMES_A_COLUMN = 5, 16
 MOST_FILM, FRAMES_A_PICTURE = 40, 4  # so that the pictures' cost keeps in step with the sim's
@@ -32,7 +36,9 @@ class Spot(NamedTuple):
     vertices: np.ndarray
 
 
-def make_pictures(folder: Path, scene: Scene, reel: Reel, first_number: int, spot: Spot | None) -> None:
+def make_pictures(
+    folder: Path, scene: Scene, reel: Reel, props: PropReel, first_number: int, spot: Spot | None
+) -> None:
     studio, last = _Studio(scene, spot), reel.frames - 1
     columns = np.linspace(0, last, min(2 + last // FRAMES_A_COLUMN, MOST_COLUMNS, last + 1)).round().astype(int)
     length, hero = min(1 + reel.frames // FRAMES_A_PICTURE, MOST_FILM), spot.worst if spot else last // 2
@@ -44,6 +50,7 @@ def make_pictures(folder: Path, scene: Scene, reel: Reel, first_number: int, spo
         film = range(0, reel.frames, -(-reel.frames // length))
     sheet, stills = Image.new("RGB", (CELL[0] * len(columns), 2 * CELL[1])), []
     for frame, points in reel.played({hero, *columns.tolist(), *film}):
+        studio.props = props.meshes(frame)
         if frame == hero:
             studio.picture(points, POSTER_SIZE, FINE, close=True).save(folder / POSTER, quality=85)
         for column in np.flatnonzero(columns == frame).tolist():
@@ -55,18 +62,25 @@ def make_pictures(folder: Path, scene: Scene, reel: Reel, first_number: int, spo
         if frame in film:
             stills.append(studio.picture(points, FILM_SIZE, 1))
     sheet.save(folder / SHEET, quality=85)
-    duration = round(1000 * (2 if spot else film.step) / scene.fps)
-    stills[0].save(
-        folder / FILM, save_all=True, append_images=stills[1:], duration=duration, method=0, quality=75, kmax=1
-    )
+    save_film(folder / FILM, stills, 1000 * (2 if spot else film.step) / scene.fps)
+
+
+def make_tile(folder: Path, scene: Scene, reel: Reel, props: PropReel) -> None:
+    """The whole sim, from a camera that goes by the body alone, so that a wedge's variants can be compared."""
+    studio, stills = _Studio(scene, None, TILE_ROOM), []
+    for frame, points in reel.played(film := range(0, reel.frames, -(-reel.frames // MOST_IN_TILE))):
+        studio.props = props.meshes(frame)
+        stills.append(studio.picture(points, TILE_SIZE, FINE))
+    save_film(folder / TILE, stills, 1000 * film.step / scene.fps)
 
 
 class _Studio:
-    def __init__(self, scene: Scene, spot: Spot | None) -> None:
+    def __init__(self, scene: Scene, spot: Spot | None, room: float = 1.0) -> None:
+        self.props: list[tuple[np.ndarray, np.ndarray]] = []  # of the frame in hand
         self._scene, self._spot = scene, spot
         rests = [subject.garment.points for subject in scene.subjects]
         self._borders = np.cumsum([*map(len, rests), len(scene.body.points)])
-        self._extent = float(np.ptp(np.vstack(rests), axis=0).max()) * 1.15 + 0.2 * scene.size
+        self._extent = room * (float(np.ptp(np.vstack(rests), axis=0).max()) * 1.15 + 0.2 * scene.size)
         self._layers = []
         for subject in scene.subjects:
             colours = np.tile(CLOTHS[subject.at % len(CLOTHS)], (len(subject.areas), 1))
@@ -87,6 +101,8 @@ class _Studio:
         camera, depth = self._camera(meshes, turn, close), np.full(shape, -np.inf, np.float32)
         for layer, mesh in zip(self._layers, meshes, strict=True):
             layer.draw(mesh, camera, image, depth)
+        for points, triangles in self.props:
+            Layer(triangles, len(points), np.array(PROP)).draw(points, camera, image, depth)
         picture = Image.frombuffer("RGBX", shape[::-1], image, "raw", "RGBX", 0, 1)
         picture = picture.convert("RGB")
         if close and self._spot and len(self._spot.vertices) <= MOST_DOTS:

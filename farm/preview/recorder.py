@@ -12,7 +12,8 @@ from farm.checks.check import Check, Trouble
 from farm.checks.give import give_of
 from farm.checks.scene import Frame, Scene
 from farm.preview import ABOUT, FILM, MESHES
-from farm.preview.pictures import Spot, make_pictures
+from farm.preview.pictures import Spot, make_pictures, make_tile
+from farm.preview.props import PropReel
 from farm.preview.reel import CHUNK, CROSSED, STEP, SUNK, Mesh, Reel, write_meshes
 from farm.store import FORMAT
 
@@ -20,14 +21,15 @@ MOST_MARKED = 2000  # vertices of a finding that the viewer marks
 
 
 class Recorder:
-    def __init__(self, scene: Scene, folder: Path) -> None:
+    def __init__(self, scene: Scene, folder: Path, *, with_tile: bool = False) -> None:
         folder.mkdir()
+        self._props, self._with_tile = PropReel(), with_tile
         self._scene, self._folder, self._reel = scene, folder, Reel(folder, STEP * scene.size)
         self._first = scene.first_frame
 
     def watch(self, frame: Frame, exploded: bool) -> None:
         """The frame that explodes is kept too, even in the preroll: no cache has it, and it is the one to see."""
-        if frame.number < self._scene.first_frame and not exploded:
+        if not (frame.is_shown or exploded):
             return
         self._first = min(self._first, frame.number)
         marks = [np.zeros(len(points), np.uint8) for points in frame.cloth]
@@ -35,6 +37,10 @@ class Recorder:
             marks[subject.at][frame.sunk(subject)] = SUNK
             marks[subject.at][subject.garment.triangles[frame.crossed(subject)]] |= CROSSED
         self._reel.add(list(frame.cloth), frame.body, frame.animated, np.concatenate(marks))
+        self._props.add(frame.cues.props, self._reel.origin)
+
+    def close(self) -> None:
+        self._props.close()
 
     def finish(
         self, checks: Sequence[Check], ordered: Sequence[tuple[Trouble, Trouble | None]], *, keeps_motion: bool
@@ -47,7 +53,9 @@ class Recorder:
             Spot(each.first - self._first, each.seen_on - self._first, each.subject.at, each.vertices)
             for each in troubles
         ]
-        make_pictures(self._folder, scene, reel, self._first, spots[0] if spots else None)
+        make_pictures(self._folder, scene, reel, self._props, self._first, spots[0] if spots else None)
+        if self._with_tile:
+            make_tile(self._folder, scene, reel, self._props)
         meshes = [Mesh(each.garment.triangles, each.garment.points, each.file_vertices) for each in scene.subjects]
         meshes.append(Mesh(body.triangles, body.points, np.empty(0)))
         sizes = [{"vertices": len(mesh.rest), "triangles": len(mesh.triangles)} for mesh in meshes]
@@ -87,5 +95,5 @@ class Recorder:
         for number, value in zip(check.numbers, check.values, strict=True):
             if number >= self._first and math.isfinite(value):
                 values[number - self._first] = float(f"{value:.4g}")
-        limit = check.trouble.limit if check.trouble else check.limit
+        limit = check.trouble.limit if check.trouble else check.lowest_limit
         return {"kind": check.kind, "garment": check.subject.at, "limit": limit, "values": values}

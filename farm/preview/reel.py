@@ -56,7 +56,7 @@ class Reel:
         self._data: list[bytes] = []
 
     def add(self, cloth: list[np.ndarray], body: np.ndarray, animated: np.ndarray, marks: np.ndarray) -> None:
-        origin = body[:: 1 + len(body) // 64].mean(axis=0)
+        self.origin = origin = body[:: 1 + len(body) // 64].mean(axis=0)
         with np.errstate(all="ignore"):  # an explosion overflows
             offsets = np.concatenate(
                 [*(points - origin for points in (*cloth, body)), animated - body], dtype=np.float32

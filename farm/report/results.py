@@ -32,6 +32,7 @@ class SimResult:
     frames: int = 0
     cpu_seconds: float = 0.0
     reused: bool = False
+    reused_stages: list[str] = field(default_factory=list)
     change: Change | None = None
     findings: list[dict[str, Any]] = field(default_factory=list)
     remarks: list[dict[str, Any]] = field(default_factory=list)
@@ -45,6 +46,7 @@ class SimResult:
     spaces: dict[str, dict[str, str]] = field(default_factory=dict)
     stage: str | None = None
     published: dict[str, Any] | None = None
+    wedge: dict[str, Any] | None = None
     cause: str | None = None
     last_frame: int | None = None
     log: str | None = None
@@ -85,6 +87,7 @@ class SimResult:
             and all(isinstance(number, int | float) for number in numbers)
             and all(is_kind(each["kind"]) for each in self.first_findings)
             and isinstance(self.inputs, dict)
+            and all(isinstance(self.wedge[key], str) for key in ("of", "label") if self.wedge is not None)
             and bool(self.first_findings) == (self.status in ("failed", "waived", "repaired"))
         )
 

@@ -5,6 +5,7 @@ import time
 from collections.abc import Generator, Iterator
 from functools import lru_cache
 from itertools import chain, islice, tee
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -13,10 +14,11 @@ import rigs
 import solver
 from farm.errors import FarmError
 from farm.stages.checkpoints import Checkpoints
-from farm.stages.keyed import BodyStage, MeshInput
+from farm.stages.keyed import Actor, BodyStage, MeshInput
 from farm.stages.packing import packed, packed_size, unpacked
 from farm.store import Store
-from rigs.motion.glitches import Glitch, Placement, Steadied, steadied
+from rigs.ensemble import joined_animations, joined_bodies, placed
+from rigs.motion.glitches import Glitch, Placement, Steadied, across_cuts, steadied
 
 POINTS = "points.bin"
 
@@ -27,41 +29,70 @@ class BodyFrame(NamedTuple):
     pose: rigs.Pose  # as animated
     placement: Placement
     glitches: tuple[Glitch, ...]
+    hidden: bool  # it leads across a cut
     points: np.ndarray  # cleaned
 
 
 class BodyMotion:
     """A body on its clip. Its frames are read from the store, or else made and stored as they are asked for."""
 
-    def __init__(self, stage: BodyStage, store: Store, checkpoint_seconds: float = math.inf) -> None:
+    def __init__(
+        self, stage: BodyStage, store: Store, checkpoint_seconds: float = math.inf, first_frame: int = 1
+    ) -> None:
         self.stage, self.store, self._checkpoint_seconds = stage, store, checkpoint_seconds
-        self.body = _load_body(stage.mesh)
-        self.animation = rigs.load_animation(
-            stage.animation.path,
-            self.body,
-            fps=stage.fps,
-            preroll=stage.preroll,
-            max_frames=stage.frames or stage.max_frames,
-            playback=stage.playback,
-        )
-        if stage.frames and self.animation.frames < stage.frames:
-            raise FarmError(
-                f"{stage.animation.path}: has {self.animation.frames} frames at {stage.fps:g} fps, but the shot has "
-                f"{stage.frames}; shorten the shot's `frames`"
-            )
+        self.first_frame = first_frame
+        bodies = [_load_body(actor.mesh) for actor in stage.actors]
+        self.body, self.members = joined_bodies(bodies, [actor.name for actor in stage.actors])
+        self.animation = joined_animations(list(map(self._played, stage.actors, bodies)))
         record = store.find(stage.kind, stage.key)
         self.reused = record is not None
         self.cpu_seconds: float = record["cpu_seconds"] if record else 0.0  # in the body volume, whichever sim ran it
+
+    def numbered(self) -> Iterator[tuple[int, BodyFrame]]:
+        """A hidden frame has the number of the one that it leads to."""
+        number = self.first_frame - self.animation.preroll_frames
+        for frame in self.frames():
+            yield number, frame
+            number += not frame.hidden
+
+    def cache_of(self, path: Path, source: rigs.SourceMesh) -> rigs.CacheFrames:
+        """Of another mesh in the shot, on the shot's own frames if it has them."""
+        first, frames = self.first_frame, self.stage.frames
+        playback = rigs.Playback(shot=(first, first + (frames or 1) - 1) if frames or first != 1 else None)
+        return rigs.read_cache(path, source, fps=self.stage.fps, playback=playback)
 
     def frames(self) -> Generator[BodyFrame, None, None]:
         """Fresh frames pass through their stored form too, so that reuse changes no bit of a sim."""
         for animated, data in self._stored() if self.reused else self._fresh():
             yield BodyFrame(*animated, unpacked(data))
 
+    def _played(self, actor: Actor, body: rigs.Body) -> rigs.Animation:
+        stage = self.stage
+        animation = rigs.load_animation(
+            actor.animation.path,
+            body,
+            fps=stage.fps,
+            preroll=stage.preroll if stage.leads_in else rigs.Preroll(0, 0),
+            max_frames=stage.frames or stage.max_frames,
+            playback=actor.playback,
+        )
+        if stage.frames and animation.frames < stage.frames:
+            raise FarmError(
+                f"{actor.animation.path}: has {animation.frames} frames at {stage.fps:g} fps, but the shot has "
+                f"{stage.frames}; shorten the shot's `frames`"
+            )
+        if (place := actor.place) is None:
+            return animation
+        return placed(animation, lambda frame: ((now := place.at(self.first_frame + frame)).move, now.turn))
+
     def _animated(self) -> Iterator[Steadied]:
-        poses, size = self.animation.poses(), float(np.ptp(self.body.points, axis=0).max())
+        stage, poses = self.stage, self.animation.poses()
+        size = float(np.ptp(self.members[0].body.points, axis=0).max())
         yield from map(Steadied, islice(poses, self.animation.preroll_frames))
-        yield from steadied(poses, size=size, fps=self.stage.fps, despike=self.stage.despike)
+        cuts = {frame - self.first_frame for frame in stage.cuts}
+        yield from across_cuts(
+            steadied(poses, size=size, fps=stage.fps, despike=stage.despike), cuts, stage.preroll.blend
+        )
 
     def _stored(self) -> Iterator[tuple[Steadied, bytes]]:
         with (self.store.folder(self.stage.kind, self.stage.key) / POINTS).open("rb") as file:

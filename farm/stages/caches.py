@@ -9,10 +9,11 @@ import numpy as np
 
 import rigs
 from farm.stages.body import BodyFrame, BodyMotion
-from farm.stages.cloth import Worn
 from farm.stages.keyed import SimStage
+from farm.stages.outfit import Worn
 from farm.store import file_name
 from rigs.caches import CacheWriter
+from rigs.ensemble import Member
 from rigs.motion.glitches import IN_PLACE
 
 BODY = "_body"  # no garment's file name starts with an underscore
@@ -24,14 +25,14 @@ class Caches:
     def __init__(
         self, stage: SimStage, motion: BodyMotion, outfit: Sequence[Worn], folder: Path, stack: ExitStack
     ) -> None:
-        body, self._origin = motion.body, motion.animation.origin
+        self._origin = motion.animation.origin
         self.spaces: dict[str, dict[str, str]] = {}
         self._last: BodyFrame | None = None
         self._placement = IN_PLACE
 
-        def open_all(source: rigs.SourceMesh, name: str, files: dict[str, str]) -> list[CacheWriter]:
-            space = stage.output.space_of(source.space, body.source.space)
-            self.spaces[BODY if source is body.source else name] = vars(space)
+        def open_all(source: rigs.SourceMesh, wearer: Member, name: str, files: dict[str, str]) -> list[CacheWriter]:
+            space = stage.output.space_of(source.space, wearer.body.source.space)
+            self.spaces[name], name = vars(space), "body" if name == BODY else name
             options: dict[str, Any] = {"fps": stage.body.fps, "first_frame": stage.first_frame, "name": name}
             options |= {"space": space, "subframes": stage.output.subframes}
             caches = (rigs.open_cache(kind, folder / file, source, **options) for kind, file in files.items())
@@ -40,28 +41,30 @@ class Caches:
         def files_of(stem: str) -> dict[str, str]:
             return {kind: stem + rigs.CACHE_FORMATS[kind] for kind in stage.output.caches}
 
-        self._body, self._outfit = body, [] if stage.only_checks or not stage.output.caches else outfit
-        self.garment_files = {worn.name: files_of(file_name(worn.name)) for worn in self._outfit}
-        self.body_files = files_of(BODY) if stage.output.body else {}
-        self._writers = [open_all(worn.mesh.source, worn.name, self.garment_files[worn.name]) for worn in self._outfit]
-        self._body_writers = open_all(body.source, "body", self.body_files)
+        self._outfit = outfit if stage.output.caches and (stage.fixes or not stage.only_checks) else []
+        self._members = motion.members if stage.output.body else []
+        meshes = [(worn.mesh.source, worn.wearer, worn.name) for worn in self._outfit]
+        meshes += [(each.body.source, each, each.prefix + BODY) for each in self._members]
+        stems = [file_name(name) for *_, name in meshes]
+        if is_alone := len(self._members) == 1:
+            stems[-1] = BODY
+        named = [(name, files_of(stem)) for (*_, name), stem in zip(meshes, stems, strict=True)]
+        self._writers = [open_all(*mesh, files) for mesh, (_, files) in zip(meshes, named, strict=True)]
+        self.body_files = named.pop()[1] if is_alone else {}  # bodies that share a sim are listed with its garments
+        self.garment_files = dict(named)
 
     def write(self, body: BodyFrame, cloth: Sequence[np.ndarray], between: Sequence[Sequence[np.ndarray]]) -> None:
         """Between frames the body moves in straight lines, as it did for the cloth."""
         last, self._last = self._last or body, body
         moments = [*between, cloth] if last is not body else [cloth]
-        ends = [
-            self._body.to_source(each.pose, each.points)
-            for each in ((last, body) if between else (body,))
-            if self._body_writers
-        ]
+        frames = (last, body) if between else (body,)
+        bodies = [[member.to_source(each.pose, each.points) for each in frames] for member in self._members]
         for at, garments in enumerate(moments, 1):
             # A teleport falls halfway, so that the shutter of neither frame sees it.
             placement, before = (body if 2 * at > len(moments) else last).placement, self._placement
             meshes = [worn.mesh.to_source(points) for worn, points in zip(self._outfit, garments, strict=False)]
-            if ends:
-                meshes.append(ends[-1] + (ends[0] - ends[-1]) * (1 - at / len(moments)))
-            for writers, points in zip([*self._writers, self._body_writers], meshes, strict=False):
+            meshes += [ends[-1] + (ends[0] - ends[-1]) * (1 - at / len(moments)) for ends in bodies]
+            for writers, points in zip(self._writers, meshes, strict=True):
                 for writer in writers:
                     writer.write(placement.apply(points) + self._origin, after_cut=placement is not before)
             self._placement = placement

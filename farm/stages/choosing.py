@@ -29,8 +29,9 @@ class Canvas(NamedTuple):
     body: rigs.Body
     files: Mapping[str, InputFile]
 
-    def weights(self, where: Where | None) -> np.ndarray:
-        weights = np.ones(len(self.mesh.points))
+    def weights(self, where: Where | None, *, crisp: bool = False) -> np.ndarray:
+        """If they are to be `crisp`, only the falloff lies between 0 and 1."""
+        weights: np.ndarray = np.ones(len(self.mesh.points))
         if where is None:
             return weights
         for kind, selector in SELECTORS.items():
@@ -38,15 +39,12 @@ class Canvas(NamedTuple):
                 weights *= selector(value, self)
         if where.map or where.texture or where.colour or where.channel:
             weights *= _painted(where, self)
+        if crisp:
+            weights = 1.0 * (weights >= CHOSEN)
         if where.falloff and (inside := weights >= CHOSEN).any():
             away = np.minimum(KDTree(self.mesh.points[inside]).query(self.mesh.points)[0] / where.falloff, 1)
             weights = np.where(inside, weights, np.maximum(weights, 1 - away * away * (3 - 2 * away)))
         return 1 - weights if where.invert else weights
-
-    def vertices(self, where: Where) -> np.ndarray:
-        if not len(chosen := np.flatnonzero(self.weights(where) >= CHOSEN)):
-            raise FarmError("a `where` chooses no vertex that a face uses; widen it")
-        return chosen
 
     def from_file(self, values: np.ndarray) -> np.ndarray:
         """For each sim vertex, the greatest value among the file's vertices that it stands for."""

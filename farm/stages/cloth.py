@@ -1,145 +1,88 @@
-"""Where a sim's cloth comes from, frame by frame: the solver, or another program's caches."""
+"""The cloth stage: the solver's frames, preroll included, read from the store or simulated as they are asked for."""
 
-from collections.abc import Callable, Generator, Iterator, Sequence
-from itertools import chain
-from pathlib import Path
-from typing import Any, NamedTuple
+import time
+from collections.abc import Callable, Generator, Sequence
+from contextlib import ExitStack
+from typing import NamedTuple
 
 import numpy as np
 
-import rigs
-import solver
-from farm.errors import FarmError
+from farm.controls.director import Director
+from farm.controls.staging import Staging
 from farm.stages.body import BodyFrame, BodyMotion
 from farm.stages.checkpoints import Checkpoints
-from farm.stages.choosing import Canvas
-from farm.stages.keyed import GarmentInput, SimStage
+from farm.stages.keyed import ClothStage
+from farm.stages.layers import POINTS, InnerLayers, stored_frames
+from farm.stages.outfit import Worn
 from farm.stages.packing import packed, unpacked
-from rigs.caches import CacheFrames
+from farm.stages.simulation import Simulation
+from farm.stages.start import save_ending
+from solver import Cues
 
 
 class Simulated(NamedTuple):
     number: int  # in the shot
     body: BodyFrame
     cloth: list[np.ndarray]  # the points of each garment
-    between: Sequence[list[np.ndarray]] = ()  # the same, at even steps since the frame before
+    between: Sequence[list[np.ndarray]]  # the same, at even steps since the frame before
+    cues: Cues
 
 
 ClothFrames = Generator[Simulated, None, None]
 
 
-class Worn(NamedTuple):
-    """A garment, loaded and fitted with its fabric and constraints."""
+class ClothMotion:
+    def __init__(
+        self,
+        stage: ClothStage,
+        motion: BodyMotion,
+        outfit: Sequence[Worn],
+        checkpoints: Checkpoints,
+        *,
+        keep: bool = False,
+    ) -> None:
+        self._keep = keep
+        self._stage, self._motion, self._store, self._checkpoints = stage, motion, motion.store, checkpoints
+        self._staging = Staging(motion, outfit, stage.files, is_partial=stage.is_partial)
+        record = self._store.find(stage.kind, stage.key)
+        self.reused = record is not None
+        self.cpu_seconds: float = record["cpu_seconds"] if record else checkpoints.cpu_seconds
 
-    name: str
-    mesh: rigs.GarmentMesh
-    garment: solver.Garment
-    canvas: Canvas
+    def frames(self, beat: Callable[[int], None]) -> ClothFrames:
+        """Fresh frames pass through their stored form too, so that reuse and resuming change no bit of a sim.
 
-    @property
-    def file_vertices(self) -> np.ndarray:
-        """For each sim vertex, the first of the file's that was welded into it."""
-        sim_vertex, file_vertex = np.unique(self.mesh.sim_index, return_index=True)
-        return file_vertex[sim_vertex >= 0]
+        A sim that stops early keeps none.
+        """
+        stage, staging, store = self._stage, self._staging, self._store
+        director, points = Director(stage.controls, staging, stage.subframes), None
+        simulation = None if self.reused else self._simulation()
+        replayed = stored_frames(store, stage) if self.reused else self._checkpoints.frames()
+        with ExitStack() as stack:
+            draft = stack.enter_context(store.draft()) if self._keep and simulation else None
+            file = draft and stack.enter_context((draft / POINTS).open("wb"))
+            for number, body in self._motion.numbered():
+                beat(number)
+                started, cues = time.process_time(), director.cues(number, body, points)
+                data = next(replayed, None)
+                if simulation and data is not None:
+                    simulation.skip(number, body)
+                elif simulation:
+                    data = packed(np.vstack(simulation.advance(number, body, cues)), body.points)
+                    self._checkpoints.add(data, simulation.cloth.save)
+                    self.cpu_seconds += time.process_time() - started
+                assert data is not None
+                if file:
+                    file.write(data)
+                *between, points = np.split(unpacked(data), stage.subframes)
+                yield Simulated(number, body, staging.split(points), [*map(staging.split, between)], cues)
+            if draft and file and simulation and points is not None:
+                file.close()
+                save_ending(draft, staging, simulation.last_bodies, points, simulation.cloth.velocities)
+                for source in stage.inputs:
+                    source.confirm_unchanged()
+                record = {"vertices": {worn.name: len(worn.mesh.points) for worn in staging.outfit}}
+                store.commit(stage.kind, stage.key, draft, {**record, "cpu_seconds": self.cpu_seconds})
 
-
-def dress(garment: GarmentInput, body: rigs.Body) -> Worn:
-    mesh = rigs.load_garment(**garment.mesh.arguments, body=body)
-    canvas = Canvas(mesh, body, garment.files)
-    pinned = np.empty(0, np.int64)
-    for at, pin in enumerate(garment.constraints):
-        try:
-            pinned = np.union1d(pinned, canvas.vertices(pin.where))
-        except FarmError as problem:
-            raise FarmError(f"{garment.mesh.file.path}: garments.{garment.name}.constraints[{at}]: {problem}") from None
-    fitted = solver.Garment(
-        points=mesh.points, triangles=mesh.triangles, fabric=garment.fabric, uvs=mesh.uvs, pinned=pinned
-    )
-    return Worn(garment.name, mesh, fitted, canvas)
-
-
-def ignored_vertices(stage: SimStage, body: rigs.Body) -> np.ndarray:
-    ignored = np.isin(np.array(body.region_names)[body.regions], stage.ignore)
-    if ignored[body.triangles].any(axis=1).all():
-        raise FarmError(f"{body.source.path}: `solver.ignore` leaves nothing of it to collide with; list fewer regions")
-    return np.flatnonzero(ignored)
-
-
-def simulated(
-    stage: SimStage, motion: BodyMotion, outfit: Sequence[Worn], beat: Callable[[int], None], checkpoints: Checkpoints
-) -> ClothFrames:
-    """Every frame, preroll included. Without a preroll, the first is the cloth as the skin carries it there.
-
-    Fresh frames pass through their checkpointed form too, so that resuming changes no bit of a sim.
-    """
-    body, animation, garments = motion.body, motion.animation, [worn.garment for worn in outfit]
-    options: dict[str, Any] = {
-        "settings": stage.settings,
-        "threads": stage.threads,
-        "ignored": ignored_vertices(stage, body),
-    }
-    cloth = solver.Cloth(garments, body.points, body.triangles, fps=stage.body.fps, **options)
-    if checkpoints.done:
-        cloth.restore(checkpoints.state())
-    elif animation.preroll_frames:
-        cloth.restart(animation.start.points)
-    replayed, borders = checkpoints.frames(), np.cumsum([len(garment.points) for garment in garments[:-1]], dtype=int)
-    samples = stage.output.subframes
-    cues = solver.Cues(props=[] if stage.floor is None else [solver.Prop.floor(stage.floor)], subframes=samples)
-    for number, frame in _numbered(stage, motion, beat):
-        if (data := next(replayed, None)) is None:
-            if number == stage.first_frame and not animation.preroll_frames:
-                cloth.restart(frame.points)
-            else:
-                cloth.advance(frame.points, cues)
-            moments = [*(cloth.between or [cloth.points] * (samples - 1)), cloth.points]
-            checkpoints.add(data := packed(np.vstack([*chain(*moments)]), frame.points), cloth.save)
-        *between, now = (np.split(points, borders) for points in np.split(unpacked(data), samples))
-        yield Simulated(number, frame, now, between)
-
-
-def their_caches(stage: SimStage, outfit: Sequence[Worn]) -> list[tuple[Path, CacheFrames]]:
-    """Those that `check:` names."""
-    shot = rigs.Playback(
-        shot=(stage.first_frame, stage.first_frame + (stage.body.frames or 1) - 1)
-        if stage.body.frames or stage.first_frame != 1
-        else None
-    )
-    return [
-        (garment.theirs.path, rigs.read_cache(garment.theirs.path, worn.mesh.source, fps=stage.body.fps, playback=shot))
-        for garment, worn in zip(stage.garments, outfit, strict=True)
-        if garment.theirs
-    ]
-
-
-def played_back(
-    stage: SimStage,
-    motion: BodyMotion,
-    outfit: Sequence[Worn],
-    beat: Callable[[int], None],
-    theirs: list[tuple[Path, CacheFrames]],
-) -> ClothFrames:
-    """The frames of the `check:` caches, which have no preroll."""
-    caches = [_their_frames(stage, motion, worn, *cache) for worn, cache in zip(outfit, theirs, strict=True)]
-    for number, frame in _numbered(stage, motion, beat):
-        if number >= stage.first_frame:
-            yield Simulated(number, frame, [frame.placement.undo(next(cache)) for cache in caches])
-
-
-def _numbered(stage: SimStage, motion: BodyMotion, beat: Callable[[int], None]) -> Iterator[tuple[int, BodyFrame]]:
-    for number, frame in enumerate(motion.frames(), stage.first_frame - motion.animation.preroll_frames):
-        beat(number)
-        yield number, frame
-
-
-def _their_frames(
-    stage: SimStage, motion: BodyMotion, worn: Worn, path: Path, cache: CacheFrames
-) -> Iterator[np.ndarray]:
-    needed = motion.animation.frames
-    if len(cache) < needed or (len(cache) > needed and not stage.body.frames):
-        raise FarmError(
-            f"{path}: has {len(cache)} frames, but {stage.body.animation.path} has {needed}; "
-            "cache the same range, or give the shot `frames` that both cover"
-        )
-    chosen = worn.file_vertices
-    return (points[chosen] - motion.animation.origin for points in cache)
+    def _simulation(self) -> Simulation:
+        state = self._checkpoints.state() if self._checkpoints.done else None
+        return Simulation(self._stage, self._staging, InnerLayers(self._stage, self._staging), state)

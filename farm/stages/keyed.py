@@ -1,11 +1,15 @@
 """The stages as the plan knows them. A stage reads only its fields, and all that shape its result go into its key."""
 
 import math
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property, lru_cache
 from typing import Any, ClassVar
 
 import rigs
+from farm.controls import Controls
+from farm.fixes.fix import Fix
+from farm.job.direction import PlaceSection
+from farm.job.keyframes import Curve
 from farm.job.output import OutputSection
 from farm.job.schema import Pin
 from farm.keys import InputFile, code_version, key_of, shared_key_of
@@ -14,6 +18,7 @@ from farm.studio import Installed
 from solver import BodySettings, ClothSettings, Fabric
 
 OUTPUT, CODE = "output", "drapefarm"  # among a sim's digests, the two that are not its inputs
+LAYER_SAMPLES = 4  # for each frame of an inner layer, at least
 
 
 @dataclass(frozen=True)
@@ -34,14 +39,44 @@ class GarmentInput:
     mesh: MeshInput
     fabric: Fabric
     constraints: tuple[Pin, ...]
-    limits: dict[str, float]  # of the checks, where the job sets them
+    limits: dict[str, float | Curve]  # of the checks, where the job sets them
     theirs: InputFile | None  # a cache from another program, to be checked in place of a sim
     files: dict[str, InputFile]  # that its settings name
+    wearer: int = 0  # among the sim's characters
+    layer: int = 0  # inner ones are simulated first
+    finished: InputFile | None = None  # a cache that it follows, under the other garments
 
     @cached_property
     def digests(self) -> dict[str, str]:
-        settings = key_of(self.fabric, self.constraints, self.limits, self.files)
-        return {f"mesh of {self.name}": key_of(self.mesh, self.theirs), f"settings of {self.name}": settings}
+        settings = key_of(self.fabric, self.constraints, self.limits, self.files, self.layer)
+        return {
+            f"mesh of {self.name}": key_of(self.mesh, self.theirs, self.finished),
+            f"settings of {self.name}": settings,
+        }
+
+    @property
+    def inputs(self) -> list[InputFile]:
+        return [file for file in (self.mesh.file, self.theirs, self.finished, *self.files.values()) if file]
+
+
+@dataclass(frozen=True)
+class Actor:
+    """A body on its clip."""
+
+    name: str  # if it shares its sim
+    mesh: MeshInput
+    animation: InputFile
+    playback: rigs.Playback
+    place: PlaceSection | None
+
+
+@dataclass(frozen=True)
+class Start:
+    """Where the cloth comes from, if not from its rest shape."""
+
+    previous: str | None = None  # the key of the cloth that it follows on from
+    poses: dict[str, InputFile] = field(default_factory=dict)  # by garment
+    is_on_first_frame: bool = False  # and else on the rest pose
 
 
 @dataclass(frozen=True)
@@ -51,8 +86,7 @@ class Stage:
 
     @cached_property
     def key(self) -> str:
-        values = (getattr(self, each.name) for each in fields(self) if each.compare)
-        keys = [value.key if isinstance(value, Stage) else shared_key_of(value) for value in values]
+        keys = [_key_of_field(getattr(self, each.name)) for each in fields(self) if each.compare]
         return key_of(self.kind, FORMAT, code_version(*self.code), keys)
 
 
@@ -61,41 +95,95 @@ class BodyStage(Stage):
     """Retarget, preroll, skin and body volume. Every outfit on this body and clip shares it."""
 
     kind = "body"
-    code = ("solver", "rigs", "farm/stages/body.py", "farm/stages/packing.py")
+    code = ("solver", "rigs", "farm/stages/body.py", "farm/stages/packing.py", "farm/job/keyframes.py")
 
-    mesh: MeshInput
-    animation: InputFile
+    actors: tuple[Actor, ...]
     fps: float
     preroll: rigs.Preroll
+    leads_in: bool  # from the rest pose; else the preroll is the cloth's own
     frames: int | None  # that the animation must have
     max_frames: int | None
     settings: BodySettings
     despike: bool
-    playback: rigs.Playback
+    cuts: tuple[int, ...]
+    numbered_from: int | None  # the shot's first frame, where cuts or keyframes go by it
 
     @property
     def inputs(self) -> list[InputFile]:
-        return [self.mesh.file, self.animation]
+        return [file for actor in self.actors for file in (actor.mesh.file, actor.animation)]
+
+    @property
+    def animation(self) -> InputFile:
+        return self.actors[0].animation
 
 
-@dataclass(frozen=True)
-class SimStage(Stage):
-    """Cloth, checks and caches."""
-
-    kind = "sim"
-    code = ("solver", "rigs", "farm/stages", "farm/checks", "farm/blame", "farm/preview", "farm/job/output.py")
+@dataclass(frozen=True, kw_only=True)
+class _OfCloth(Stage):
+    """What the solver is given."""
 
     body: BodyStage
     garments: tuple[GarmentInput, ...]
     settings: ClothSettings
     ignore: tuple[str, ...]  # regions of the body
-    floor: float | None  # its height
-    studio_checks: tuple[Installed, ...]
+    controls: Controls
+    files: dict[str, InputFile]  # that those name
+    start: Start
     first_frame: int
+    threads: int = field(default=1, compare=False)  # any number gives the same bytes
+
+    @property
+    def inputs(self) -> list[InputFile]:
+        own = [file for garment in self.garments for file in garment.inputs]
+        return [*self.body.inputs, *own, *self.files.values(), *self.start.poses.values()]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClothStage(_OfCloth):
+    """The solver's frames. Where they are stored, a new fix, limit or format needs no new sim."""
+
+    kind = "cloth"
+    code = ("solver", "rigs", "farm/stages", "farm/controls", "farm/job/keyframes.py")
+
+    subframes: int
+    is_partial: bool = False  # only the inner layers of an outfit
+
+    @cached_property
+    def under(self) -> "ClothStage | None":
+        """The layers under its outermost, recorded between frames too."""
+        outermost = max(garment.layer for garment in self.garments)
+        if all(garment.finished or garment.layer == outermost for garment in self.garments):
+            return None
+        inner = tuple(garment for garment in self.garments if garment.layer < outermost)
+        subframes = self.subframes * math.ceil(LAYER_SAMPLES / self.subframes)
+        return replace(self, garments=inner, subframes=subframes, is_partial=True)
+
+    @property
+    def layers(self) -> list["ClothStage"]:
+        """From the innermost to itself."""
+        return [*(self.under.layers if self.under else ()), self]
+
+
+@dataclass(frozen=True, kw_only=True)
+class SimStage(_OfCloth):
+    """Cloth, fixes, checks and caches."""
+
+    kind = "sim"
+    code = (*ClothStage.code, "farm/fixes", "farm/checks", "farm/blame", "farm/preview", "farm/job/output.py")
+
+    fixes: tuple[Fix, ...]
+    fix_files: dict[str, InputFile]
+    studio_checks: tuple[Installed, ...]
     output: OutputSection
     keeps_passing: bool  # whether a sim that passes keeps its caches
-    threads: int = field(default=1, compare=False)  # any number gives the same bytes
+    keeps_cloth: bool  # whether the solver's frames are stored too
+    is_wedged: bool  # it draws a tile for a mosaic
     checkpoint_seconds: float = field(default=math.inf, compare=False)
+
+    @cached_property
+    def cloth(self) -> ClothStage:
+        shared = {each.name: getattr(self, each.name) for each in fields(_OfCloth)}
+        garments = tuple(replace(garment, limits={}) for garment in self.garments)
+        return ClothStage(**{**shared, "garments": garments}, subframes=self.output.subframes)
 
     @property
     def only_checks(self) -> bool:
@@ -103,30 +191,35 @@ class SimStage(Stage):
 
     @property
     def inputs(self) -> list[InputFile]:
-        own = [
-            file
-            for garment in self.garments
-            for file in (garment.mesh.file, garment.theirs, *garment.files.values())
-            if file
-        ]
-        return [*self.body.inputs, *own]
+        return [*super().inputs, *self.fix_files.values()]
 
     @property
     def digests(self) -> dict[str, str]:
         """What goes into the key, in the parts by which a user would tell one run from the last."""
-        body = self.body
-        settings = body.fps, body.preroll, body.frames, body.max_frames, body.settings, body.despike, body.playback
+        body, actors = self.body, self.body.actors
+        timing = body.fps, body.preroll, body.frames, body.max_frames, body.cuts, self.first_frame
+        played = tuple((actor.playback, shared_key_of(actor.place)) for actor in actors)
         digests = {
-            "body": shared_key_of(body.mesh),
-            "animation": body.animation.digest,
+            "body": _key_of_settings(*(shared_key_of(actor.mesh) for actor in actors)),
+            "animation": key_of([actor.animation for actor in actors]) if actors[1:] else body.animation.digest,
             **{name: digest for garment in self.garments for name, digest in garment.digests.items()},
             "settings": _key_of_settings(
-                *settings, self.settings, self.ignore, self.floor, self.studio_checks, self.first_frame
+                timing, played, body.settings, body.despike, self.settings, self.ignore, self.studio_checks
             ),
+            "controls": _key_of_settings(*map(shared_key_of, (self.controls, self.files, self.start))),
+            **({"fixes": key_of(self.fixes, self.fix_files)} if self.fixes else {}),
             OUTPUT: _key_of_settings(self.output, self.keeps_passing),
             CODE: code_version(*self.code),
         }
         return {name: digest[:10] for name, digest in digests.items()}
+
+
+def _key_of_field(value: Any) -> Any:
+    if isinstance(value, Stage):
+        return value.key
+    if isinstance(value, tuple) and value and isinstance(value[0], Actor):  # each is one sim's own, but not its parts
+        return [[*map(shared_key_of, vars(actor).values())] for actor in value]
+    return shared_key_of(value)
 
 
 _key_of_settings = lru_cache(maxsize=64)(key_of)

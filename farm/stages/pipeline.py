@@ -4,21 +4,26 @@ import shutil
 import socket
 import time
 import traceback
-from collections.abc import Callable
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import rigs
 from farm import preview
 from farm.errors import FarmError, Fault, Stopped, StorageError
+from farm.fixes.bench import Bench
+from farm.job.keyframes import key_frames
 from farm.preview.recorder import Recorder
 from farm.stages.body import BodyMotion
 from farm.stages.caches import Caches
 from farm.stages.checkpoints import Checkpoints
-from farm.stages.cloth import dress, played_back, simulated, their_caches
-from farm.stages.keyed import SimStage
+from farm.stages.cloth import ClothMotion, Simulated
+from farm.stages.fixing import fixed
+from farm.stages.keyed import ClothStage, SimStage
+from farm.stages.outfit import Worn, dress
+from farm.stages.theirs import TheirCloth
 from farm.stages.verdict import Verdict, scene_of
 from farm.store import Store
 
@@ -34,7 +39,7 @@ def run_sim(stage: SimStage, store: Store, beat: Callable[[int], None]) -> Fault
     if store.find(stage.kind, stage.key):  # another run has made it since this one was planned
         return None
     try:
-        with store.draft() as draft, Checkpoints(stage, store, stage.checkpoint_seconds) as checkpoints:
+        with store.draft() as draft, Checkpoints(stage.cloth, store, stage.checkpoint_seconds) as checkpoints:
             record = _stream(stage, store, draft, heard, checkpoints)
             if not (record["findings"] or stage.keeps_passing):
                 record |= {"caches": {}, "body": {}}
@@ -60,46 +65,53 @@ def run_sim(stage: SimStage, store: Store, beat: Callable[[int], None]) -> Fault
 def _stream(
     stage: SimStage, store: Store, draft: Path, beat: Callable[[int], None], checkpoints: Checkpoints
 ) -> dict[str, Any]:
-    started = time.process_time() - checkpoints.cpu_seconds
-    motion = BodyMotion(stage.body, store, stage.checkpoint_seconds)
-    outfit = [dress(garment, motion.body) for garment in stage.garments]
-    verdict = Verdict(
-        scene := scene_of(stage, motion.body, outfit), motion.animation, stage.body.despike, stage.studio_checks
+    inner_seconds = sum(
+        _inner_layer(each, stage, store, beat) for each in stage.cloth.layers[:-1] if not stage.only_checks
     )
-    recorder = Recorder(scene, draft / preview.FOLDER) if stage.output.previews else None
-    theirs = their_caches(stage, outfit)
-    source = partial(played_back, theirs=theirs) if theirs else partial(simulated, checkpoints=checkpoints)
-    frames = 0
+    started = time.process_time() - checkpoints.cpu_seconds - inner_seconds
+    motion = BodyMotion(stage.body, store, stage.checkpoint_seconds, stage.first_frame)
+    outfit = dress(stage.garments, motion.members, stage.files | stage.fix_files)
+    scene = scene_of(stage, motion.body, outfit)
+    verdict = Verdict(scene, motion.animation, stage.body.despike, stage.studio_checks)
+    cloth = (
+        TheirCloth(stage, motion, outfit)
+        if stage.only_checks
+        else ClothMotion(stage.cloth, motion, outfit, checkpoints, keep=stage.keeps_cloth)
+    )
+    done = 0
     with ExitStack() as stack:
+        recorder = None
+        if stage.output.previews or stage.is_wedged:
+            recorder = stack.enter_context(closing(Recorder(scene, draft / preview.FOLDER, with_tile=stage.is_wedged)))
         caches = Caches(stage, motion, outfit, draft, stack)
-        for number, body, cloth, between in stack.enter_context(closing(source(stage, motion, outfit, beat))):
-            frame = verdict.watch(number, body, cloth)
+        frames: Iterator[Simulated] = stack.enter_context(closing(cloth.frames(beat)))
+        if stage.fixes:
+            frames = fixed(
+                frames, stage.fixes, Bench(motion, outfit, stage.fix_files, subframes=stage.output.subframes)
+            )
+        for number, body, points, between, cues in frames:
+            frame = verdict.watch(number, body, points, cues)
             if recorder:
                 recorder.watch(frame, verdict.inspection.exploded)
             if verdict.inspection.exploded:
                 break
-            if number >= stage.first_frame:
-                caches.write(body, cloth, between)
-                frames += 1
-    if recorder:
-        recorder.finish(
-            verdict.inspection.checks, verdict.troubles, keeps_motion=stage.keeps_passing or bool(verdict.troubles)
-        )
+            if frame.is_shown:
+                caches.write(body, points, between)
+                done += 1
+        if recorder:
+            keeps_motion = stage.keeps_passing or bool(verdict.troubles)
+            recorder.finish(verdict.inspection.checks, verdict.troubles, keeps_motion=keeps_motion)
+    stages: dict[str, BodyMotion | ClothMotion] = {
+        "body": motion,
+        **({"cloth": cloth} if isinstance(cloth, ClothMotion) else {}),
+    }
+    reused = {name: each.cpu_seconds for name, each in stages.items() if each.reused}
     return {
-        "frames": frames,
+        "frames": done,
         **verdict.plain(),
-        "cpu_seconds": round(time.process_time() - started + (motion.cpu_seconds if motion.reused else 0), 3),
-        "warnings": [
-            *motion.body.warnings,
-            *motion.animation.warnings,
-            *(line for worn in outfit for line in worn.mesh.warnings),
-            *(line for _, cache in theirs for line in cache.warnings),
-            *(
-                f"{stage.body.mesh.file.path}: has no {region} to ignore; it has {', '.join(motion.body.region_names)}"
-                for region in stage.ignore
-                if region not in motion.body.region_names
-            ),
-        ],
+        "cpu_seconds": round(time.process_time() - started + sum(reused.values()), 3),
+        "reused_stages": list(reused),
+        "warnings": [*_warnings(stage, motion, outfit), *(cloth.warnings if isinstance(cloth, TheirCloth) else ())],
         "caches": caches.garment_files,
         "body": caches.body_files,
         "spaces": caches.spaces,
@@ -108,4 +120,31 @@ def _stream(
         else None,
         "host": socket.gethostname(),
         "body_key": stage.body.key,
+        "cloth_keys": [layer.key for layer in stage.cloth.layers],
     }
+
+
+def _inner_layer(layer: ClothStage, stage: SimStage, store: Store, beat: Callable[[int], None]) -> float:
+    """See that it is stored, and return the CPU seconds that it has cost."""
+    if record := store.find(layer.kind, layer.key):
+        return float(record["cpu_seconds"])
+    with Checkpoints(layer, store, stage.checkpoint_seconds) as checkpoints:
+        motion = BodyMotion(layer.body, store, stage.checkpoint_seconds, layer.first_frame)
+        cloth = ClothMotion(layer, motion, dress(layer.garments, motion.members, layer.files), checkpoints, keep=True)
+        deque(cloth.frames(beat), maxlen=0)
+        checkpoints.clear()
+    return cloth.cpu_seconds
+
+
+def _warnings(stage: SimStage, motion: BodyMotion, outfit: Sequence[Worn]) -> Iterator[str]:
+    body, last = motion.body, stage.first_frame + motion.animation.frames - 1
+    yield from (*body.warnings, *motion.animation.warnings, *(line for worn in outfit for line in worn.mesh.warnings))
+    named = {
+        *stage.ignore,
+        *(name for each in stage.controls.pass_through.values() for name in getattr(each, "body", None) or ()),
+    }
+    for region in sorted(named - set(body.region_names)):
+        yield f"{body.source.path}: has no {region} to ignore; it has {', '.join(body.region_names)}"
+    keys = key_frames([stage.controls, stage.settings, stage.fixes, [each.fabric for each in stage.garments]])
+    if keys and (keys[-1] < stage.first_frame - motion.animation.preroll_frames or keys[0] > last):
+        yield f"its keyframes are all from {keys[0]:g} to {keys[-1]:g}, but it has frames {stage.first_frame} to {last}"

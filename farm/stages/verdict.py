@@ -20,22 +20,21 @@ from farm.checks.order import in_order
 from farm.checks.scene import Costume, Frame, Scene
 from farm.checks.studio import adapted
 from farm.stages.body import BodyFrame
-from farm.stages.cloth import Worn, ignored_vertices
 from farm.stages.keyed import SimStage
+from farm.stages.outfit import Worn
+from farm.stages.simulation import ignored_vertices
 from farm.studio import Installed
+from solver.cues import NO_CUES, Cues
 
 
 def scene_of(stage: SimStage, body: rigs.Body, outfit: Sequence[Worn]) -> Scene:
-    costumes = {
-        worn.name: Costume(worn.garment, worn.file_vertices, garment.limits)
-        for worn, garment in zip(outfit, stage.garments, strict=True)
-    }
+    costumes = {worn.name: Costume(worn.garment, worn.file_vertices, worn.settings.limits) for worn in outfit}
     return Scene(
         body,
         costumes,
         fps=stage.body.fps,
         first_frame=stage.first_frame,
-        ignored=ignored_vertices(stage, body),
+        ignored=ignored_vertices(stage.ignore, body),
         simulated=not stage.only_checks,
     )
 
@@ -49,12 +48,12 @@ class Verdict:
         self._watchers: list[Overlaps | ShowThrough] = [Overlaps(scene)]
         self._watchers += [ShowThrough(scene, subject) for subject in scene.subjects]
 
-    def watch(self, number: int, body: BodyFrame, cloth: Sequence[np.ndarray]) -> Frame:
-        frame = Frame(self._scene, number, body.pose.points, body.points, cloth)
+    def watch(self, number: int, body: BodyFrame, cloth: Sequence[np.ndarray], cues: Cues = NO_CUES) -> Frame:
+        frame = Frame(self._scene, number, body.pose.points, body.points, cloth, cues, body.hidden)
         for glitch in body.glitches:
             self._glitches.note(number, glitch)
         self.inspection.watch(frame)
-        if number >= self._scene.first_frame and not self.inspection.exploded:
+        if frame.is_shown and not self.inspection.exploded:
             for watcher in self._watchers:
                 watcher.watch(frame)
         return frame

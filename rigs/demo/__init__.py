@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from rigs.demo import motions, wardrobe
+from rigs.demo import motions, properties, wardrobe
 from rigs.demo.mannequin import BUILDS, Mannequin
 from rigs.formats import bvh, gltf, obj
 
@@ -10,16 +10,23 @@ _CENTIMETRES = 100
 
 
 def write_demo_assets(folder: str | Path) -> None:
-    """Write bodies/BUILD.glb, garments/BUILD_GARMENT.obj and mocap/CLIP.bvh, the same bytes every time."""
-    bodies, garments, mocap = (Path(folder) / name for name in ("bodies", "garments", "mocap"))
-    for each in (bodies, garments, mocap):
+    """Write bodies/BUILD.glb, garments/BUILD_GARMENT.obj and mocap/CLIP.bvh, the same bytes every time.
+
+    What only the example shots use, on the slim build, goes into shots/.
+    """
+    bodies, garments, mocap, shots = (Path(folder) / name for name in ("bodies", "garments", "mocap", "shots"))
+    for each in (bodies, garments, mocap, shots):
         each.mkdir(parents=True, exist_ok=True)
     for name, build in BUILDS.items():
         mannequin = Mannequin(build)
         gltf.write_skinned_mesh(bodies / f"{name}.glb", *mannequin.skinned_mesh())
         for garment, make in wardrobe.GARMENTS.items():
             obj.write_mesh(garments / f"{name}_{garment}.obj", *make(mannequin))
-    for name, choreograph in motions.CLIPS.items():
-        hips, rotations = motions.perform(choreograph())
-        skeleton = motions.actor(_CENTIMETRES)
-        bvh.write_clip(mocap / f"{name}.bvh", skeleton, hips * _CENTIMETRES, rotations, motions.FPS)
+    for garment, make in properties.GARMENTS.items():
+        obj.write_mesh(shots / f"{garment}.obj", *make(Mannequin(BUILDS["slim"])))
+    obj.write_mesh(shots / "stool.obj", *properties.stool())
+    for place, clips in ((mocap, motions.CLIPS), (shots, motions.ACTING)):
+        for name, choreograph in clips.items():
+            hips, rotations = motions.perform(choreograph())
+            skeleton = motions.actor(_CENTIMETRES)
+            bvh.write_clip(place / f"{name}.bvh", skeleton, hips * _CENTIMETRES, rotations, motions.FPS)

@@ -1,4 +1,4 @@
-"""Five clips, choreographed as paths for the hips and feet and angles for the trunk and arms.
+"""Clips, choreographed as paths for the hips and feet and angles for the trunk and arms.
 
 Angles are in degrees. The actor faces +Z and its zero pose is a T-pose.
 """
@@ -113,7 +113,28 @@ def spin() -> Choreography:
     return Choreography(_path(0, _STANDING + 0.043 * poise, 0), left, right, facing, twist=-5 * poise)
 
 
+def stand() -> Choreography:
+    """Shifting from foot to foot."""
+    wave = np.sin(2 * np.pi * (time := _times(4.0)) / 3.2)
+    side = Side(_path(0.11, _ANKLE, 0 * time), arm_out=20 + 1.5 * wave)
+    return Choreography(_path(0.02 * wave, _STANDING - 0.006, 0), side, _mirrored(side), twist=3 * wave, sway=2 * wave)
+
+
+def embrace() -> Choreography:
+    """A step forward, with one arm high and one low, so that two who face each other interlock."""
+    time = _times(2.5)
+    reach, close = ease(time, 0.1, 0.9), ease(time, 0.9, 1.7)
+    sides = []
+    for sign, start, out, forward in ((1, 0.2, 62, 112), (-1, 0.7, 34, 52)):
+        step = ease(time, start, start + 0.6)
+        ankle = _path(sign * 0.11, _ANKLE + 0.04 * np.sin(np.pi * step), 0.22 * step)
+        sides.append(Side(ankle, 0, 18 + (out - 18) * reach - 16 * close, forward * reach, 15 + 45 * close))
+    hips = _path(0, _STANDING - 0.015 * reach, 0.22 * ease(time, 0.25, 1.4))
+    return Choreography(hips, sides[0], sides[1], lean=4 * close)
+
+
 CLIPS = {"walk": walk, "run": run, "sit": sit, "jump": jump, "spin": spin}
+ACTING = {"stand": stand, "embrace": embrace}  # for the example shots, and no part of the library
 
 
 def actor(scale: float = 1.0) -> Skeleton:

@@ -5,7 +5,7 @@ its results where the animation has them. So the cloth is carried along, with it
 """
 
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
 from typing import Literal, NamedTuple, TypeVar
 
@@ -54,6 +54,7 @@ class Steadied(NamedTuple):
     pose: Pose
     placement: Placement = IN_PLACE
     glitches: tuple[Glitch, ...] = ()
+    hidden: bool = False  # simulated, as the preroll is, between two frames
 
 
 def steadied(poses: Iterable[Pose], *, size: float, fps: float, despike: bool) -> Iterator[Steadied]:
@@ -74,7 +75,7 @@ def _without_teleports(poses: Iterable[Pose], limits: np.ndarray) -> Iterator[St
         around = [[frame[1] for frame in side if frame and frame[1] is not None] for side in (window[:2], window[3:])]
         glitches: tuple[Glitch, ...] = ()
         if before is not None and move is not None and (jump := _jump(move, around, limits)) is not None:
-            placement = _fitted(before + stride, pose.points)
+            placement = fitted(before + stride, pose.points)
             glitches = (Glitch("teleport", float(length(jump[:3])), np.arange(len(before)), float(jump[3])),)
         pose = _undone(pose, placement)
         before, stride = pose.points, 0.0 if before is None else pose.points - before
@@ -108,7 +109,7 @@ def _jump(move: np.ndarray, around: list[list[np.ndarray]], limits: np.ndarray) 
     return move - usual[0] if (beyond > np.maximum(1, UNEVEN * sizes(usual[0] - usual[-1]))).any() else None
 
 
-def _fitted(expected: np.ndarray, points: np.ndarray) -> Placement:
+def fitted(expected: np.ndarray, points: np.ndarray) -> Placement:
     """The turn about the vertical and the shift that best take the expected pose to the one that came."""
     centres = expected.mean(axis=0), points.mean(axis=0)
     rotation = heading((points - centres[1]).T @ (expected - centres[0]))
@@ -172,3 +173,25 @@ def _windows(items: Iterable[_Item], reach: int) -> Iterator[list[_Item | None]]
         window.append(item)
         if window[reach] is not None:
             yield list(window)
+
+
+def bridge(start: Pose, end: Pose, frames: int) -> Iterator[Pose]:
+    """So many poses that ease from one to another, without either."""
+
+    def mixed(share: float) -> Pose:
+        return Pose(
+            start.points + share * (end.points - start.points),
+            lambda: (1 - share) * start.source_points() + share * end.source_points(),
+        )
+
+    return (mixed(share * share * (3 - 2 * share)) for share in np.linspace(0, 1, frames + 2)[1:-1])
+
+
+def across_cuts(frames: Iterable[Steadied], cuts: Collection[int], blend: int) -> Iterator[Steadied]:
+    """Hidden frames lead up to each frame, from 0, on which the animation is meant to cut to another pose."""
+    last = None
+    for number, frame in enumerate(frames):
+        if last and number in cuts:
+            yield from (Steadied(pose, frame.placement, hidden=True) for pose in bridge(last.pose, frame.pose, blend))
+            frame = frame._replace(glitches=())
+        yield (last := frame)

@@ -67,3 +67,8 @@ def blend_transforms(start: np.ndarray, end: np.ndarray, share: float) -> np.nda
     unturned = (1 - share) * start[..., :3, :3] + share * whole.mT @ end[..., :3, :3]
     blended[..., :3, :3] = from_vector(share * to_vector(whole)) @ unturned
     return blended
+
+
+def moved(points: np.ndarray, transform: np.ndarray) -> np.ndarray:
+    """By a (3, 4) transform."""
+    return points @ transform[:, :3].T + transform[:, 3]

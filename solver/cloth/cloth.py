@@ -17,7 +17,7 @@ from solver.cloth.state import ClothState
 from solver.cloth.stepper import Interval, Stepper
 from solver.cloth.track import Track
 from solver.crew import Crew
-from solver.cues import Cues, Passage
+from solver.cues import NO_CUES, Cues, Passage
 from solver.kernel import denormals_flushed, single, zeros
 from solver.mesh import adjacency, norms
 from solver.settings import ClothSettings, Fabric, Garment
@@ -26,7 +26,6 @@ from solver.simd import WIDTH, as_vectors
 MOST_HALVINGS = 2
 EXPLODED = 1000.0  # m/s, relative to the body
 MOST_IRONING = 100.0
-_NO_CUES = Cues()
 
 
 class Cloth:
@@ -66,6 +65,11 @@ class Cloth:
         """Each garment's vertices, in the world."""
         return [self._state.motion.position.take(rows, axis=0)[:, :3] + self._state.origin for rows in self._sheet.rows]
 
+    @property
+    def velocities(self) -> np.ndarray:
+        """Of all the garments' vertices."""
+        return self._state.motion.velocity[self._sheet.row_of, :3]
+
     def set_fabrics(self, fabrics: Sequence[Fabric]) -> None:
         """Change the garments' fabrics from the next frame on. `settings` can be replaced between frames too."""
         self._fabrics, self._quality = fabrics, self.settings.quality
@@ -99,7 +103,7 @@ class Cloth:
             state.pins = self._pins.follow(body_points)
         self.restore(state)
 
-    def advance(self, body_points: np.ndarray, cues: Cues = _NO_CUES) -> list[np.ndarray]:
+    def advance(self, body_points: np.ndarray, cues: Cues = NO_CUES) -> list[np.ndarray]:
         """Simulate one frame, at the end of which the body has these points. Exploded cloth comes back as NaN."""
         if self.settings.quality != self._quality:
             self.set_fabrics(self._fabrics)
@@ -162,12 +166,9 @@ class Cloth:
         if cues.pins is not None:
             limits = limits_of(sheet, mass, sheet.pinned, sheet.by_row(cues.pins)[sheet.pinned])
         grips = [grip(sheet.pinned, limits, (state.pins, pins), state.origin)]
-        for vertices, (start, end), strengths in cues.holds:
-            rows, start = (
-                sheet.row_of[vertices],
-                start if cues.carry is None else start @ cues.carry[:, :3].T + cues.carry[:, 3],
-            )
-            grips.append(grip(rows, limits_of(sheet, mass, rows, strengths), (start, end), state.origin))
+        for vertices, places, strengths in cues.holds:
+            rows = sheet.row_of[vertices]
+            grips.append(grip(rows, limits_of(sheet, mass, rows, strengths), cues.felt(places), state.origin))
         return grips
 
     def _iron_knots(self) -> None:

@@ -13,7 +13,7 @@ from solver.cloth.collider import Collider
 from solver.cloth.shapes import KINDS, Solid
 from solver.cloth.sheet import Sheet
 from solver.cloth.state import ClothState
-from solver.cues import Cues, MeshProp, Obstacle, Pair, Passage, Prop
+from solver.cues import Cues, MeshProp, Obstacle, Pair, Passage, Prop, Samples, during
 from solver.mesh import norms
 from solver.simd import as_vectors
 
@@ -24,7 +24,7 @@ class _Moving(NamedTuple):
     """A prop, relative to the cloth's origin."""
 
     cue: Obstacle
-    ends: Pair  # its poses or its points
+    ends: Samples  # its poses or its points
     collider: Collider | None
 
 
@@ -46,7 +46,7 @@ class Obstacles:
             self._divide(cues)
         for collider in self._skins.values():
             collider.begin_frame(state.body - state.origin, body - state.origin)
-        self._props = {f"prop {prop.name}": self._placed(prop, state.origin, cues.carry) for prop in cues.props}
+        self._props = {f"prop {prop.name}": self._placed(prop, state.origin, cues) for prop in cues.props}
         self._masks |= {
             name: self._sheet.by_row(each.cue.touches)
             for name, each in self._props.items()
@@ -63,7 +63,10 @@ class Obstacles:
         for skin in self._skins.values():
             skin.begin_step(start, end)
         for name, (cue, poses, collider) in self._props.items():
-            if collider:
+            if collider and len(poses) > 2:
+                collider.begin_frame(during(poses, start), during(poses, end))
+                collider.begin_step(0.0, 1.0)
+            elif collider:
                 collider.begin_step(start, end)
             elif isinstance(cue, Prop):
                 size = np.array([[*cue.reach, cue.radius]], np.float32)
@@ -111,9 +114,9 @@ class Obstacles:
                 self._masks.get(name, 0) + self._sheet.by_row(feeling),
             )
 
-    def _placed(self, prop: Prop | MeshProp, origin: np.ndarray, carry: np.ndarray | None) -> _Moving:
+    def _placed(self, prop: Prop | MeshProp, origin: np.ndarray, cues: Cues) -> _Moving:
         """Where the cloth has been carried, the prop's start has gone with it."""
-        carry = np.eye(3, 4) if carry is None else carry
+        carry = np.eye(3, 4) if cues.carry is None else cues.carry
         if isinstance(prop, Prop):
             poses = carry @ np.vstack([prop.poses[0], [0, 0, 0, 1]]), prop.poses[1].astype(float)
             for pose in poses:
@@ -123,19 +126,19 @@ class Obstacles:
             self._colliders[name] = Collider(
                 prop.rest - prop.rest.mean(axis=0), prop.triangles, np.empty(0, int), self._reach
             )
-        points = prop.points[0] @ carry[:, :3].T + (carry[:, 3] - origin), prop.points[1] - origin
-        self._colliders[name].begin_frame(*points)
+        points = [each - origin for each in cues.felt(prop.points)]
+        self._colliders[name].begin_frame(points[0], points[-1])
         return _Moving(prop, points, self._colliders[name])
 
 
 def _travel(prop: _Moving) -> float:
-    change = prop.ends[1] - prop.ends[0]
+    change = prop.ends[-1] - prop.ends[0]
     if isinstance(prop.cue, Prop):
         return float(np.linalg.norm(change[:, 3]) + np.abs(change[:, :3]).max() * max(prop.cue.reach))
     return float(norms(change).max())
 
 
-def _between(poses: Pair, share: float) -> np.ndarray:
-    pose = poses[0] + share * (poses[1] - poses[0])
+def _between(poses: Samples, share: float) -> np.ndarray:
+    pose = during(poses, share)
     u, _, vt = np.linalg.svd(pose[:, :3])
     return as_vectors(np.vstack([(u @ vt).T, pose[:, 3]]), 4)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from solver.cloth.sheet import Sheet
-from solver.cues import Pair
-from solver.kernel import indices, kernel, single
+from solver.cues import Samples, during
+from solver.kernel import indices, kernel
 from solver.linear.system import System
 from solver.simd import add_to, as_vectors, length, vec, vec_at
 
@@ -23,11 +23,10 @@ HALF_STRENGTH = 60.0  # radians a second at which a vertex on its own would swin
 class Grip(NamedTuple):
     rows: np.ndarray
     limits: np.ndarray  # of each spring: its force, its force in a crease, and its stiffness
-    places: Pair  # at the start and at the end of a time
+    places: Samples
 
     def during(self, start: float, end: float) -> "Grip":
-        first, last = (self.places[0] + (self.places[1] - self.places[0]) * single(share) for share in (start, end))
-        return self._replace(places=(first, last))
+        return self._replace(places=(during(self.places, start), during(self.places, end)))
 
     def predict(self, start: np.ndarray, guess: np.ndarray) -> None:
         firm = self.limits[:, 2] == STIFFNESS
@@ -46,10 +45,8 @@ def limits_of(sheet: Sheet, mass: np.ndarray, rows: np.ndarray, strengths: np.nd
     return np.column_stack([forces, np.minimum(mass[rows] * (HALF_STRENGTH * odds) ** 2, STIFFNESS)]).astype(np.float32)
 
 
-def grip(rows: np.ndarray, limits: np.ndarray, places: Pair, origin: np.ndarray) -> Grip:
-    return Grip(
-        indices(rows), limits, (as_vectors(places[0] - origin, len(rows)), as_vectors(places[1] - origin, len(rows)))
-    )
+def grip(rows: np.ndarray, limits: np.ndarray, places: Samples, origin: np.ndarray) -> Grip:
+    return Grip(indices(rows), limits, [as_vectors(each - origin, len(rows)) for each in places])
 
 
 @kernel

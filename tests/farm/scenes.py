@@ -148,3 +148,18 @@ def webhook():
 
 def sims_of(done):
     return {sim["id"]: sim for sim in json.loads(done.stdout)["sims"]}
+
+
+def turned(points, angle):
+    cosine, sine = np.cos(angle), np.sin(angle)
+    return points @ np.array([[cosine, 0, -sine], [0, 1, 0], [sine, 0, cosine]])
+
+
+def spinning(frames=24):
+    """It gathers speed, up to two turns a second."""
+    return np.array([turned(dress_form()[0], 0.26 * frame**2 / frames) for frame in range(frames)])
+
+
+def sliding(places):
+    """Along X."""
+    return dress_form()[0] + np.outer(places, [1, 0, 0])[:, None]

@@ -1,0 +1,36 @@
+"""A section that may be of several kinds, told apart by its `type`."""
+
+import operator
+from dataclasses import dataclass
+from functools import reduce
+from typing import Any, get_args
+
+from pydantic_core import core_schema
+
+from farm.job.section import Section, fault_at, suggest
+
+
+@dataclass(frozen=True, eq=False)
+class of_kind:
+    """`off` in its place gives False, which takes away one of that name from a more general place."""
+
+    kinds: tuple[type[Section], ...]
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
+        forms = handler.generate_schema(reduce(operator.or_, self.kinds, bool))  # only the JSON Schema goes by these
+        writer = core_schema.plain_serializer_function_ser_schema(_written, info_arg=True)
+        return core_schema.no_info_wrap_validator_function(self._read, forms, serialization=writer)
+
+    def _read(self, value: Any, _: Any) -> Any:
+        if str(value).lower() in ("off", "false", "no"):
+            return False
+        if not isinstance(value, dict) or "type" not in self.kinds[0].model_fields:
+            return self.kinds[0].model_validate(value)
+        table = {get_args(kind.model_fields["type"].annotation)[0]: kind for kind in self.kinds}
+        if (name := str(value.get("type") or "").lower()) not in table:
+            raise fault_at("type", f"{f'{name!r} is not known here' if name else 'is missing'}; {suggest(name, table)}")
+        return table[name].model_validate(value | {"type": name})
+
+
+def _written(section: Any, info: Any) -> Any:
+    return section and section.model_dump(mode=info.mode, exclude_unset=info.exclude_unset)
