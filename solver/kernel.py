@@ -83,8 +83,8 @@ def flush_denormals() -> int:
 
 
 @contextmanager
-def denormals_flushed() -> Iterator[None]:
-    before = flush_denormals()
+def denormals_flushed(bits: int = FLUSH_TO_ZERO) -> Iterator[None]:
+    before = _set_flush_bits(bits)
     try:
         yield
     finally:

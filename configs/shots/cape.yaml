@@ -9,7 +9,7 @@ shots:
       breeze:
         type: wind
         direction: [0.3, 0.1, -1]
-        speed: {1001: 1, 1020: 5, ease: smooth}
+        speed: {1001: 1, 1020: 3.2, ease: smooth}
         gusts: 0.4
         turbulence: 0.25
     cast:

@@ -11,7 +11,7 @@ shots:
         animation: ${DEMO_ASSETS}/mocap/sit.bvh
   seated:
     frames: 1-12
-    preroll: {blend: 15, settle: 20}
+    preroll: {blend: 30, settle: 15}
     colliders:
       stool:
         type: mesh

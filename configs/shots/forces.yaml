@@ -4,7 +4,7 @@ shots:
   whirlwind:
     frames: 1-36
     fields:
-      whirl: {type: vortex, speed: {1: 0, 14: 7}, radius: 0.3, parent: root}
+      whirl: {type: vortex, speed: {1: 0, 14: 4}, radius: 0.3, parent: root}
       lightness: {type: gravity, acceleration: [0, 3, 0], where: {bottom: 0.2, falloff: 0.2}}
     cast:
       ana:

@@ -1,4 +1,4 @@
-# Moving props: a ball that is keyframed through the cape, and a satchel that is parented to the hips.
+# Moving props: a ball that is keyframed into the cape, a satchel under it on a joint, and a staff in the hand.
 include: wardrobe.yaml
 characters:
   ana: {wears: [cape]}
@@ -10,8 +10,13 @@ shots:
         type: sphere
         radius: 0.11
         friction: 0.1
-        position: {1: [0.55, 0.7, -0.05], 14: [0.25, 0.72, -0.2], 40: [0.05, 0.85, -0.5], ease: smooth}
-      satchel: {type: ellipsoid, size: [0.2, 0.24, 0.14], parent: Hips, position: [-0.1, 0.02, -0.14], ease_in: [0, 0, 0.12]}
+        position: {1: [0.1, 0.6, -0.6], 20: [0.05, 0.62, -0.19], 40: [0.1, 0.75, -0.5], ease: smooth}
+      satchel:
+        type: ellipsoid
+        size: [0.2, 0.2, 0.24]
+        parent: Hips
+        position: [-0.06, 0.1, -0.16]
+        ease_in: [0, 0, 0.16]
       staff: {type: capsule, radius: 0.018, length: 1.3, parent: right_hand, rotation: [0, 0, -25]}
     cast:
       ana:

@@ -24,6 +24,8 @@ FINE = 1.5  # stills are drawn this much larger, and reduced
 MOST_COLUMNS, FRAMES_A_COLUMN = 5, 16
 MOST_FILM, FRAMES_A_PICTURE = 40, 4  # so that the pictures' cost keeps in step with the sim's
 MOST_DOTS = 600  # a larger place can be seen without them
+FROM_THE_FRONT, FROM_BEHIND = 0.5, 2.0  # radians; the second is for a cape
+SPREAD_ROOM, WIDEST = (2.3, 2.1), 3.0  # times the spread, and m
 CLOSE = 0.55  # of the garments' extent, in a close view
 
 
@@ -37,9 +39,10 @@ class Spot(NamedTuple):
 
 
 def make_pictures(
-    folder: Path, scene: Scene, reel: Reel, props: PropReel, first_number: int, spot: Spot | None
+    folder: Path, scene: Scene, reel: Reel, props: PropReel, first_number: int, spot: Spot | None, spread: np.ndarray
 ) -> None:
-    studio, last = _Studio(scene, spot), reel.frames - 1
+    """`spread` is how far the cloth goes from the skin that it is worn on: sideways, and up or down."""
+    studio, last = _Studio(scene, spot, spread), reel.frames - 1
     columns = np.linspace(0, last, min(2 + last // FRAMES_A_COLUMN, MOST_COLUMNS, last + 1)).round().astype(int)
     length, hero = min(1 + reel.frames // FRAMES_A_PICTURE, MOST_FILM), spot.worst if spot else last // 2
     if spot:  # every frame around it, since a buzz or a pop is lost on any fewer
@@ -67,20 +70,30 @@ def make_pictures(
 
 def make_tile(folder: Path, scene: Scene, reel: Reel, props: PropReel) -> None:
     """The whole sim, from a camera that goes by the body alone, so that a wedge's variants can be compared."""
-    studio, stills = _Studio(scene, None, TILE_ROOM), []
+    studio, stills = _Studio(scene, None, np.zeros(2), TILE_ROOM), []
     for frame, points in reel.played(film := range(0, reel.frames, -(-reel.frames // MOST_IN_TILE))):
         studio.props = props.meshes(frame)
         stills.append(studio.picture(points, TILE_SIZE, FINE))
     save_film(folder / TILE, stills, 1000 * film.step / scene.fps)
 
 
+def middle_of(scene: Scene, body: np.ndarray) -> np.ndarray:
+    """Of the skin that the garments are worn on."""
+    homes = np.vstack([body[subject.homes[::16]] for subject in scene.subjects])
+    return (homes.min(axis=0) + homes.max(axis=0)) / 2
+
+
 class _Studio:
-    def __init__(self, scene: Scene, spot: Spot | None, room: float = 1.0) -> None:
+    def __init__(self, scene: Scene, spot: Spot | None, spread: np.ndarray, room: float = 1.0) -> None:
         self.props: list[tuple[np.ndarray, np.ndarray]] = []  # of the frame in hand
         self._scene, self._spot = scene, spot
         rests = [subject.garment.points for subject in scene.subjects]
         self._borders = np.cumsum([*map(len, rests), len(scene.body.points)])
-        self._extent = room * (float(np.ptp(np.vstack(rests), axis=0).max()) * 1.15 + 0.2 * scene.size)
+        outfits = [np.vstack(rests)] if np.ptp(scene.body.points[:, 0]) < 1.3 * scene.body.height else rests
+        worn = room * (max(np.ptp(points, axis=0).max() for points in outfits) * 1.15 + 0.2 * scene.size)
+        self._extent = float(max(worn, min((spread * SPREAD_ROOM).max(), WIDEST * scene.size)))
+        homes = scene.body.points[np.concatenate([subject.homes for subject in scene.subjects])]
+        self._turn = FROM_BEHIND if np.mean(np.vstack(rests)[:, 2] < homes[:, 2]) > 0.85 else FROM_THE_FRONT
         self._layers = []
         for subject in scene.subjects:
             colours = np.tile(CLOTHS[subject.at % len(CLOTHS)], (len(subject.areas), 1))
@@ -110,12 +123,11 @@ class _Studio:
         return picture if fine == 1 else picture.resize(size, Image.Resampling.BILINEAR)
 
     def _camera(self, meshes: Sequence[np.ndarray], turn: float, close: bool) -> Camera:
-        """From the front left of the body as it first stands; a close view is from outside the bad place."""
+        """From the left of the body as it first stands; a close view is from outside the bad place."""
         body, rest, spot = meshes[-1][::16], self._scene.body.points[::16], self._spot
         if self._facing is None:
-            self._facing = heading(body.T @ (rest - rest.mean(axis=0))) @ from_vector(0.5 * UP)
-        homes = np.vstack([meshes[-1][subject.homes[::16]] for subject in self._scene.subjects])
-        whole = Camera((homes.min(0) + homes.max(0)) / 2, (self._facing @ from_vector(turn * UP)).T, self._extent)
+            self._facing = heading(body.T @ (rest - rest.mean(axis=0))) @ from_vector(self._turn * UP)
+        whole = Camera(middle_of(self._scene, meshes[-1]), (self._facing @ from_vector(turn * UP)).T, self._extent)
         if not (close and spot):
             return whole
         place = np.median(meshes[spot.garment][spot.vertices], axis=0)

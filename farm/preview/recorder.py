@@ -12,7 +12,7 @@ from farm.checks.check import Check, Trouble
 from farm.checks.give import give_of
 from farm.checks.scene import Frame, Scene
 from farm.preview import ABOUT, FILM, MESHES
-from farm.preview.pictures import Spot, make_pictures, make_tile
+from farm.preview.pictures import Spot, make_pictures, make_tile, middle_of
 from farm.preview.props import PropReel
 from farm.preview.reel import CHUNK, CROSSED, STEP, SUNK, Mesh, Reel, write_meshes
 from farm.store import FORMAT
@@ -25,7 +25,7 @@ class Recorder:
         folder.mkdir()
         self._props, self._with_tile = PropReel(), with_tile
         self._scene, self._folder, self._reel = scene, folder, Reel(folder, STEP * scene.size)
-        self._first = scene.first_frame
+        self._first, self._spread = scene.first_frame, np.zeros(2)
 
     def watch(self, frame: Frame, exploded: bool) -> None:
         """The frame that explodes is kept too, even in the preroll: no cache has it, and it is the one to see."""
@@ -37,6 +37,9 @@ class Recorder:
             marks[subject.at][frame.sunk(subject)] = SUNK
             marks[subject.at][subject.garment.triangles[frame.crossed(subject)]] |= CROSSED
         self._reel.add(list(frame.cloth), frame.body, frame.animated, np.concatenate(marks))
+        if not exploded:
+            x, y, z = (np.vstack([points[::16] for points in frame.cloth]) - middle_of(self._scene, frame.body)).T
+            self._spread = np.maximum(self._spread, [np.hypot(x, z).max(), np.abs(y).max()])
         self._props.add(frame.cues.props, self._reel.origin)
 
     def close(self) -> None:
@@ -53,7 +56,7 @@ class Recorder:
             Spot(each.first - self._first, each.seen_on - self._first, each.subject.at, each.vertices)
             for each in troubles
         ]
-        make_pictures(self._folder, scene, reel, self._props, self._first, spots[0] if spots else None)
+        make_pictures(self._folder, scene, reel, self._props, self._first, spots[0] if spots else None, self._spread)
         if self._with_tile:
             make_tile(self._folder, scene, reel, self._props)
         meshes = [Mesh(each.garment.triangles, each.garment.points, each.file_vertices) for each in scene.subjects]

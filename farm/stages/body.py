@@ -90,9 +90,7 @@ class BodyMotion:
         size = float(np.ptp(self.members[0].body.points, axis=0).max())
         yield from map(Steadied, islice(poses, self.animation.preroll_frames))
         cuts = {frame - self.first_frame for frame in stage.cuts}
-        yield from across_cuts(
-            steadied(poses, size=size, fps=stage.fps, despike=stage.despike), cuts, stage.preroll.blend
-        )
+        yield from across_cuts(steadied(poses, size=size, fps=stage.fps, despike=stage.despike), cuts, stage.preroll)
 
     def _stored(self) -> Iterator[tuple[Steadied, bytes]]:
         with (self.store.folder(self.stage.kind, self.stage.key) / POINTS).open("rb") as file:

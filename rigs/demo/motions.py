@@ -125,10 +125,10 @@ def embrace() -> Choreography:
     time = _times(2.5)
     reach, close = ease(time, 0.1, 0.9), ease(time, 0.9, 1.7)
     sides = []
-    for sign, start, out, forward in ((1, 0.2, 62, 112), (-1, 0.7, 34, 52)):
+    for sign, start, out, forward in ((1, 0.2, 50, 84), (-1, 0.7, 36, 46)):
         step = ease(time, start, start + 0.6)
         ankle = _path(sign * 0.11, _ANKLE + 0.04 * np.sin(np.pi * step), 0.22 * step)
-        sides.append(Side(ankle, 0, 18 + (out - 18) * reach - 16 * close, forward * reach, 15 + 45 * close))
+        sides.append(Side(ankle, 0, 18 + (out - 18) * reach - 16 * close, forward * reach, 15 + 25 * close))
     hips = _path(0, _STANDING - 0.015 * reach, 0.22 * ease(time, 0.25, 1.4))
     return Choreography(hips, sides[0], sides[1], lean=4 * close)
 

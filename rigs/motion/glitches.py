@@ -13,6 +13,7 @@ import numpy as np
 
 from rigs.body import Pose
 from rigs.geometry.measures import length
+from rigs.motion.preroll import Preroll
 from rigs.motion.rotations import heading
 from solver.measures.jolts import LAG, jolts_of
 from solver.measures.trail import FRAMES, Steps
@@ -187,11 +188,12 @@ def bridge(start: Pose, end: Pose, frames: int) -> Iterator[Pose]:
     return (mixed(share * share * (3 - 2 * share)) for share in np.linspace(0, 1, frames + 2)[1:-1])
 
 
-def across_cuts(frames: Iterable[Steadied], cuts: Collection[int], blend: int) -> Iterator[Steadied]:
+def across_cuts(frames: Iterable[Steadied], cuts: Collection[int], preroll: Preroll) -> Iterator[Steadied]:
     """Hidden frames lead up to each frame, from 0, on which the animation is meant to cut to another pose."""
     last = None
     for number, frame in enumerate(frames):
         if last and number in cuts:
-            yield from (Steadied(pose, frame.placement, hidden=True) for pose in bridge(last.pose, frame.pose, blend))
+            poses = chain(bridge(last.pose, frame.pose, preroll.blend), [frame.pose] * preroll.settle)
+            yield from (Steadied(pose, frame.placement, hidden=True) for pose in poses)
             frame = frame._replace(glitches=())
         yield (last := frame)

@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import cKDTree
 
 from solver.body.survey import Survey
+from solver.collision.nearby import tree_of
 from solver.mesh import norms
 from solver.simd import as_vectors
 
@@ -35,7 +35,7 @@ def eased(before: Solved, now: Solved, after: Solved, frame: float, survey: Surv
         points = now.cleaned + shift
         for pose in (points, (before.cleaned + points) / 2, (points + after.cleaned) / 2):
             if survey.is_crossed(as_vectors(pose - pose[0], len(pose)), 0.0):
-                distance = cKDTree(pose[survey.crossings["front"]]).query(pose, distance_upper_bound=2 * REACH)[0]
+                distance = tree_of(pose[survey.crossings["front"]]).query(pose, distance_upper_bound=2 * REACH)[0]
                 shift *= np.clip(distance / REACH - 1, 0, 1)[:, None]
                 break
         else:

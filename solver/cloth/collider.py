@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.spatial import cKDTree
 
+from solver.collision.nearby import tree_of
 from solver.collision.stumps import leave_out
 from solver.collision.tree import Tree, empty_tree, spatial_order
 from solver.collision.triangle_tree import FACING_WEIGHT
@@ -107,7 +107,7 @@ def _padding(points: np.ndarray, normals: np.ndarray, triangles: np.ndarray, rea
     lengths = norms(chords) + 1e-9
     drops = (chords * normals[tails]).sum(axis=1) * np.minimum(reach / lengths, 1)
     padding = np.bincount(tails, drops, len(points)) / np.maximum(np.bincount(tails, minlength=len(points)), 1)
-    near, far = cKDTree(points).query_pairs(reach, output_type="ndarray").T
+    near, far = tree_of(points).query_pairs(reach, output_type="ndarray").T
     tip, foot = np.concatenate([near, far]), np.concatenate([far, near])
     alike = (normals[tip] * normals[foot]).sum(axis=1) > 0
     np.maximum.at(padding, foot[alike], ((points[tip] - points[foot]) * normals[tip]).sum(axis=1)[alike])

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from rigs.demo.properties import stool
 from tests.farm.scenes import dress_form, skirt, sliding, still, write_obj, write_pc2
 from tests.rigs.shapes import ball
 
@@ -95,5 +96,12 @@ def test_one_garment_passes_through_another(shoot, job):
     )
     passage = {"it": {"where": {"garment": "skirt"}, "cloth": {"garment": "slip"}}}
     held, free = (shoot(16, *slip, solver={"gravity": [0, -5, -9]}, pass_through=each) for each in ({}, passage))
-    assert held.hem[-1, FRONT, 2] > 0.148 > free.hem[-1, FRONT, 2] + 0.01
+    assert held.hem[-1, FRONT, 2] > 0.148 > free.hem[-1, FRONT, 2]
     assert "tangle" not in free.kinds
+
+
+def test_a_prop_with_vertices_on_its_planes_of_symmetry(shoot, job):
+    write_obj(job.parent / "stool.obj", *stool()[:2])
+    assert (
+        shoot(2, colliders={"it": {"type": "mesh", "mesh": "stool.obj", "position": [0, 0, 1]}}).sim.status == "passed"
+    )

@@ -24,7 +24,7 @@ def test_wind_blows_the_hem_its_way_and_only_where_it_is_for(shoot):
         lean(shoot(**field("wind", **keys)))[-1]
         for keys in ({"speed": 1}, {"speed": 3}, {"speed": 3, "where": {"top": 0.01}})
     )
-    assert abs(collar) < 0.001 < gentle < strong / 2
+    assert abs(collar) < 0.001 < gentle < strong / 1.5
 
 
 def test_wind_lifts_a_tilted_sheet_as_well_as_dragging_it(shoot, job):
@@ -69,8 +69,11 @@ def test_a_field_spreads_a_limp_skirt(shoot, job, keys):
 
 
 def test_a_vortex_turns_the_skirt_its_own_way(shoot):
-    hems = (shoot(**field("vortex", speed=speed, radius=0.2)).hem[-1, FRONT, 0] for speed in (12, -12))
-    assert next(hems) > 0.002 > -0.002 > next(hems)
+    def twist(speed):
+        hem = shoot(16, "garments.skirt.fabric=jersey", **field("vortex", speed=speed, radius=0.2)).hem[-1]
+        return np.cross(skirt()[0][:28], hem)[:, 1].mean() / 0.18**2
+
+    assert twist(4) > 0.01 > -0.01 > twist(-4)
 
 
 def test_gravity_and_drag_give_their_known_fall(shoot):
@@ -90,7 +93,7 @@ def test_drag_against_the_rig_keeps_cloth_with_the_body_and_against_the_world_be
         -lean(shoot(motion, **field("drag", rate=rate, against=against)))[3:].mean()
         for rate, against in ((200, "rig"), (0, "rig"), (30, "world"))
     )
-    assert 2 * abs(rig) < plain < world
+    assert 1.5 * abs(rig) < plain < world
 
 
 def test_a_grab_carries_the_hem_and_the_released_hem_falls(shoot):

@@ -46,10 +46,10 @@ def coat(job):
 def test_a_shot_follows_on_as_if_there_were_no_join(shoot, job, elsewhere):
     motion = sway(16, reach=0.08)
     whole = shoot(motion).cloth
-    write_pc2(job.parent / "next.pc2", motion[8:] + np.array([elsewhere, 0, 0]))
-    second = shoot(motion[:8], NEXT, id="next/form").cloth - [elsewhere, 0, 0]
-    afresh = shoot(motion[:8], NEXT, "shots.next.start=", id="next/form").cloth - [elsewhere, 0, 0]
-    assert np.abs(second - whole[8:]).mean() < np.abs(afresh - whole[8:]).mean() / 4
+    write_pc2(job.parent / "next.pc2", motion[5:] + np.array([elsewhere, 0, 0]))
+    second = shoot(motion[:5], NEXT, id="next/form").cloth - [elsewhere, 0, 0]
+    afresh = shoot(motion[:5], NEXT, "shots.next.start=", id="next/form").cloth - [elsewhere, 0, 0]
+    assert np.abs(second - whole[5:]).mean() < np.abs(afresh - whole[5:]).mean() / 4
 
 
 def test_a_shot_that_starts_in_another_pose_is_blended_to_it(shoot, job):
@@ -81,7 +81,7 @@ def test_a_sim_starts_from_a_saved_pose(shoot, job, fits):
 def test_cloth_is_carried_across_a_cut(shoot):
     motion = still(16)
     motion[8:] = turned(bent(motion[8:], 0.9), 1) + np.array([2, 0, 0])
-    shot = shoot(motion, cuts=9)
+    shot = shoot(motion, cuts=9, preroll={"blend": 10, "settle": 10})
     assert (shot.sim.status, len(shot.cloth), shot.sim.remarks) == ("passed", 16, [])
     assert np.abs(np.diff(shot.cloth[8:], axis=0)).max() < np.abs(np.diff(shoot(motion).cloth[8:], axis=0)).max() / 2
 
