@@ -48,9 +48,9 @@ def _measure(scene: Path) -> dict[str, float]:
     nanoseconds: Counter[str] = Counter()
 
     def timed(phase: str, function: Callable[..., Any]) -> Callable[..., Any]:
-        def call(*arguments: Any) -> Any:
+        def call(*arguments: Any, **options: Any) -> Any:
             started = time.process_time_ns()
-            result = function(*arguments)
+            result = function(*arguments, **options)
             nanoseconds[phase] += time.process_time_ns() - started
             return result
 

@@ -4,20 +4,22 @@ shots:
   sit_down:
     frames: 1-40
     colliders:
-      seat: {type: box, size: [0.46, 0.05, 0.36], position: [0, 0.425, -0.4], friction: 0.6}
-      back: {type: box, size: [0.46, 0.45, 0.04], position: [0, 0.72, -0.63], rotation: [-8, 0, 0]}
+      seat: {type: box, size: [0.46, 0.05, 0.36], position: [0, 0.45, -0.38], friction: 0.6}
+      back: {type: box, size: [0.46, 0.45, 0.04], position: [0, 0.72, -0.6], rotation: [-8, 0, 0]}
     cast:
       ana:
         animation: ${DEMO_ASSETS}/mocap/sit.bvh
   seated:
     frames: 1-12
     preroll: {blend: 30, settle: 15}
+    garments:
+      skirt: {fabric: wool}
     colliders:
       stool:
         type: mesh
         mesh: ${DEMO_ASSETS}/shots/stool.obj
-        position: [0, 0, -0.38]
-        ease_in: [0, -0.35, -0.1]
+        position: [0, 0.03, -0.34]
+        ease_in: [0, -0.3, 0.1]
     cast:
       ana:
         animation: ${DEMO_ASSETS}/mocap/sit.bvh

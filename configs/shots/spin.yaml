@@ -1,5 +1,7 @@
 # A spin as it is, and with most of its rotation tamed: a wedge of two.
 include: wardrobe.yaml
+characters:
+  ana: {wears: [cape]}
 shots:
   spin:
     frames: 1-56

@@ -29,4 +29,3 @@ characters:
   bo:
     body: ${DEMO_ASSETS}/bodies/heavy.glb
     wears: [shirt]
-repair: false

@@ -35,6 +35,7 @@ from solver.simd import (
     packed,
     prefetch,
     put,
+    unit,
     vecs,
     view,
     where,
@@ -53,7 +54,8 @@ HOLD = 5.0  # N/m, against moving in a step
 SLICK = 0.03  # m: a narrower channel loses its friction, since the squeeze there is the animation's mistake,
 RUBBING = 0.015  # where its sides slide this far past each other in a step
 MOST_GRIPPING = 0.25  # N: friction grows no further, as on skin, which rolls and shears under such a load
-BESIDE, MOST_BESIDE = 0.015, 0.2  # m and N: this near to the skin, a prop that the body has sunk into pushes gently
+SUNK = 0.003  # m inside a prop
+GENTLE = 0.05  # N: the most with which a prop presses cloth toward skin that is near
 
 
 class BodyContact:
@@ -90,13 +92,12 @@ class BodyContact:
     def share_room(self, planes: np.ndarray, end: np.ndarray, offset: float) -> None:
         self._over(_share_room, self._clusters, planes, end, offset, self.wedged)
 
-    def give_way(
-        self, planes: np.ndarray, skins: list[np.ndarray], end: np.ndarray, offset: float, friction: float | None
+    def open_prop(
+        self, planes: np.ndarray, skin_near: np.ndarray, end: np.ndarray, offset: float, friction: float | None
     ) -> None:
-        """Make a prop's planes ready, and let them yield to the body's."""
-        self._over(_open_prop, self._clusters, planes, offset, -1.0 if friction is None else float(friction))
-        for skin in skins:
-            self._over(_give_way, self._clusters, planes, skin, end)
+        """Make a prop's planes ready. `skin_near` is the nearest skin's normal, fading with its distance."""
+        own = -1.0 if friction is None else float(friction)
+        self._over(_open_prop, self._clusters, planes, skin_near, end, offset, own)
 
     def add_to(self, system: System, planes: np.ndarray, start: np.ndarray, end: np.ndarray) -> None:
         self._over(_assemble, self._clusters, planes, start, end, system)
@@ -144,28 +145,28 @@ def _share_room(
 
 
 @kernel
-def _open_prop(clusters: np.ndarray, planes: np.ndarray, offset: float, friction: float, span: Span) -> None:
+def _open_prop(
+    clusters: np.ndarray,
+    planes: np.ndarray,
+    skin_near: np.ndarray,
+    end: np.ndarray,
+    offset: float,
+    friction: float,
+    span: Span,
+) -> None:
+    """Animators sink bodies into chairs and floors. Cloth between the two is held up, and not crushed."""
     for index in range(2 * span[0], 2 * span[1]):
         cluster, plane = view(clusters, index >> 1), view(planes, index)
-        plane.clearance, plane.most, plane.hold = floats(offset), cluster.scale * MOST_FORCE, floats(0)
+        near = gather(skin_near, cluster.vertex)
+        # Cloth that has been pressed in comes out toward the skin again, though another face may now be the nearer.
+        astray = (plane.height < -SUNK) & (dot(near, plane.normal) > -0.7 * length(near)) & (length(near) > 0)
+        plane.normal = where(astray, -unit(near), plane.normal)
+        plane.level = where(astray, dot(plane.normal, gather(end, cluster.vertex)) + SUNK, plane.level)
+        firm = clamp(1 - minimum(length(near), 1.5 * length(near) - 3 * dot(near, plane.normal)), 0, 1)
+        firm = where(astray, 0, firm)
+        plane.most = cluster.scale * (firm * firm * firm * firm * MOST_FORCE + cluster.scale * GENTLE)
+        plane.clearance, plane.hold = floats(offset), floats(0)
         plane.friction = cluster.friction if friction < 0 else floats(friction)
-
-
-@kernel
-def _give_way(clusters: np.ndarray, planes: np.ndarray, skin_planes: np.ndarray, end: np.ndarray, span: Span) -> None:
-    """Animators sink bodies into chairs and floors. There the cloth stays on the skin, inside the prop, unseen."""
-    for index in range(2 * span[0], 2 * span[1]):
-        cluster, plane = view(clusters, index >> 1), view(planes, index)
-        if not bits(plane.triangle >= 0):
-            continue
-        point = gather(end, cluster.vertex)
-        for side in range(2):
-            skin = view(skin_planes, (index & ~1) + side)
-            room = dot(plane.normal + skin.normal, point) - plane.level - skin.level - skin.clearance
-            facing = (skin.triangle >= 0) & (dot(plane.normal, skin.normal) < -0.2)
-            plane.clearance = where(facing, minimum(plane.clearance, room), plane.clearance)
-            plane.most = where((skin.triangle >= 0) & (skin.height < BESIDE), cluster.scale * MOST_BESIDE, plane.most)
-        plane.friction = where(plane.clearance < 0, 0, plane.friction)
 
 
 @inline
@@ -228,7 +229,7 @@ def _project(clusters: np.ndarray, planes: np.ndarray, mobility: np.ndarray, end
         cluster, plane = view(clusters, index >> 1), view(planes, index)
         if bits(plane.triangle >= 0):
             depth = _depth(plane, gather(end, cluster.vertex)) - 0.003
-            missed = (depth > 0) & (plane.force < 0.1) & (cluster.scale > 0)
+            missed = (depth > 0) & (plane.force < 0.1) & (cluster.scale > 0) & (plane.most > 0.5 * cluster.scale)
             if bits(missed):
                 push = where(missed, minimum(depth, 0.003) * gather(mobility, cluster.vertex), 0)
                 add_to(end, cluster.vertex, plane.normal * push)

@@ -13,10 +13,13 @@ from solver.cloth.collider import Collider
 from solver.cloth.shapes import KINDS, Solid
 from solver.cloth.sheet import Sheet
 from solver.cloth.state import ClothState
+from solver.collision.nearby import tree_of
 from solver.cues import Cues, MeshProp, Obstacle, Pair, Passage, Prop, Samples, during
+from solver.kernel import zeros
 from solver.mesh import norms
 from solver.simd import as_vectors
 
+PINCH, OPEN = 0.03, 0.07  # m from cloth to skin
 FASTEST = 10.0  # m/s, beyond which a prop asks for no shorter steps
 
 
@@ -36,6 +39,7 @@ class Obstacles:
         self._colliders = {"": Collider(*body, ignored, self._reach)}
         self._skins: dict[str, Collider] = {}
         self._props: dict[str, _Moving] = {}
+        self._skin_near = zeros((len(sheet.rest), 4))
         self._solids: dict[str, Solid] = {}
         self._masks: dict[str, np.ndarray] = {}  # by row, for those that not all vertices feel
 
@@ -52,6 +56,8 @@ class Obstacles:
             for name, each in self._props.items()
             if each.cue.touches is not None
         }
+        if self._props:
+            self._skin_near = self._nearest_skin(state.motion.position)
         names = (*self._skins, *self._props)
         state.planes = {
             name: state.planes[name] if name in state.planes else self._contact.no_planes() for name in names
@@ -88,9 +94,14 @@ class Obstacles:
         for name in reversed(self._skins):  # the whole body has the last word on what is wedged
             contact.share_room(state.planes[name], end, offset)
         for name, each in self._props.items():
-            contact.give_way(
-                state.planes[name], [state.planes[skin] for skin in self._skins], end, offset, each.cue.friction
-            )
+            contact.open_prop(state.planes[name], self._skin_near, end, offset, each.cue.friction)
+
+    def _nearest_skin(self, points: np.ndarray) -> np.ndarray:
+        """Its normal, whole within `PINCH` and gone at `OPEN`."""
+        skin = self._colliders[""].first
+        distances, nearest = tree_of(skin.points[:, :3]).query(np.nan_to_num(points[:, :3]), distance_upper_bound=OPEN)
+        nearness = np.clip((OPEN - distances) / (OPEN - PINCH), 0, 1).astype(np.float32)
+        return skin.normals[nearest % len(skin.points)] * nearness[:, None]
 
     def _all(self) -> Iterator[tuple[str, Collider | None]]:
         yield from self._skins.items()
