@@ -20,7 +20,7 @@ ROUNDS = 3
 class PushOut(Fix):
     type: Literal["push_out"]
     offset: float = Field(default=0.003, ge=0, le=0.1)
-    body: Literal["animated", "cleaned"] = "animated"
+    body: Literal["cleaned", "animated"] = "cleaned"
 
     def target(self, sample: Sample, bench: "Bench") -> np.ndarray:
         body = sample.body(cleaned=self.body == "cleaned")

@@ -9,7 +9,7 @@ import numpy as np
 from solver.binding import SkinBinding
 from solver.cloth.integrator import at_rest
 from solver.cloth.obstacles import FASTEST, Obstacles
-from solver.cloth.pins import Grip, grip, limits_of
+from solver.cloth.pins import CARRYING, Grip, grip, limits_of
 from solver.cloth.quality import QUALITIES, steps_in
 from solver.cloth.sheet import join
 from solver.cloth.springs import SPRING
@@ -168,7 +168,7 @@ class Cloth:
         grips = [grip(sheet.pinned, limits, (state.pins, pins), state.origin)]
         for vertices, places, strengths in cues.holds:
             rows = sheet.row_of[vertices]
-            grips.append(grip(rows, limits_of(sheet, mass, rows, strengths), cues.felt(places), state.origin))
+            grips.append(grip(rows, limits_of(sheet, mass, rows, strengths, CARRYING), cues.felt(places), state.origin))
         return grips
 
     def _iron_knots(self) -> None:

@@ -17,6 +17,7 @@ from solver.simd import add_to, as_vectors, length, vec, vec_at
 STIFFNESS = 5e4  # N/m
 HOLD, WEDGED_HOLD = 400.0, 30.0  # N for each metre of the vertex's width,
 WEIGHTS = 10.0  # plus its share of this many times its garment's weight
+CARRYING = 100.0  # in place of `HOLD`, so that a hand cannot carry cloth into the skin
 HALF_STRENGTH = 60.0  # radians a second at which a vertex on its own would swing on a spring of strength 0.5
 
 
@@ -36,11 +37,13 @@ class Grip(NamedTuple):
         _assemble(self.rows, self.limits, self.places[1], positions, wedged, system)
 
 
-def limits_of(sheet: Sheet, mass: np.ndarray, rows: np.ndarray, strengths: np.ndarray | None = None) -> np.ndarray:
+def limits_of(
+    sheet: Sheet, mass: np.ndarray, rows: np.ndarray, strengths: np.ndarray | None = None, hold: float = HOLD
+) -> np.ndarray:
     share = np.zeros(len(mass))
     for own in sheet.rows:
         share[own] = 9.81 * mass[own].sum() / max(np.isin(own, rows).sum(), 1)
-    forces = np.outer(np.sqrt(sheet.area[rows]), [HOLD, WEDGED_HOLD]) + WEIGHTS * share[rows, None]
+    forces = np.outer(np.sqrt(sheet.area[rows]), [hold, WEDGED_HOLD]) + WEIGHTS * share[rows, None]
     odds = np.inf if strengths is None else strengths / np.maximum(1 - strengths, 1e-9)
     return np.column_stack([forces, np.minimum(mass[rows] * (HALF_STRENGTH * odds) ** 2, STIFFNESS)]).astype(np.float32)
 
