@@ -51,7 +51,7 @@ def coat(mannequin: Mannequin) -> Garment:
     return *surface(field, (0, 0.66, -0.32), (0.62, 1.54, 0.32), lambda _: 0.02, hem), None
 
 
-def sheet(_: Mannequin) -> Garment:
+def sheet(mannequin: Mannequin) -> Garment:
     """Level, just over the head, and mostly behind it."""
     across, along, triangles = _grid(46, 62)
     points = np.stack([1.1 * (across - 0.5), np.full_like(along, 1.76), 1.5 * along - 1.15], axis=-1)
@@ -71,7 +71,7 @@ def stool() -> Garment:
 
 def _grid(columns: int, rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Shares across and along it, and triangles whose diagonals alternate, so that it folds alike both ways."""
-    along, across = np.mgrid[0 : 1 : rows * 1j, 0 : 1 : columns * 1j]  # type: ignore[misc]
+    along, across = np.mgrid[0 : 1 : rows * 1j, 0 : 1 : columns * 1j]
     row, column = np.mgrid[: rows - 1, : columns - 1].reshape(2, -1)
     quads = (row * columns + column)[:, None] + [0, 1, columns + 1, columns]
     quads = np.where(((row + column) % 2 == 0)[:, None], quads, np.roll(quads, 1, axis=1))
