@@ -74,7 +74,7 @@ class _Trial:
         self._stage, started = stage, time.process_time()
         with tempfile.TemporaryDirectory() as folder:
             self._motion = BodyMotion(stage.body, store := Store(Path(folder)), first_frame=stage.first_frame)
-            self._outfit = dress(stage.garments, self._motion.members, stage.files)
+            self._outfit = dress(stage.garments, self._motion, stage.files, lambda _: None)
             cloth = ClothMotion(stage.cloth, self._motion, self._outfit, Checkpoints(stage, store))
             frames = [frame[:3] for frame in cloth.frames(lambda _: None)]
         simulated_by = time.process_time()

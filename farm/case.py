@@ -90,6 +90,7 @@ class Case:
             garments=[garment.name for garment in stage.garments],
             caches={garment: located(files) for garment, files in record["caches"].items()},
             body=located(record["body"]),
+            root=record["root"],
             spaces=record["spaces"],
             key=stage.key,
             host=record["host"],

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from farm.case import Case
 from farm.folder.history import GOOD, Standing, differences, inputs_differ
 from farm.plan import Sim
-from farm.stages.keyed import SimStage
+from farm.stages.keyed import GarmentInput, SimStage
 
 
 class Forecast(NamedTuple):
@@ -94,4 +94,10 @@ def _work(stage: SimStage) -> float:
     # A frame of a point cache is about a sixth of its OBJ's size; a second of mocap is about 90 kB.
     frames = body.animation.size * (6 / max(body.actors[0].mesh.file.size, 1) if is_cache else body.fps / 90e3)
     frames = body.frames or min(frames, body.max_frames or frames)
-    return 1 + (frames + body.preroll.frames) * sum(worn.mesh.file.size for worn in stage.garments)
+    return 1 + (frames + body.preroll.frames) * sum(map(_bulk, stage.garments))
+
+
+def _bulk(garment: GarmentInput) -> int:
+    """The size of its file, or of an ordinary one if it is sewn or remeshed."""
+    first = garment.tailoring.steps[0]
+    return first.mesh.file.size if first.mesh and not first.tessellate else 400_000

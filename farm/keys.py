@@ -105,5 +105,5 @@ def _plain(value: Any) -> Any:
     if isinstance(value, InputFile):
         return value.digest
     if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value) if field.compare}
     return value.model_dump()

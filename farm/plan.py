@@ -4,20 +4,17 @@ import os
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from farm.controls.hands import HANDS
-from farm.digests import Digests
 from farm.errors import FarmError
-from farm.job.direction import Changes, Direction, merged
+from farm.inputs import Inputs
+from farm.job.direction import Changes, Direction
 from farm.job.keyframes import key_frames
+from farm.job.output import OutputSection
 from farm.job.paths import file_and_take
 from farm.job.reader import JobFile
-from farm.job.schema import MeshSection
-from farm.job.section import FileName, parts_in
-from farm.keys import InputFile
-from farm.stages.keyed import Actor, BodyStage, GarmentInput, MeshInput, SimStage, Start
+from farm.stages.keyed import Actor, BodyStage, SimStage, Start
 from farm.studio import studio_checks
 from farm.takes import Part, Take, takes_of, with_those_before
 
@@ -44,8 +41,10 @@ class Sim:
     @property
     def may_be_repaired(self) -> bool:
         """A wedge is there to show what its own values do."""
-        wanted = self.place[0] == "shots" and not self.wedge if self.direction.repair is None else self.direction.repair
-        return wanted and self.stage is not None and not self.stage.only_checks
+        wanted = (
+            self.place[0] != "stability" and not self.wedge if self.direction.repair is None else self.direction.repair
+        )
+        return wanted and self.direction.simulate and self.stage is not None and not self.stage.only_checks
 
     def stage_with(self, changes: Changes) -> SimStage:
         """The stage that this sim would have, were these settings written in its place."""
@@ -78,7 +77,7 @@ def plan_job(source: JobFile, only: Sequence[str] = (), shard: Shard | None = No
                 sims[id_] = replace(sim, stage=None, problem=sim.problem or cannot_follow(take.follows))
         return list(sims.values())
     finally:
-        planner.digests.save()
+        planner.inputs.digests.save()
 
 
 def cannot_follow(id_: str) -> str:
@@ -109,6 +108,13 @@ def _directed(direction: Direction) -> tuple[dict[str, Any], dict[str, Any]]:
     return body, {"settings": solver.for_cloth(), "ignore": tuple(sorted(ignore)), "threads": solver.threads}
 
 
+def _for_a_crowd(output: OutputSection) -> OutputSection:
+    """Its stage needs every mesh in USD, and in one space."""
+    return output.model_copy(
+        update={"caches": tuple(sorted({*output.caches, "usd"})), "body": True, "units": "m", "up": "y"}
+    )
+
+
 class _Outfit(NamedTuple):
     """All that a cast's sims share, whatever the clip."""
 
@@ -122,14 +128,15 @@ class _Planner:
     """Turns takes into stages, reading each file once."""
 
     def __init__(self) -> None:
-        self.digests = Digests()
-        self.files: dict[Path, InputFile] = {}
+        self.inputs = Inputs()
         self.outfits: dict[tuple[object, ...], _Outfit] = {}
 
     def sim(self, take: Take) -> Sim:
         about: dict[str, Any] = {"follows": take.follows, "wedge": take.wedge}
         try:
-            if (shared := (take.parts[0].character, id(take.source), *map(id, take.sections))) not in self.outfits:
+            if (
+                shared := (take.parts[0].character, take.parts[0].extras, id(take.source), *map(id, take.sections))
+            ) not in self.outfits:
                 self.outfits[shared] = self.outfit(take)
             outfit = self.outfits[shared]
             actors = tuple(self.actor(take, *each) for each in zip(take.parts, outfit.actors, strict=True))
@@ -144,22 +151,24 @@ class _Planner:
             playback = replace(playback, take=named_take)
         if "first" in take.frames.model_fields_set and path.suffix.lower() not in _UNNUMBERED:
             playback = replace(playback, shot=(take.frames.first, take.frames.last or take.frames.first))
-        return Actor(**own | {"playback": playback}, animation=self.file(path))
+        return Actor(**own | {"playback": playback}, animation=self.inputs.file(path))
 
     def outfit(self, take: Take) -> _Outfit:
         source, job, is_shared = take.source, take.source.job, len(take.parts) > 1
         direction = job.changed(*(section.changes() for section in take.sections))
         actors, garments = [], []
-        for at, (name, _, role) in enumerate(take.parts):
-            character, own = (
-                job.characters[name],
+        for at, (name, _, role, extras) in enumerate(take.parts):
+            own, mesh = (
                 direction.changed(role.changes()) if role and is_shared else direction,
+                self.inputs.body(source, name),
             )
-            path = source.file(character.body, ("characters", name, "body"))
-            mesh = self.mesh(character, path, joints=tuple(character.joints.items()))
             actors.append({"name": name * is_shared, "mesh": mesh, "playback": own.playback(), "place": own.place})
-            worn = (each for each in character.wears if not (role and role.check) or each in role.check)
-            garments += [self.garment(each, take, at, direction) for each in worn]
+            worn = (
+                each
+                for each in dict.fromkeys([*job.characters[name].wears, *extras])
+                if not (role and role.check) or each in role.check
+            )
+            garments += [self.inputs.garment(each, take, at, direction) for each in worn]
         (body, sim), start = _directed(direction), self.start(take)
         is_numbered = direction.cuts or key_frames([actor["place"] for actor in actors])
         body |= {
@@ -167,6 +176,7 @@ class _Planner:
             "leads_in": not (take.follows or start.is_on_first_frame),
             "frames": take.frames.count,
             "max_frames": take.max_frames,
+            "loop": direction.loop,
             "cuts": direction.cuts,
             "numbered_from": take.frames.first if is_numbered else None,
         }
@@ -174,13 +184,13 @@ class _Planner:
         sim |= {
             "garments": tuple(garments),
             "controls": (controls := direction.controls()),
-            "files": self.files_named(source, controls, take.place),
+            "files": self.inputs.named_in(source, controls, take.place),
             "start": start,
             "fixes": fixes,
-            "fix_files": self.files_named(source, fixes, take.place),
+            "fix_files": self.inputs.named_in(source, fixes, take.place),
             "first_frame": take.frames.first,
             "studio_checks": studio_checks(),
-            "output": job.output,
+            "output": _for_a_crowd(job.output) if take.place[0] == "crowds" else job.output,
             "keeps_passing": take.keeps_passing,
             "keeps_cloth": take.place[0] == "shots" or bool(fixes),
             "is_wedged": bool(take.wedge),
@@ -191,47 +201,7 @@ class _Planner:
     def start(self, take: Take) -> Start:
         if not (take.start and take.start.pose):
             return _FROM_REST
-        files = self.files_named(take.source, take.start, take.place)
+        files = self.inputs.named_in(take.source, take.start, take.place)
         return Start(
             None, {name: files[file] for name, file in take.start.pose.items()}, take.start.fits == "first_frame"
         )
-
-    def garment(self, name: str, take: Take, wearer: int, direction: Direction) -> GarmentInput:
-        source, (who, _, role), is_shared = take.source, take.parts[wearer], len(take.parts) > 1
-        garment = source.job.garments[name]
-        fabric, constraints, checks = garment.fabric, garment.constraints, [source.job.checks, garment.checks]
-        for section in (*take.sections, *([role] if role and is_shared else ())):
-            checks.append(section.checks)
-            if own := section.garments.get(name):
-                fabric = fabric.changed(own.fabric)
-                constraints = own.constraints if "constraints" in own.model_fields_set else constraints
-                checks.append(own.checks)
-        theirs, finished = (
-            self.file(source.file(caches[name], take.place)) if name in caches else None
-            for caches in ((role.check, role.finished) if role else ({}, {}))
-        )
-        path, label = source.file(garment.mesh, ("garments", name, "mesh")), f"{who}." * is_shared + name
-        layer = next((at for at, names in enumerate(direction.layers) if name in names or label in names), 0)
-        return GarmentInput(
-            name=label,
-            mesh=self.mesh(garment, path, weld=garment.weld, carry_trim=garment.trim == "carry"),
-            fabric=fabric.resolved(),
-            constraints=constraints,
-            limits=merged(*(each.limits() for each in checks)),
-            theirs=theirs,
-            files=self.files_named(source, constraints, ("garments", name, "constraints")),
-            wearer=wearer,
-            layer=-1 if finished else layer,
-            finished=finished,
-        )
-
-    def mesh(self, section: MeshSection, path: Path, **options: Any) -> MeshInput:
-        return MeshInput(self.file(path), section.units, section.up, (("parts", section.parts), *options.items()))
-
-    def files_named(self, source: JobFile, sections: Any, place: tuple[str, ...]) -> dict[str, InputFile]:
-        return {str(name): self.file(source.file(name, place)) for name in parts_in(sections, FileName)}
-
-    def file(self, path: Path) -> InputFile:
-        if path not in self.files:
-            self.files[path] = InputFile.read(path, self.digests)
-        return self.files[path]

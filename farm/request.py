@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from farm.case import Case, cases_of
+from farm.crowds.stage import with_crowd_stages
 from farm.errors import FarmError
 from farm.folder.history import History
 from farm.folder.last_job import note_job
@@ -30,6 +31,7 @@ class Request:
     shard: Shard | None = None
     is_part: bool = False  # of a run that `drapefarm report` will gather, so it keeps no report of its own
     afresh: bool = False
+    is_noted: bool = True  # as the job that the folder was last run with
     waived: Mapping[str, str] = field(default_factory=dict)  # sims that are meant to fail, with the reason
     variables: Mapping[str, str] = field(default_factory=lambda: os.environ)
 
@@ -43,7 +45,7 @@ def fulfil(request: Request, executor: Executor | None, show: Callable[[Report],
     if request.afresh:
         _discard(cases_of(sims, store), request.only, store)
     history = History(store)
-    if not request.afresh:
+    if not request.afresh and request.is_noted:
         note_job(store, source.path, request.overrides)
     run = Run(source, sims, store, history, request.waived)
     if executor:
@@ -52,7 +54,8 @@ def fulfil(request: Request, executor: Executor | None, show: Callable[[Report],
         run.gather()
     report = run.report(request.only) if executor else _with_new_work(run.report(request.only), history)
     if not request.is_part and not run.interrupted.is_set():
-        report = replace(report, sims=with_mosaics(store, handed_over(source, store, report.sims, history)))
+        staged = with_crowd_stages(source, store, handed_over(source, store, report.sims, history), history)
+        report = replace(report, sims=with_mosaics(store, staged))
     try:
         if not request.is_part:
             files.save(report, store)

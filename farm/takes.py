@@ -8,11 +8,14 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from farm.crowds.agents import agents_of, clips_of
+from farm.crowds.outfits import Outfit, outfits_of
 from farm.errors import JobError
 from farm.job.frames import FrameRange
+from farm.job.garments import Particular
 from farm.job.paths import clip_names
 from farm.job.reader import JobFile
-from farm.job.schema import Particular, Role, StartSection
+from farm.job.schema import Role, StartSection
 from farm.job.section import suggest
 from farm.job.wedge import as_text, label_of, variants_of
 
@@ -25,6 +28,7 @@ class Part(NamedTuple):
     character: str
     animation: Path
     role: Role | None = None
+    extras: tuple[str, ...] = ()  # garments from a wardrobe, over its own
 
 
 @dataclass(frozen=True)
@@ -79,6 +83,8 @@ def _takes(source: JobFile) -> Iterator[Take]:
     for values in variants_of(source.job.wedge):
         varied = source.varied(values, None) if values else source
         yield from _wedged(_stability_takes(varied), values, -1)
+        for name in varied.job.crowds:
+            yield from _wedged(_crowd_takes(varied, name), values, 0)
         for name, shot in varied.job.shots.items():
             for own in variants_of(shot.wedge):
                 yield from _wedged(_shot_takes(varied.varied(own, name) if own else varied, name), values | own, 0)
@@ -116,9 +122,16 @@ def _stability_takes(source: JobFile) -> Iterator[Take]:
     found = (source.files(pattern, ("stability", "clips", at)) for at, pattern in enumerate(stability.clips))
     clips = list({os.path.normpath(clip): clip for matches in found for clip in matches}.values())
     names = clip_names([Path(os.path.normpath(clip)) for clip in clips])
+    bodies, wardrobe = source.job.stability_characters(), stability.outfits
+    outfits = [*map(Outfit, bodies)]
+    if wardrobe:
+        outfits = outfits_of(bodies, wardrobe.bottoms, wardrobe.tops, pairs=wardrobe.cover == "pairs")
     ids = {
-        "/".join((character, *name)): (("stability", character, *name), clip)
-        for character in stability.characters or source.job.characters
+        "/".join((outfit.name, *name)): (
+            ("stability", outfit.name, *name),
+            Part(outfit.body, clip, None, outfit.extras),
+        )
+        for outfit in outfits
         for clip, name in zip(clips, names, strict=True)
     }
     own: dict[str, tuple[Particular, ...]] = {}
@@ -126,17 +139,27 @@ def _stability_takes(source: JobFile) -> Iterator[Take]:
         if not (matched := _matching(pattern, ids)):
             raise source.document.error(("stability", "sims", pattern), f"matches no sim; {suggest(pattern, ids)}")
         own |= {id_: (*own.get(id_, ()), section) for id_ in matched}
-    for id_, (steps, clip) in ids.items():
+    for id_, (steps, part) in ids.items():
         place, sections = ("stability", "sims", id_), (stability, *own.get(id_, ()))
         yield Take(
             source,
             steps,
             place,
-            (Part(steps[1], clip),),
+            (part,),
             sections,
             max_frames=stability.max_frames,
             keeps_passing=stability.keep == "all",
         )
+
+
+def _crowd_takes(source: JobFile, name: str) -> Iterator[Take]:
+    """One for each set of equal agents."""
+    crowd, clips, rigged = source.job.crowds[name], clips_of(source, name), Particular(simulate=False)
+    played = {clip: Particular.model_construct(clip=entry.clip) for clip, (_, entry) in clips.items()}
+    for steps, agent in {agent.sim(name): agent for agent in agents_of(source, name)}.items():
+        part = Part(agent.outfit.body, clips[agent.clip][0], None, agent.outfit.extras)
+        sections = crowd, played[agent.clip], *[rigged] * (not agent.is_near)
+        yield Take(source, steps, ("crowds", name), (part,), sections)
 
 
 def _shot_takes(source: JobFile, name: str) -> Iterator[Take]:

@@ -1,10 +1,10 @@
 """A body's animation, preroll included, as a stream of poses."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -55,6 +55,23 @@ class Animation:
     def joint_that_jumps(self, frame: int, *, root: bool = False) -> str | None:
         """The clip's name for its root, or for the joint that moves least evenly on a frame, from 0."""
         return self._motion.joint_that_jumps(frame, root)
+
+
+class Derived(NamedTuple):
+    """Moves that are made from other animations'."""
+
+    poses: Callable[[], Iterator[Pose]]
+    preroll_frames: int
+    original: Animation | None = None  # if it has that one's frames and joints
+
+    def lead_in(self) -> Iterator[Pose]:
+        return islice(self.poses(), self.preroll_frames)
+
+    def play(self, frames: int) -> Iterator[Pose]:
+        return islice(self.poses(), self.preroll_frames, self.preroll_frames + frames)
+
+    def joint_that_jumps(self, frame: int, root: bool) -> str | None:
+        return self.original.joint_that_jumps(frame, root=root) if self.original else None
 
 
 def load_animation(

@@ -10,7 +10,8 @@ import numpy as np
 from rigs.collision.build import CollisionMesh, build_collision_mesh
 from rigs.collision.region_names import REGIONS
 from rigs.collision.regions import finger_vertices, regions_from_shape, regions_from_skin
-from rigs.errors import InputError
+from rigs.collision.tailored import Collision, refined
+from rigs.errors import InputError, listing
 from rigs.geometry.topology import pieces
 from rigs.geometry.weld import Welded, weld
 from rigs.mesh import SourceMesh
@@ -22,6 +23,7 @@ from rigs.playback import JointMap
 from rigs.space import body_space
 
 _CARRIERS = 6
+_AS_IT_COMES = Collision()
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +95,7 @@ def load_body(
     up: str | None = None,
     parts: Sequence[str] = (),
     joints: JointMap = (),
+    collision: Collision = _AS_IT_COMES,
 ) -> Body:
     """Read a body and make its collision body. Where `units` or `up` is not given or stated, it is guessed."""
     source = read_mesh(path := Path(path), "a body", parts)
@@ -114,23 +117,34 @@ def load_body(
     else:
         regions = regions_from_shape(points, welded.triangles)
     fingers = finger_vertices(skin, humanoid) if skin and humanoid else None
-    collision = build_collision_mesh(points, welded.triangles, regions, fingers)
-    if not len(collision.triangles):
+    names, usual = (*REGIONS, *(tag.name for tag in collision.tags)), regions.copy()
+    for number, tag in enumerate(collision.tags, len(REGIONS)):
+        regions[tag.mask(source)[welded.vertices]] = number
+    labels = np.array(names)[regions]
+    if absent := [name for name in (*collision.cull, *collision.fuse, *collision.subdivide) if name not in labels]:
+        raise InputError.at(
+            path, f"it has no region {absent[0]}", f"In `collision`, choose from {listing(np.unique(labels))}"
+        )
+    culled, fused = ([labels == name for name in each] for each in (collision.cull, collision.fuse))
+    mesh = build_collision_mesh(points, welded.triangles, usual, fingers, culled, fused)
+    if collision.subdivide:
+        mesh = refined(mesh, np.isin(labels[mesh.origins], collision.subdivide))
+    if not len(mesh.triangles):
         raise InputError.at(path, "its faces do not join into a surface", "Export the character's skin alone")
 
-    if (count := len(np.unique(pieces(collision.triangles)))) > 1:
+    if (count := len(np.unique(pieces(mesh.triangles)))) > 1:
         remarks.append(f"{path}: the body is in {count} separate pieces, and cloth collides with all of them")
 
-    present, regions = np.unique(regions[collision.origins], return_inverse=True)
+    present, regions = np.unique(regions[mesh.origins], return_inverse=True)
     return Body(
-        points=collision.points,
-        triangles=collision.triangles,
+        points=mesh.points,
+        triangles=mesh.triangles,
         regions=regions,
-        region_names=tuple(REGIONS[region] for region in present),
-        skin=skin and skin.select(collision.origins),
+        region_names=tuple(names[region] for region in present),
+        skin=skin and skin.select(mesh.origins),
         source=source,
         warnings=(*source.warnings, *remarks),
         _welded=welded,
-        _collision=collision,
+        _collision=mesh,
         humanoid=humanoid,
     )

@@ -7,9 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rigs.animation import Animation
+from rigs.animation import Animation, Derived
 from rigs.body import Body, Pose
-from rigs.collision.region_names import REGIONS
 from rigs.motion.rotations import UP, from_vector, moved
 
 _ELBOW_ROOM = 0.6  # m between rest poses, so that no garment is nearer to another's skin than to its own
@@ -38,14 +37,15 @@ def joined_bodies(bodies: Sequence[Body], names: Sequence[str]) -> tuple[Body, l
         edge += np.ptp(body.points[:, 0]) + _ELBOW_ROOM
     if len(bodies) == 1:
         return bodies[0], members
-    regions = [np.array([REGIONS.index(name) for name in body.region_names])[body.regions] for body in bodies]
-    present, numbers = np.unique(np.concatenate(regions), return_inverse=True)
+    present, numbers = np.unique(
+        np.concatenate([np.array(each.region_names)[each.regions] for each in bodies]), return_inverse=True
+    )
     return replace(
         bodies[0],
         points=np.vstack([each.body.points + each.offset for each in members]),
         triangles=np.vstack([each.body.triangles + each.rows.start for each in members]),
         regions=numbers,
-        region_names=tuple(REGIONS[region] for region in present),
+        region_names=tuple(present.tolist()),
         skin=None,
         humanoid=None,
         warnings=tuple(dict.fromkeys(line for body in bodies for line in body.warnings)),
@@ -69,9 +69,7 @@ def joined_animations(animations: Sequence[Animation]) -> Animation:
         first.preroll_frames,
         joined([each.start for each in animations]),
         tuple(line for each in animations for line in each.warnings),
-        _Derived(
-            lambda: map(joined, zip(*(each.poses() for each in animations), strict=False)), first, is_its_own=False
-        ),
+        Derived(lambda: map(joined, zip(*(each.poses() for each in animations), strict=False)), first.preroll_frames),
     )
 
 
@@ -90,19 +88,4 @@ def placed(animation: Animation, place: Callable[[int], tuple[Sequence[float], f
         return (on(*each) for each in enumerate(animation.poses(), -animation.preroll_frames))
 
     changes = {"start": on(-1 - animation.preroll_frames, animation.start), "origin": animation.origin + start}
-    return replace(animation, _motion=_Derived(poses, animation), _anchor=None, **changes)
-
-
-class _Derived(NamedTuple):
-    poses: Callable[[], Iterator[Pose]]
-    original: Animation
-    is_its_own: bool = True
-
-    def lead_in(self) -> Iterator[Pose]:
-        return islice(self.poses(), self.original.preroll_frames)
-
-    def play(self, frames: int) -> Iterator[Pose]:
-        return islice(self.poses(), self.original.preroll_frames, self.original.preroll_frames + frames)
-
-    def joint_that_jumps(self, frame: int, root: bool) -> str | None:
-        return self.original.joint_that_jumps(frame, root=root) if self.is_its_own else None
+    return replace(animation, _motion=Derived(poses, animation.preroll_frames, animation), _anchor=None, **changes)

@@ -1,7 +1,7 @@
 """A garment file as a mesh that can be simulated, and the way back to the file's own vertices."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -28,6 +28,8 @@ class GarmentMesh:
     sim_index: np.ndarray  # the sim vertex of each file vertex, or -1 for one that is not simulated
     warnings: tuple[str, ...]
     _trim: np.ndarray | None = None
+    corners: np.ndarray = field(default_factory=lambda: np.empty((0, 3), int))  # the file's, behind each triangle's
+    flat: np.ndarray | None = None  # (m, 3, 2): its rest shape, if that is flat panels
 
     def to_source(self, sim_points: np.ndarray) -> np.ndarray:
         """Points in the file's count and order. What is not simulated rides on the nearest cloth."""
@@ -53,18 +55,26 @@ def load_garment(
     parts: Sequence[str] = (),
     weld: float | None = None,
     carry_trim: bool = True,
+    move: Sequence[float] = (0, 0, 0),
 ) -> GarmentMesh:
     """Read a garment. Where `units` or `up` is not given or stated, it is guessed from how the garment fits `body`."""
     source = read_mesh(path := Path(path), "a garment", parts)
-    skin, usual = (body.points, body.source.space) if body else (None, Space())
+    skin, usual = (body.points - move, body.source.space) if body else (None, Space())
     space, guesses = garment_space(path, source.used_points, units, up, skin, usual, source.stated)
     source = source.in_space(space)
+    return mended(replace(source, points=source.points + move, warnings=(*source.warnings, *guesses)), weld, carry_trim)
+
+
+def mended(source: SourceMesh, weld: float | None, carry_trim: bool) -> GarmentMesh:
+    path = source.path
     mesh, trim, repairs = mend(source.points, source.counts, source.corners, weld, carry_trim)
     if not len(mesh.triangles):
         raise InputError.at(path, "none of its faces has three different corners", "Export it again")
-    warnings = [*source.warnings, *guesses, *[f"{path}: repaired for the sim; {'; '.join(repairs)}"] * bool(repairs)]
+    warnings = [*source.warnings, *[f"{path}: repaired for the sim; {'; '.join(repairs)}"] * bool(repairs)]
     if (pieces := len(np.unique(components(len(mesh.vertices), *half_edges(mesh.triangles))))) >= _MANY_PIECES:
         remedy = "if they are panels, sew them or raise `weld`; if they are garments, choose with `parts`"
         warnings.append(f"{path}: is {pieces} pieces that nothing joins; {remedy}")
     uvs = None if source.uvs is None else source.uvs[mesh.corners]
-    return GarmentMesh(source.points[mesh.vertices], mesh.triangles, uvs, source, mesh.numbers, tuple(warnings), trim)
+    return GarmentMesh(
+        source.points[mesh.vertices], mesh.triangles, uvs, source, mesh.numbers, tuple(warnings), trim, mesh.corners
+    )

@@ -6,7 +6,7 @@ Names load on first use, so that reading a job's settings does not import numba.
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from solver.cues import Cues, Fields, Hold, MeshProp, Passage, Prop
+from solver.cues import Cues, Fields, Hold, Links, MeshProp, Passage, Prop
 from solver.settings import BodySettings, ClothSettings, Fabric, Garment
 
 if TYPE_CHECKING:
@@ -26,6 +26,7 @@ __all__ = [
     "Fields",
     "Garment",
     "Hold",
+    "Links",
     "MeshProp",
     "Passage",
     "Prop",

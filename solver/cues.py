@@ -48,6 +48,19 @@ class Hold(NamedTuple):
     vertices: np.ndarray
     places: Samples
     strengths: np.ndarray  # from 0, through a soft spring, to 1 for a pin
+    normals: np.ndarray | None = None  # if it holds them only along these, and lets them slide
+    gives_way: bool = False  # to the skin
+
+
+class Links(NamedTuple):
+    """Vertices that are each kept within a range of distances from a point on other cloth."""
+
+    vertices: np.ndarray
+    corners: np.ndarray  # (links, 3)
+    weights: np.ndarray  # of those
+    least: np.ndarray
+    most: np.ndarray
+    strengths: np.ndarray
 
 
 class Fields(NamedTuple):
@@ -71,6 +84,8 @@ class Passage(NamedTuple):
 class Cues:
     props: Sequence[Prop | MeshProp] = ()
     holds: Sequence[Hold] = ()
+    links: Sequence[Links] = ()
+    scales: np.ndarray | None = None  # (vertices, 2): of the rest lengths, along weft and warp
     fields: Fields | None = None
     pins: np.ndarray | None = None  # the strength of every vertex's pin, where it has one
     through_body: Sequence[Passage] = ()

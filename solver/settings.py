@@ -8,7 +8,10 @@ import numpy as np
 
 @dataclass(frozen=True, kw_only=True)
 class Fabric:
-    """A fabric's measured values. They do not depend on the mesh or on the frame rate."""
+    """A fabric's measured values. They do not depend on the mesh or on the frame rate.
+
+    Each may also be an array, by vertex. One that is None, or NaN at a vertex, is as its comment says.
+    """
 
     density: float  # kg/m²
     warp: float  # N/m, stretch along V
@@ -18,6 +21,16 @@ class Fabric:
     friction: float  # Coulomb's coefficient, against skin and cloth
     damping: float = 0.001  # s: stress per rate of strain, as a share of the stiffness
     drag: float = 1.0  # the drag coefficient of the cloth moving face-on through air; 0 is a vacuum
+    shear_damping: float | None = None  # `damping`
+    bend_damping: float | None = None  # `damping`
+    sliding_friction: float | None = None  # against skin, once it slides; `friction`
+    cloth_friction: float | None = None  # `friction`
+    offset: float | None = None  # m from other garments; the settings' `thickness`
+    self_offset: float | None = None  # m from itself; likewise
+    shape_friction: float = 0.0  # times `bend` more, about the shape that it was last left in
+    keep_bends: float = 1.0  # the share of its rest shape's bends that it comes to rest at
+    rest_angle: float | None = None  # degrees of ridge at an edge, in place of that
+    order: float = 0.0  # where cloth crosses, the greater is put outside
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -29,6 +42,8 @@ class Garment:
     fabric: Fabric
     uvs: np.ndarray | None = None  # (triangles, 3, 2); without them the warp runs down the garment
     pinned: np.ndarray = field(default_factory=lambda: np.empty(0, int))  # vertices that ride on the skin
+    flat: np.ndarray | None = None  # (triangles, 3, 2) in m, weft and warp: a flat rest shape, in place of `points`
+    bent_as: np.ndarray | None = None  # points whose bends are its rest angles
 
 
 @dataclass(frozen=True, kw_only=True)

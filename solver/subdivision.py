@@ -30,10 +30,10 @@ def split_long_edges(points: np.ndarray, triangles: np.ndarray, longest: float) 
         tails, heads = edges.T
         points = np.vstack([points, (points[tails] + points[heads]) / 2])
         weights = sparse.vstack([weights, (weights[tails] + weights[heads]) / 2], format="csr")
-        triangles = _cut(triangles, middle.reshape(-1, 3))
+        triangles = cut_triangles(triangles, middle.reshape(-1, 3))
 
 
-def _cut(triangles: np.ndarray, middles: np.ndarray) -> np.ndarray:
+def cut_triangles(triangles: np.ndarray, middles: np.ndarray) -> np.ndarray:
     """`middles` has the new vertex on each side, or -1."""
     for _ in range(3):
         cut = middles[:, 0] >= 0

@@ -7,7 +7,7 @@ import numpy as np
 from solver.body.volume import BodyVolume
 from solver.cloth.cloth import Cloth
 from solver.collision.surface import Surface
-from solver.cues import Cues, Fields, Prop
+from solver.cues import Cues, Fields, Hold, Links, Prop
 from solver.kernel import spin_while, zeros
 from solver.measures.buzz import Buzz
 from solver.measures.creep import LEGS, creep_of
@@ -36,7 +36,11 @@ def compile_kernels() -> None:
         (cloth := Cloth([each], apart, triangles, fps=120, threads=threads)).advance(apart)
     still, nothing = np.zeros_like(apart), np.zeros(len(apart))
     floor = Prop(name="floor", shape="plane", poses=(np.eye(3, 4), np.eye(3, 4)))
-    cloth.advance(apart, Cues(props=[floor], fields=Fields(still, still, nothing, still, nothing)))
+    one, first = np.ones(1), np.zeros(1, int)
+    slide, link = Hold(first, [apart[:1]] * 2, one, apart[:1]), Links(first, triangles[-1:], apart[:1], one, one, one)
+    cloth.advance(
+        apart, Cues(holds=[slide], links=[link], props=[floor], fields=Fields(still, still, nothing, still, nothing))
+    )
     _measure(apart, triangles)
     image, depth = np.zeros((2, 2, 4), np.uint8), np.zeros((2, 2), np.float32)
     Layer(triangles, len(apart), np.zeros(3)).draw(apart, Camera(np.zeros(3), np.eye(3), 1.0), image, depth)

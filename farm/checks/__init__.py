@@ -37,7 +37,8 @@ class Inspection:
     def watch(self, frame: Frame) -> None:
         with np.errstate(all="ignore"):  # an explosion overflows
             for subject, explosion in zip(self._scene.subjects, self._explosions, strict=True):
-                subject.add(frame.cloth[subject.at], frame.body)
+                rows, scales = slice(*self._scene.first_vertices[subject.at : subject.at + 2]), frame.cues.scales
+                subject.add(frame.cloth[subject.at], frame.body, None if scales is None else scales[rows])
                 explosion.watch(frame)
         if frame.is_shown and not self.exploded:
             for check in self._checks:

@@ -15,6 +15,7 @@ from farm.job.keyframes import Curve
 from solver.cues import NO_CUES
 from solver.measures.trail import Trail
 from solver.mesh import area_vectors, norms, sides, unique_edges, vertex_areas
+from solver.weave import edge_spans, weave_of
 
 ADULT = 1.7  # m; lengths in limits are for a character of this size, and scale with it
 FILM = 24.0  # frames a second
@@ -43,14 +44,22 @@ class Subject:
         # An edge between two pins is as long as the skin makes it.
         self._free = ~np.isin(self.edges, self.garment.pinned).all(axis=1)
         self.edge_areas = _shares(self.areas[self.edges].sum(axis=1) * self._free)
-        rest_lengths = np.maximum(norms(points[self.edges[:, 0]] - points[self.edges[:, 1]]), SLIVER * size)
+        spans = points[self.edges[:, 0]] - points[self.edges[:, 1]] if self.garment.flat is None else self._spans
+        rest_lengths = np.maximum(norms(spans), SLIVER * size)
         self.trail = Trail(self.edges, rest_lengths, self.homes, rest_skin.n)
         self._per_length = self._free / self.trail.rest_lengths
 
-    def add(self, points: np.ndarray, body: np.ndarray) -> None:
+    def add(self, points: np.ndarray, body: np.ndarray, scales: np.ndarray | None = None) -> None:
+        """`scales` are those of its rest lengths, along weft and warp."""
         self.trail.add(points, body)
         (self.lengths,) = self.trail.lengths(1)
         self.stretch = self.lengths * self._per_length
+        if scales is not None:
+            self.stretch *= np.float32(norms(self._spans) / norms(self._spans * scales[self.edges].mean(axis=1)))
+
+    @cached_property
+    def _spans(self) -> np.ndarray:
+        return edge_spans(weave_of(self.garment), self.garment.triangles)
 
     def ends_over(self, values: np.ndarray, limit: float) -> np.ndarray:
         """The vertices of the edges whose value is over a limit, the worst first."""
@@ -123,8 +132,9 @@ class Frame:
     def is_stirred(self) -> bool:
         """Whether something besides the body moves the cloth."""
         ends = (prop.poses if isinstance(prop, solver.Prop) else prop.points for prop in self.cues.props)
-        moves = (np.abs(each[-1] - each[0]).max() > 1e-5 for each in ends)
-        return bool(self.cues.fields or self.cues.holds) or any(moves)
+        holds = (hold.places for hold in self.cues.holds if hold.normals is None)
+        moves = (np.abs(each[-1] - each[0]).max(initial=0) > 1e-4 for each in (*ends, *holds))
+        return bool(self.cues.fields) or any(moves)
 
     def crossed(self, subject: Subject) -> np.ndarray:
         """The garment's triangles that pass through any cloth."""

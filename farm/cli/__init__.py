@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from farm.cli import files, folder, hosts, pages, running
+from farm.cli import files, folder, hosts, pages, running, tailoring
 from farm.errors import FarmError, JobError
 from farm.threads import one_thread
 from rigs.errors import InputError
@@ -24,7 +24,7 @@ app = typer.Typer(
 for command in (
     *(running.demo, running.run, running.sim, running.plan, running.nightly),
     *(folder.status, folder.report, folder.rerun, folder.waive, folder.prune),
-    *(files.inspect, files.init, files.schema),
+    *(files.inspect, files.init, files.schema, tailoring.drape),
     *(pages.dashboard, pages.export),
     *(hosts.worker, hosts.compile_),
 ):

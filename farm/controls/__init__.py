@@ -27,6 +27,7 @@ class Controls(Animated):
     floor: Annotated[
         float | Literal["off"], BeforeValidator(_height), WithJsonSchema({"type": ["number", "boolean"]})
     ] = OFF
+    simulate: bool = True  # or else the cloth is its rig
     hands: Literal["mesh", "capsules"] = "mesh"
     time_scale: float = Field(default=1.0, ge=0.05, le=20)
     tame: Tame | None = None

@@ -7,7 +7,7 @@ import numpy as np
 from farm.job.keyframes import Animated
 from farm.job.section import Text, Vector
 from farm.job.where import Where
-from rigs.motion.rotations import from_vector
+from rigs.motion.rotations import pose_of
 
 if TYPE_CHECKING:
     from farm.controls.moment import Moment
@@ -31,7 +31,6 @@ class Placed(Control):
 
     def poses(self, moment: "Moment", *, cleaned: bool = False) -> tuple[np.ndarray, np.ndarray]:
         """(3, 4) transforms at the frame's start and end."""
-        x, y, z = from_vector(np.diag(np.radians(self.rotation)))
-        local = np.vstack([np.column_stack([z @ y @ x, self.position]), [0, 0, 0, 1]])
+        local = np.vstack([pose_of(self.position, self.rotation), [0, 0, 0, 1]])
         start, end = moment.poses_of(self.parent, cleaned=cleaned)
         return start @ moment.previous("local", local), end @ local

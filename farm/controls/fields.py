@@ -76,7 +76,7 @@ class Drag(Control):
     def direct(self, moment: "Moment") -> None:
         moment.add("drag", self.rate, self.where)
         if self.against == "rig":
-            start, end = (moment.staging.rigged(body.points) for body in (moment.before, moment.body))
+            start, end = moment.rigged
             start = start if moment.carry is None else moved(start, moment.carry)
             moment.add("flow", self.rate * (end - start) / moment.seconds, self.where)
 

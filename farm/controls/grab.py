@@ -37,7 +37,9 @@ class Grab(Placed):
             return
         vertices, weights, local = moment.kept("held", lambda: self._taken(moment, poses[0]))
         if len(vertices):
-            moment.holds.append(Hold(vertices, [moved(local, pose) for pose in poses], self.strength * weights))
+            moment.holds.append(
+                Hold(vertices, [moved(local, pose) for pose in poses], self.strength * weights, gives_way=True)
+            )
 
     def _taken(self, moment: "Moment", pose: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         weights, local = moment.staging.strengths(self.where), (moment.cloth - pose[:, 3]) @ pose[:, :3]

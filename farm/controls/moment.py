@@ -9,7 +9,7 @@ import numpy as np
 from farm.controls.staging import Staging
 from farm.job.where import Where
 from farm.stages.body import BodyFrame
-from solver import Cues, Fields, Hold, MeshProp, Passage, Prop
+from solver import Cues, Fields, Hold, Links, MeshProp, Passage, Prop
 
 _Value = TypeVar("_Value")
 
@@ -30,6 +30,8 @@ class Moment:
 
     props: list[Prop | MeshProp] = field(default_factory=list)
     holds: list[Hold] = field(default_factory=list)
+    links: list[Links] = field(default_factory=list)
+    scales: np.ndarray | None = None
     through_body: list[Passage] = field(default_factory=list)
     through_cloth: list[Passage] = field(default_factory=list)
     carry: np.ndarray | None = None
@@ -50,6 +52,15 @@ class Moment:
         early, frames = self.staging.first_frame - self.number, self.staging.motion.animation.preroll_frames
         share = min((frames - early) / (0.75 * frames), 1) if frames else 1
         return share * share * (3 - 2 * share)
+
+    @property
+    def rigged(self) -> tuple[np.ndarray, np.ndarray]:
+        """The cloth rig at the start and the end."""
+        return self.staging.rigged(self.before), self.staging.rigged(self.body)
+
+    def scale(self, factors: np.ndarray) -> None:
+        """The rest lengths, along weft and warp."""
+        self.scales = factors * (np.ones((len(self.cloth), 2)) if self.scales is None else self.scales)
 
     def direction(self, in_the_world: np.ndarray) -> np.ndarray:
         return in_the_world @ self.body.placement.rotation
@@ -92,6 +103,8 @@ class Moment:
             props=self.props,
             holds=self.holds,
             fields=fields and fields._replace(flow=fields.flow / np.maximum(fields.drag, 1e-12)[:, None]),
+            links=self.links,
+            scales=self.scales,
             pins=pins,
             through_body=self.through_body,
             through_cloth=self.through_cloth,

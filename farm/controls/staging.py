@@ -1,5 +1,6 @@
 """What controls and fixes may ask about a sim. Vertices are numbered through all of its garments."""
 
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import cached_property, lru_cache
@@ -16,11 +17,14 @@ from farm.job.keyframes import key_frames
 from farm.job.section import parts_in, suggest
 from farm.job.where import Where
 from farm.keys import InputFile
-from farm.stages.body import BodyMotion
+from farm.stages.body import BodyFrame, BodyMotion
 from farm.stages.choosing import CHOSEN
 from farm.stages.outfit import Worn
-from rigs.geometry.measures import dot, vertex_normals
+from rigs.geometry.mush import Mush
 from rigs.motion.anchor import Anchor, anchor_names
+from rigs.tailoring.cloth_rig import ClothRig
+from solver.collision.nearby import outward
+from solver.weave import weave_of
 
 CACHE_SAMPLES = 4  # that are read of each frame of a moving prop or a finished layer
 
@@ -33,6 +37,7 @@ class Staging:
         self.motion, self.outfit, self.is_partial, self._files = motion, outfit, is_partial, files
         self.body, self.fps, self.first_frame = motion.body, motion.stage.fps, motion.first_frame
         self.starts = np.cumsum([0, *(len(worn.garment.points) for worn in outfit)])
+        self._rigged: deque[tuple[BodyFrame, np.ndarray]] = deque(maxlen=2)
         self.rest = np.vstack([worn.garment.points for worn in outfit])
         self._weights, self.anchor = lru_cache(maxsize=64)(self._weigh), lru_cache(maxsize=None)(self._anchor)
 
@@ -45,11 +50,40 @@ class Staging:
     @cached_property
     def outward(self) -> np.ndarray:
         """1 in a garment whose normals mostly face away from the body, and else -1."""
-        away = self.rest - self.body.points[KDTree(self.body.points).query(self.rest)[1]]
-        votes = np.add.reduceat(np.sign(dot(away, vertex_normals(self.rest, self.triangles))), self.starts[:-1])
-        return np.repeat(np.where(votes < 0, -1.0, 1.0), np.diff(self.starts))
+        sides = [outward(worn.garment.points, worn.garment.triangles, self.body.points) for worn in self.outfit]
+        return np.repeat(sides, np.diff(self.starts))
 
-    def rigged(self, body_points: np.ndarray) -> np.ndarray:
+    @cached_property
+    def rig(self) -> ClothRig:
+        return ClothRig(self.rest, self.triangles, self.body)
+
+    @cached_property
+    def mush(self) -> Mush:
+        return Mush(self.rest, self.triangles)
+
+    @cached_property
+    def weave(self) -> np.ndarray:
+        return np.vstack([weave_of(worn.garment) for worn in self.outfit])
+
+    @cached_property
+    def skin(self) -> solver.Surface:
+        return solver.Surface(self.body.points, self.body.triangles)
+
+    def rigged(self, body: BodyFrame) -> np.ndarray:
+        """The last two are kept, since each frame's end is the next one's start."""
+        if not any(frame is body for frame, _ in self._rigged):
+            self._rigged.append((body, self.rig.follow(body.points)))
+        return next(points for frame, points in self._rigged if frame is body)
+
+    def nearest_cloth(self, points: np.ndarray, mask: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Corners and their weights, at rest, on the faces of some vertices, or on the vertices if they make none."""
+        if len(faces := self.triangles[mask[self.triangles].all(axis=1)]) and len(points):
+            nearest, weights = solver.Surface(self.rest, faces).closest(self.rest, points)
+            return faces[nearest], weights
+        nearest = np.flatnonzero(mask)[KDTree(self.rest[mask]).query(points)[1]]
+        return np.repeat(nearest[:, None], 3, axis=1), np.tile([1.0, 0, 0], (len(points), 1))
+
+    def on_skin(self, body_points: np.ndarray) -> np.ndarray:
         """The cloth as the skin would carry it."""
         return self._binding.follow(body_points)
 

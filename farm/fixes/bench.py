@@ -1,6 +1,6 @@
 """What fixes work with: the sim's staging, and the cloth's mesh as operators."""
 
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -10,8 +10,8 @@ from scipy import sparse
 import solver
 from farm.controls.staging import Staging
 from farm.fixes.fix import Sample
-from rigs.geometry.measures import corner_angles, length, unit, vertex_normals
-from rigs.geometry.topology import border_vertices, half_edges, twins
+from rigs.geometry.measures import corner_angles, length
+from rigs.geometry.mush import mixes
 
 _Value = TypeVar("_Value")
 
@@ -33,18 +33,6 @@ class Bench(Staging):
     def solid(self, name: str, points: np.ndarray, triangles: np.ndarray) -> solver.Surface:
         return self.kept(("solid", name), lambda: solver.Surface(points, triangles))
 
-    def smoothed(self, values: np.ndarray, steps: Iterable[float]) -> np.ndarray:
-        """Each step goes that share of the way to the mean of a vertex's neighbours; on a border, of those along it."""
-        for step in steps:
-            values = values + step * (self._means @ values - values)
-        return values
-
-    def axes(self, points: np.ndarray) -> np.ndarray:
-        """(n, 3, 3), with the surface's normal and two tangents as columns."""
-        normals, means = vertex_normals(points, self.triangles), self._means
-        tangents = unit(np.cross(normals, points[means.indices[means.indptr[:-1]]] - points))
-        return np.stack([normals, tangents, np.cross(normals, tangents)], axis=-1)
-
     @cached_property
     def surface(self) -> solver.Surface:
         return solver.Surface(self.rest, self.triangles)
@@ -52,7 +40,7 @@ class Bench(Staging):
     @cached_property
     def heights(self) -> np.ndarray:
         """Over the skin, at rest."""
-        triangle, weights = self.solid("", self.body.points, self.body.triangles).closest(self.body.points, self.rest)
+        triangle, weights = self.skin.closest(self.body.points, self.rest)
         return length(self.rest - np.einsum("vc,vci->vi", weights, self.body.points[self.body.triangles[triangle]]))
 
     @cached_property
@@ -62,19 +50,4 @@ class Bench(Staging):
         tails = np.tile(self.triangles.ravel(), 2)
         heads = np.concatenate([np.roll(self.triangles, shift, axis=1).ravel() for shift in (1, 2)])
         weights = np.tile(tangents, 2) / (length(self.rest[tails] - self.rest[heads]) + 1e-9)
-        return self._mixes(tails, np.where(self._on_border[tails], tails, heads), weights)
-
-    @cached_property
-    def _on_border(self) -> np.ndarray:
-        return np.isin(np.arange(len(self.rest)), border_vertices(self.triangles))
-
-    @cached_property
-    def _means(self) -> sparse.csr_array:
-        a, b = half_edges(self.triangles)
-        tails, heads = np.r_[a, b], np.r_[b, a]
-        kept = np.tile(twins(self.triangles)[1] == 1, 2) | ~self._on_border[tails]
-        return self._mixes(tails[kept], heads[kept], np.ones(kept.sum()))
-
-    def _mixes(self, tails: np.ndarray, heads: np.ndarray, weights: np.ndarray) -> sparse.csr_array:
-        shares = weights / np.bincount(tails, weights)[tails]
-        return sparse.csr_array((shares, (tails, heads)), (len(self.rest),) * 2)
+        return mixes(tails, np.where(self.mush.on_border[tails], tails, heads), weights, len(self.rest))

@@ -36,7 +36,7 @@ class JitterFilter(Fix):
 
         def own_motion(sample: Sample) -> tuple[Sample, np.ndarray]:
             body = sample.body()
-            return sample, sample.points - clinging * bench.rigged(body) - (1 - clinging) * body.mean(axis=0)
+            return sample, sample.points - clinging * bench.on_skin(body) - (1 - clinging) * body.mean(axis=0)
 
         coming = map(own_motion, samples)
         window, now = deque(islice(coming, reach + 1), 2 * reach + 1), 0

@@ -31,7 +31,7 @@ class PushOut(Fix):
                 pushes = self._pushes(points, solid, triangles, bench.solid(name, solid, triangles))
                 points = points + (pushes if touches is None else pushes * touches[:, None])
             if done < ROUNDS:
-                points = sample.points + bench.smoothed(points - sample.points, (0.5, 0.5))
+                points = sample.points + bench.mush.smoothed(points - sample.points, (0.5, 0.5))
         return points
 
     def _pushes(self, points: np.ndarray, solid: np.ndarray, triangles: np.ndarray, surface: "Surface") -> np.ndarray:

@@ -19,4 +19,4 @@ class Relax(Fix):
     iterations: int = Field(default=10, ge=1, le=1000)
 
     def target(self, sample: Sample, bench: "Bench") -> np.ndarray:
-        return bench.smoothed(sample.points, (SHRINK, SWELL) * self.iterations)
+        return bench.mush.smoothed(sample.points, (SHRINK, SWELL) * self.iterations)

@@ -56,4 +56,4 @@ class Sculpt(Fix):
 
     def _axes(self, sample: Sample, bench: "Bench") -> np.ndarray:
         """Of the smoothed cloth, so that a passing wrinkle does not swing the change about."""
-        return bench.axes(bench.smoothed(sample.points, (0.5,) * 20))
+        return bench.mush.axes(bench.mush.smoothed(sample.points, (0.5,) * 20))

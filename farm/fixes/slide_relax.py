@@ -22,8 +22,10 @@ class SlideRelax(Fix):
 
     def target(self, sample: Sample, bench: "Bench") -> np.ndarray:
         points, normals = sample.points, vertex_normals(sample.points, bench.triangles)
-        rest_pull = bench.kept("pull", lambda: turn(bench.axes(bench.rest).mT, bench.pattern @ bench.rest - bench.rest))
-        natural = turn(bench.axes(points), rest_pull)
+        rest_pull = bench.kept(
+            "pull", lambda: turn(bench.mush.axes(bench.rest).mT, bench.pattern @ bench.rest - bench.rest)
+        )
+        natural = turn(bench.mush.axes(points), rest_pull)
         for _ in range(self.iterations):
             pull = bench.pattern @ points - points - natural
             points = points + STEP * (pull - dot(pull, normals)[:, None] * normals)

@@ -1,4 +1,4 @@
-"""Warp: toward the cloth as the skin would carry it, or toward other caches of its garments."""
+"""Warp: toward the cloth rig, or toward other caches of its garments."""
 
 from functools import partial
 from typing import TYPE_CHECKING, Literal
@@ -19,7 +19,7 @@ class Warp(Fix):
 
     def target(self, sample: Sample, bench: "Bench") -> np.ndarray:
         if not self.caches:
-            return bench.rigged(sample.body())
+            return bench.rig.follow(sample.body())
         target = sample.points.copy()
         for garment, file in self.caches.items():
             for worn, rows in bench.rows_of(garment):

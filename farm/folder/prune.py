@@ -36,7 +36,11 @@ def find_litter(store: Store, runs: int) -> list[Litter]:
     # Shards that `report` has not gathered yet, and runs that were killed, have left results that no report lists.
     wanted.update(key for key in store.keys("sim") if _changed(store.folder("sim", key)) > reported)
     records = [record for key in wanted if key and (record := store.find("sim", key))]
-    wanted |= {key for record in records for key in (record.get("body_key"), *record.get("cloth_keys", ()))}
+    wanted |= {
+        key
+        for record in records
+        for key in (record.get("body_key"), *record.get("cloth_keys", ()), *record.get("garment_keys", ()))
+    }
     return [Litter(kind, folder, _size(folder)) for kind, folder in _unwanted(store, wanted, reported)]
 
 
@@ -54,7 +58,7 @@ def remove(store: Store, litter: list[Litter]) -> None:
 
 
 def _unwanted(store: Store, wanted: set[str | None], reported: float) -> Iterator[tuple[str, Path]]:
-    for kind in ("sim", "cloth", "body"):
+    for kind in ("sim", "cloth", "body", "garment"):
         for key in store.keys(kind):
             if key not in wanted and _changed(store.folder(kind, key)) <= reported:
                 yield kind, store.folder(kind, key)

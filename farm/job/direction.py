@@ -14,9 +14,8 @@ from farm.fixes.fix import Fix
 from farm.job.frames import FrameRange, Rate
 from farm.job.keyframes import Animated, Curve, is_keyframed
 from farm.job.kinds import of_kind
-from farm.job.section import OneOrMany, Section, Text, Vector, one_of
+from farm.job.section import OneOrMany, Region, Section, Text, Vector, one_of
 from farm.studio import studio_checks
-from rigs.collision.region_names import REGIONS
 from rigs.motion.roles import ROLES
 from solver import BodySettings, ClothSettings
 
@@ -50,7 +49,7 @@ class SolverSection(Animated):
     body_offset: float = Field(default=_CLOTH.body_offset, gt=0, le=0.1)
     self_contact: bool = _CLOTH.self_contact
     gravity: tuple[float, float, float] = _CLOTH.gravity
-    ignore: OneOrMany[Annotated[str, one_of(REGIONS)]] = ()
+    ignore: OneOrMany[Region] = ()
     threads: int = Field(default=1, ge=1, le=256)
     body: BodySolverSection = BodySolverSection()
 
@@ -130,6 +129,7 @@ class Direction(Controls):
     clip: ClipSection = ClipSection()
     joints: Joints = Field(default_factory=dict)
     place: PlaceSection | None = None
+    loop: bool = False
     cuts: OneOrMany[int] = ()
     layers: tuple[OneOrMany[Text], ...] = ()
     fixes: OneOrMany[Annotated[Fix, of_kind(FIXES)]] = ()

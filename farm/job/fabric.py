@@ -8,6 +8,7 @@ from pydantic import Field
 from farm.job.document import read_document
 from farm.job.keyframes import Animated
 from farm.job.section import one_of
+from farm.job.where import Where
 from farm.locations import CONFIGS
 from solver import Fabric
 
@@ -31,6 +32,17 @@ class FabricSection(Animated):
     friction: float | None = Field(default=None, ge=0)
     damping: float | None = Field(default=None, ge=0)
     drag: float | None = Field(default=None, ge=0)
+    shear_damping: float | None = Field(default=None, ge=0)
+    bend_damping: float | None = Field(default=None, ge=0)
+    sliding_friction: float | None = Field(default=None, ge=0)
+    cloth_friction: float | None = Field(default=None, ge=0)
+    offset: float | None = Field(default=None, gt=0, le=0.1)
+    self_offset: float | None = Field(default=None, gt=0, le=0.1)
+    shape_friction: float | None = Field(default=None, ge=0, le=1000)
+    keep_bends: float | None = Field(default=None, ge=0, le=1)
+    rest_angle: float | None = Field(default=None, ge=-170, le=170)  # degrees
+    order: int | None = None
+    shrink: float | None = Field(default=None, ge=-1, le=0.8)
 
     @classmethod
     def spelt_out(cls, value: Any) -> Any:
@@ -45,8 +57,20 @@ class FabricSection(Animated):
             else self.model_copy(update=dict.fromkeys(("warp", "weft") * ("stretch" in own)) | own)
         )
 
-    def resolved(self) -> Fabric:
-        """Its values may be keyframed."""
+    def values(self) -> dict[str, Any]:
+        """Those that it gives, by the solver's names. They may be keyframed."""
+        preset = presets()[self.preset] if "preset" in self.model_fields_set else {}
         both_ways = {"warp": self.stretch, "weft": self.stretch} if self.stretch else {}
-        own = {name: value for name, value in self if value is not None and name not in ("preset", "stretch")}
-        return Fabric(**(presets()[self.preset] | both_ways | own))
+        own = {name: value for name, value in self if value is not None and name not in ("preset", "stretch", "where")}
+        return preset | both_ways | own
+
+    def resolved(self) -> Fabric:
+        """But for `shrink`, which changes the garment's size and not its fabric."""
+        values = presets()[self.preset] | self.values()
+        return Fabric(**{name: value for name, value in values.items() if name != "shrink"})
+
+
+class Material(FabricSection):
+    """Values for a part of a garment, in place of its fabric's."""
+
+    where: Where | None = None

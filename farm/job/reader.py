@@ -68,11 +68,19 @@ class JobFile:
             raise self.document.error(place, str(problem)) from None
 
 
-def read_job(path: Path, overrides: Sequence[str] = (), variables: Mapping[str, str] = os.environ) -> JobFile:
+def read_job(
+    path: Path, overrides: Sequence[str] = (), variables: Mapping[str, str] = os.environ, *, is_whole: bool = True
+) -> JobFile:
+    """Unless it `is_whole`, it may have nothing to run."""
     document = read_with_includes(path, variables)
     for override in overrides:
         apply_override(document, override)
-    return JobFile(path.absolute(), _validated(document), document, variables, overrides)
+    job = _validated(document)
+    if is_whole and not (job.shots or job.crowds or (job.stability and job.stability_characters())):
+        raise document.error(
+            (), "the job has nothing to run; it needs dressed `characters`, and `stability` or `shots`"
+        )
+    return JobFile(path.absolute(), job, document, variables, overrides)
 
 
 def _validated(document: Document, data: Any = None, other_shots: Mapping[str, ShotSection] | None = None) -> Job:

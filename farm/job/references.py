@@ -1,12 +1,15 @@
 """Names in a job that must be those of its other parts."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
 from farm.job.direction import Direction
 from farm.job.document import Place
-from farm.job.schema import Job, Particular, ShotSection
-from farm.job.section import parts_in, suggest
+from farm.job.garments import Particular
+from farm.job.schema import Job, ShotSection
+from farm.job.section import RegionName, Section, parts_in, suggest
 from farm.job.where import Where
+from rigs.collision.region_names import REGIONS
 
 Problems = Iterator[tuple[Place, str]]
 _OF_ONE_CHARACTER = {"animation", "clip", "joints", "place", "garments", "checks", "finished"}
@@ -20,6 +23,13 @@ def broken_references(job: Job, shots: Collection[str]) -> Problems:
                 yield ("characters", name, "wears", at), f"'{garment}' is worn twice; list it once"
     for at, name in enumerate((job.stability and job.stability.characters) or ()):
         yield from _among(("stability", "characters", at), name, job.characters, "the characters")
+    for name, own in job.garments.items():
+        if own.made_for:
+            yield from _among(("garments", name, "made_for"), own.made_for, job.characters, "the characters")
+    yield from _of_wardrobes(job)
+    regions = (*REGIONS, *(name for character in job.characters.values() for name in character.collision.regions))
+    for place, region in _regions_in(job, ()):
+        yield from _among(place, region, regions, "the regions")
     for name in job.sequences:
         if not any(name in job.sequences_of(shot) for shot in shots):
             yield ("sequences", name), "has no shot; list its `shots`, or start their names with its own"
@@ -32,13 +42,43 @@ def broken_references(job: Job, shots: Collection[str]) -> Problems:
     for place, section in _directions(job):
         for key, name in _garments_named(section):
             yield from _among((*place, key), name, job.garments if key == "garments" else garments, "the garments")
-    if not job.shots and not (job.stability and job.characters):
-        yield (), "the job has nothing to run; it needs `characters`, and `stability` or `shots`"
+    for name, own in job.garments.items():
+        for other in (each for where in parts_in(own, Where) for each in where.garment or ()):
+            yield from _among(("garments", name), other, garments, "the garments")
 
 
 def _among(place: Place, name: str, names: Collection[str], what: str) -> Problems:
     if name not in names:
         yield place, f"'{name}' is not one of {what}; {suggest(name, names)}"
+
+
+def _regions_in(value: Any, place: Place) -> Iterator[tuple[Place, str]]:
+    if isinstance(value, RegionName):
+        yield place, value
+    elif isinstance(value, Section):
+        for key in sorted(value.model_fields_set):
+            yield from _regions_in(getattr(value, key), (*place, key))
+    elif isinstance(value, dict | tuple):
+        for step, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _regions_in(item, (*place, step))
+
+
+def _of_wardrobes(job: Job) -> Problems:
+    wardrobes: list[tuple[Place, Any, Sequence[str]]] = [
+        (("crowds", name), each, each.bodies) for name, each in job.crowds.items()
+    ]
+    if job.stability:
+        wardrobes.append((("stability", "outfits"), job.stability.outfits, job.stability.characters or ()))
+    wardrobes += [(("shots", name, "cast"), None, list(shot.cast)) for name, shot in job.shots.items()]
+    for place, wardrobe, bodies in wardrobes:
+        drawn = [(key, name) for key in ("tops", "bottoms") for name in getattr(wardrobe, key, ())]
+        for key, name in drawn:
+            yield from _among((*place, key), name, job.garments, "the garments")
+        for name in bodies:
+            if place[0] == "crowds":
+                yield from _among((*place, "bodies"), name, job.characters, "the characters")
+            if name in job.characters and not (drawn or job.characters[name].wears):
+                yield ("characters", name, "wears"), "is empty; fill it in"
 
 
 def _of_shot(job: Job, place: Place, shot: ShotSection, shots: Collection[str]) -> Problems:
@@ -73,6 +113,7 @@ def _directions(job: Job) -> Iterator[tuple[Place, Direction]]:
     if job.stability:
         yield ("stability",), job.stability
         yield from ((("stability", "sims", name), each) for name, each in job.stability.sims.items())
+    yield from ((("crowds", name), each) for name, each in job.crowds.items())
     yield from ((("sequences", name), each) for name, each in job.sequences.items())
     for name, shot in job.shots.items():
         yield ("shots", name), shot

@@ -6,59 +6,29 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-import rigs
-from farm.job.direction import ChecksSection, Direction, Joints
-from farm.job.fabric import FabricSection
+from farm.job.collision import CollisionSection
+from farm.job.crowds import CrowdSection, OutfitsSection
+from farm.job.direction import Direction, Joints
 from farm.job.frames import FrameRange, Rate
+from farm.job.garments import GarmentSection, MeshSection, Particular
 from farm.job.hosts import ClusterSection, FarmSection
-from farm.job.keyframes import Animated
 from farm.job.output import OutputSection
-from farm.job.section import File, OneOrMany, Section, Text, fault_at, one_of
+from farm.job.section import File, OneOrMany, Section, Text, fault_at
 from farm.job.wedge import Wedge
-from farm.job.where import Share, Where
-
-
-class MeshSection(Section):
-    units: Annotated[str, one_of(rigs.UNITS)] | None = None
-    up: Annotated[str, one_of(rigs.UP_AXES)] | None = None
-    parts: OneOrMany[Text] = ()
-
-
-class Pin(Animated):
-    type: Literal["pin"]
-    where: Where
-    strength: Share = 1.0
-    enabled: bool = True
-
-
-class GarmentSettings(Section):
-    fabric: FabricSection = FabricSection()
-    constraints: OneOrMany[Pin] = ()
-    checks: ChecksSection = ChecksSection()
-
-
-class GarmentSection(MeshSection, GarmentSettings):
-    mesh: File
-    weld: float | None = Field(default=None, ge=0, le=0.05)
-    trim: Literal["carry", "simulate"] = "carry"
 
 
 class CharacterSection(MeshSection):
     body: File
     joints: Joints = Field(default_factory=dict)
-    wears: Annotated[OneOrMany[Text], Field(min_length=1)]
-
-
-class Particular(Direction):
-    """What is said of some of a job's sims."""
-
-    garments: dict[Text, GarmentSettings] = Field(default_factory=dict)
+    collision: CollisionSection = CollisionSection()
+    wears: OneOrMany[Text] = ()
 
 
 class StabilitySection(Particular):
     characters: Annotated[OneOrMany[Text], Field(min_length=1)] | None = None
     clips: Annotated[OneOrMany[File], Field(min_length=1)]
     max_frames: int | None = Field(default=None, ge=1)
+    outfits: OutfitsSection | None = None
     keep: Literal["all", "failures"] = "all"  # whose caches
     sims: dict[Text, Particular] = Field(default_factory=dict)  # by `character/clip`, or a pattern of that
 
@@ -122,10 +92,17 @@ class Job(Direction):
     stability: StabilitySection | None = None
     sequences: dict[Text, SequenceSection] = Field(default_factory=dict)
     shots: dict[Text, ShotSection] = Field(default_factory=dict)
+    crowds: dict[Text, CrowdSection] = Field(default_factory=dict)
     wedge: Wedge = Field(default_factory=dict)
     output: OutputSection = OutputSection()
     farm: FarmSection = FarmSection()
     cluster: ClusterSection | None = None
+
+    def stability_characters(self) -> list[str]:
+        """By default all, but for bodies that are only there to have garments made for them."""
+        stability = self.stability
+        usual = (name for name, each in self.characters.items() if each.wears or (stability and stability.outfits))
+        return list((stability and stability.characters) or usual)
 
     def sequences_of(self, shot: str) -> dict[str, SequenceSection]:
         return {

@@ -28,6 +28,10 @@ class FileName(str):
     """A path, from the job file's folder."""
 
 
+class RegionName(str):
+    """A part of a body. A job may name its own, so it is checked once all of the job is read."""
+
+
 @dataclass(frozen=True, eq=False)
 class also:
     """Tells the JSON Schema of a short form that a validator takes; without a form, of one item for a list."""
@@ -47,6 +51,7 @@ def _from_the_job(value: Any) -> Any:
 
 Text = Annotated[str, Field(min_length=1)]
 File = Annotated[Text, BeforeValidator(_from_the_job), AfterValidator(FileName)]
+Region = Annotated[Text, AfterValidator(lambda name: RegionName(name.lower()))]
 Vector = tuple[float, float, float]
 OneOrMany = Annotated[
     tuple[_Item, ...], BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value]), also()

@@ -6,8 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from farm.job.keyframes import Animated
-from farm.job.section import File, OneOrMany, Text, Vector, also, fault_at, one_of
-from rigs.collision.region_names import REGIONS
+from farm.job.section import File, OneOrMany, Region, Text, Vector, also, fault_at
 
 COLOURS = {"black": "000", "white": "fff", "red": "f00", "green": "0f0", "blue": "00f"}
 COLOURS |= {"yellow": "ff0", "cyan": "0ff", "magenta": "f0f"}
@@ -24,7 +23,7 @@ def _rgb(value: Any) -> Any:
 
 
 Names = Annotated[OneOrMany[Text], Field(min_length=1)]
-Regions = Annotated[OneOrMany[Annotated[str, one_of(REGIONS)]], Field(min_length=1)]
+Regions = Annotated[OneOrMany[Region], Field(min_length=1)]
 Share = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -36,6 +35,13 @@ class Sphere(Animated):
 class Box(Animated):
     min: Vector
     max: Vector
+
+
+class Line(Animated):
+    fixed = ("through",)
+
+    through: tuple[Vector, ...] = Field(min_length=2)
+    radius: float = Field(default=0.01, gt=0)
 
 
 class Where(Animated):
@@ -52,6 +58,8 @@ class Where(Animated):
     region: Regions | None = None
     sphere: Sphere | None = None
     box: Box | None = None
+    curve: Line | None = None
+    border: bool | None = None
     map: Text | None = None
     texture: File | None = None
     colour: Annotated[tuple[Share, Share, Share], BeforeValidator(_rgb), also({"type": "string"})] | None = None

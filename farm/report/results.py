@@ -44,6 +44,7 @@ class SimResult:
     caches: dict[str, dict[str, str]] = field(default_factory=dict)
     body: dict[str, str] = field(default_factory=dict)
     spaces: dict[str, dict[str, str]] = field(default_factory=dict)
+    root: dict[str, Any] | None = None
     stage: str | None = None
     published: dict[str, Any] | None = None
     wedge: dict[str, Any] | None = None

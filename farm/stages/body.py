@@ -18,6 +18,7 @@ from farm.stages.keyed import Actor, BodyStage, MeshInput
 from farm.stages.packing import packed, packed_size, unpacked
 from farm.store import Store
 from rigs.ensemble import joined_animations, joined_bodies, placed
+from rigs.looping import looped
 from rigs.motion.glitches import Glitch, Placement, Steadied, across_cuts, steadied
 
 POINTS = "points.bin"
@@ -41,9 +42,12 @@ class BodyMotion:
     ) -> None:
         self.stage, self.store, self._checkpoint_seconds = stage, store, checkpoint_seconds
         self.first_frame = first_frame
-        bodies = [_load_body(actor.mesh) for actor in stage.actors]
+        bodies = [load_body(actor.mesh) for actor in stage.actors]
         self.body, self.members = joined_bodies(bodies, [actor.name for actor in stage.actors])
         self.animation = joined_animations(list(map(self._played, stage.actors, bodies)))
+        self.travel: np.ndarray | None = None  # in each cycle of a loop
+        if stage.loop:
+            self.animation, self.travel = looped(stage.animation.path, self.animation)
         record = store.find(stage.kind, stage.key)
         self.reused = record is not None
         self.cpu_seconds: float = record["cpu_seconds"] if record else 0.0  # in the body volume, whichever sim ran it
@@ -131,5 +135,5 @@ class BodyMotion:
 
 
 @lru_cache(maxsize=4)
-def _load_body(mesh: MeshInput) -> rigs.Body:
+def load_body(mesh: MeshInput) -> rigs.Body:
     return rigs.load_body(**mesh.arguments)

@@ -41,9 +41,10 @@ class Caches:
         def files_of(stem: str) -> dict[str, str]:
             return {kind: stem + rigs.CACHE_FORMATS[kind] for kind in stage.output.caches}
 
-        self._outfit = outfit if stage.output.caches and (stage.fixes or not stage.only_checks) else []
+        is_wanted = stage.output.caches and (stage.fixes or not stage.only_checks)
+        self._renders = {at: render for at, worn in enumerate(outfit) if is_wanted and (render := worn.render())}
         self._members = motion.members if stage.output.body else []
-        meshes = [(worn.mesh.source, worn.wearer, worn.name) for worn in self._outfit]
+        meshes = [(render.source, outfit[at].wearer, outfit[at].name) for at, render in self._renders.items()]
         meshes += [(each.body.source, each, each.prefix + BODY) for each in self._members]
         stems = [file_name(name) for *_, name in meshes]
         if is_alone := len(self._members) == 1:
@@ -62,7 +63,7 @@ class Caches:
         for at, garments in enumerate(moments, 1):
             # A teleport falls halfway, so that the shutter of neither frame sees it.
             placement, before = (body if 2 * at > len(moments) else last).placement, self._placement
-            meshes = [worn.mesh.to_source(points) for worn, points in zip(self._outfit, garments, strict=False)]
+            meshes = [render.follow(garments[number]) for number, render in self._renders.items()]
             meshes += [ends[-1] + (ends[0] - ends[-1]) * (1 - at / len(moments)) for ends in bodies]
             for writers, points in zip(self._writers, meshes, strict=True):
                 for writer in writers:

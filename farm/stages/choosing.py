@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,8 +13,9 @@ from scipy.spatial import KDTree
 import rigs
 from farm.errors import FarmError
 from farm.job.section import suggest
-from farm.job.where import Box, Sphere, Where
+from farm.job.where import Box, Line, Sphere, Where
 from farm.keys import InputFile
+from rigs.geometry.topology import border_vertices
 from rigs.mesh import at_vertices
 from rigs.parts import matching
 
@@ -28,6 +30,7 @@ class Canvas(NamedTuple):
     mesh: rigs.GarmentMesh
     body: rigs.Body
     files: Mapping[str, InputFile]
+    numbers: np.ndarray | None = None  # the sim vertex nearest to each of the file's, where it was remeshed
 
     def weights(self, where: Where | None, *, crisp: bool = False) -> np.ndarray:
         """If they are to be `crisp`, only the falloff lies between 0 and 1."""
@@ -61,10 +64,11 @@ def _bottom(depth: float, canvas: Canvas) -> np.ndarray:
     return (height := canvas.mesh.points[:, 1]) <= height.min() + depth
 
 
-def _vertices(numbers: Sequence[int] | np.ndarray, canvas: Canvas) -> np.ndarray:
-    if max(numbers, default=0) >= (count := len(canvas.mesh.sim_index)):
-        raise FarmError(f"where.vertices has {max(numbers)}, but the mesh has vertices 0 to {count - 1}")
-    return canvas.from_file(np.isin(np.arange(count), numbers))
+def _vertices(numbers: Sequence[int], canvas: Canvas) -> np.ndarray:
+    sim_index = canvas.mesh.sim_index if canvas.numbers is None else canvas.numbers
+    if max(numbers) >= len(sim_index):
+        raise FarmError(f"where.vertices has {max(numbers)}, but the mesh has vertices 0 to {len(sim_index) - 1}")
+    return np.isin(np.arange(len(canvas.mesh.points)), sim_index[list(numbers)])
 
 
 def _named(names: Sequence[str], sets: Mapping[str, np.ndarray], kind: str, canvas: Canvas) -> np.ndarray:
@@ -73,7 +77,8 @@ def _named(names: Sequence[str], sets: Mapping[str, np.ndarray], kind: str, canv
         if not (found := matching(name, sets)):
             raise FarmError(f"it has no {kind} called '{name}'; {suggest(name, sets)}")
         polygons += [sets[each] for each in found]
-    return _vertices(canvas.mesh.source.vertices_of(np.concatenate(polygons)), canvas)
+    vertices = canvas.mesh.source.vertices_of(np.concatenate(polygons))
+    return np.isin(np.arange(len(canvas.mesh.points)), canvas.mesh.sim_index[vertices])
 
 
 def _region(names: Sequence[str], canvas: Canvas) -> np.ndarray:
@@ -89,6 +94,18 @@ def _box(box: Box, canvas: Canvas) -> np.ndarray:
     return np.prod((canvas.mesh.points >= box.min) & (canvas.mesh.points <= box.max), axis=1)
 
 
+def _curve(curve: Line, canvas: Canvas) -> np.ndarray:
+    points, near = canvas.mesh.points, np.zeros(len(canvas.mesh.points), bool)
+    for start, end in pairwise(np.array(curve.through)):
+        along = np.clip((points - start) @ (end - start) / max((end - start) @ (end - start), 1e-12), 0, 1)
+        near |= np.linalg.norm(points - start - np.outer(along, end - start), axis=1) <= curve.radius
+    return near
+
+
+def _border(wanted: bool, canvas: Canvas) -> np.ndarray:
+    return np.isin(np.arange(len(canvas.mesh.points)), border_vertices(canvas.mesh.triangles)) == wanted
+
+
 SELECTORS: dict[str, Callable[[Any, Canvas], np.ndarray]] = {
     "top": _top,
     "bottom": _bottom,
@@ -98,6 +115,8 @@ SELECTORS: dict[str, Callable[[Any, Canvas], np.ndarray]] = {
     "region": _region,
     "sphere": _sphere,
     "box": _box,
+    "curve": _curve,
+    "border": _border,
 }
 
 

@@ -7,11 +7,13 @@ from typing import Any, ClassVar
 
 import rigs
 from farm.controls import Controls
+from farm.controls.control import Control
 from farm.fixes.fix import Fix
 from farm.job.direction import PlaceSection
+from farm.job.fabric import Material
 from farm.job.keyframes import Curve
 from farm.job.output import OutputSection
-from farm.job.schema import Pin
+from farm.job.tailoring import PatternSection, RenderSection, TessellateSection
 from farm.keys import InputFile, code_version, key_of, shared_key_of
 from farm.store import FORMAT
 from farm.studio import Installed
@@ -31,32 +33,6 @@ class MeshInput:
     @property
     def arguments(self) -> dict[str, Any]:
         return {"path": self.file.path, "units": self.units, "up": self.up, **dict(self.options)}
-
-
-@dataclass(frozen=True)
-class GarmentInput:
-    name: str
-    mesh: MeshInput
-    fabric: Fabric
-    constraints: tuple[Pin, ...]
-    limits: dict[str, float | Curve]  # of the checks, where the job sets them
-    theirs: InputFile | None  # a cache from another program, to be checked in place of a sim
-    files: dict[str, InputFile]  # that its settings name
-    wearer: int = 0  # among the sim's characters
-    layer: int = 0  # inner ones are simulated first
-    finished: InputFile | None = None  # a cache that it follows, under the other garments
-
-    @cached_property
-    def digests(self) -> dict[str, str]:
-        settings = key_of(self.fabric, self.constraints, self.limits, self.files, self.layer)
-        return {
-            f"mesh of {self.name}": key_of(self.mesh, self.theirs, self.finished),
-            f"settings of {self.name}": settings,
-        }
-
-    @property
-    def inputs(self) -> list[InputFile]:
-        return [file for file in (self.mesh.file, self.theirs, self.finished, *self.files.values()) if file]
 
 
 @dataclass(frozen=True)
@@ -91,6 +67,69 @@ class Stage:
 
 
 @dataclass(frozen=True)
+class TailorStage(Stage):
+    """A garment on its body: as it was modelled, remeshed, sewn, or refitted. All that wear it there share it."""
+
+    kind = "garment"
+    code = ("solver", "rigs", "farm/stages/tailoring.py", "farm/stages/patterns.py", "farm/stages/choosing.py")
+
+    body: MeshInput
+    mesh: MeshInput | None = None
+    tessellate: TessellateSection | None = None
+    pattern: PatternSection | None = None
+    before: "TailorStage | None" = None  # the same garment on the body that it was made for
+    fabric: Fabric | None = None  # where it is simulated on the way
+    pins: tuple[Control, ...] = ()  # likewise
+    files: dict[str, InputFile] = field(default_factory=dict)
+    name: str = field(default="", compare=False)
+
+    @property
+    def steps(self) -> list["TailorStage"]:
+        return [*(self.before.steps if self.before else ()), self]
+
+    @property
+    def inputs(self) -> list[InputFile]:
+        return [
+            file
+            for step in self.steps
+            for file in (step.body.file, step.mesh and step.mesh.file, *step.files.values())
+            if file
+        ]
+
+
+@dataclass(frozen=True)
+class GarmentInput:
+    name: str
+    tailoring: TailorStage
+    fabric: Fabric
+    materials: tuple[Material, ...]
+    constraints: tuple[Control, ...]  # and alterations
+    bends_from: InputFile | None
+    files: dict[str, InputFile]  # that its settings name
+    wearer: int  # among the sim's characters
+    layer: int  # inner ones are simulated first
+    finished: InputFile | None  # a cache that it follows, under the other garments
+    theirs: InputFile | None  # a cache from another program, to be checked in place of a sim
+    limits: dict[str, float | Curve] = field(default_factory=dict)  # of the checks, where the job sets them
+    render: RenderSection | None = None
+    render_mesh: InputFile | None = None
+
+    @cached_property
+    def digests(self) -> dict[str, str]:
+        made = [(step.mesh, step.tessellate, step.pattern, step.files) for step in self.tailoring.steps]
+        settings = self.fabric, self.materials, self.constraints, self.limits, self.files, self.layer, self.render
+        return {
+            f"mesh of {self.name}": key_of(made, self.theirs, self.finished, self.bends_from, self.render_mesh),
+            f"settings of {self.name}": key_of(settings),
+        }
+
+    @property
+    def inputs(self) -> list[InputFile]:
+        own = self.theirs, self.finished, self.bends_from, self.render_mesh, *self.files.values()
+        return [*self.tailoring.inputs, *filter(None, own)]
+
+
+@dataclass(frozen=True)
 class BodyStage(Stage):
     """Retarget, preroll, skin and body volume. Every outfit on this body and clip shares it."""
 
@@ -105,6 +144,7 @@ class BodyStage(Stage):
     max_frames: int | None
     settings: BodySettings
     despike: bool
+    loop: bool
     cuts: tuple[int, ...]
     numbered_from: int | None  # the shot's first frame, where cuts or keyframes go by it
 
@@ -182,7 +222,7 @@ class SimStage(_OfCloth):
     @cached_property
     def cloth(self) -> ClothStage:
         shared = {each.name: getattr(self, each.name) for each in fields(_OfCloth)}
-        garments = tuple(replace(garment, limits={}) for garment in self.garments)
+        garments = tuple(replace(garment, limits={}, render=None, render_mesh=None) for garment in self.garments)
         return ClothStage(**{**shared, "garments": garments}, subframes=self.output.subframes)
 
     @property
@@ -197,7 +237,7 @@ class SimStage(_OfCloth):
     def digests(self) -> dict[str, str]:
         """What goes into the key, in the parts by which a user would tell one run from the last."""
         body, actors = self.body, self.body.actors
-        timing = body.fps, body.preroll, body.frames, body.max_frames, body.cuts, self.first_frame
+        timing = body.fps, body.preroll, body.frames, body.max_frames, body.cuts, body.loop, self.first_frame
         played = tuple((actor.playback, shared_key_of(actor.place)) for actor in actors)
         digests = {
             "body": _key_of_settings(*(shared_key_of(actor.mesh) for actor in actors)),

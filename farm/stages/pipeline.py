@@ -10,6 +10,8 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 import rigs
 from farm import preview
 from farm.errors import FarmError, Fault, Stopped, StorageError
@@ -22,6 +24,7 @@ from farm.stages.checkpoints import Checkpoints
 from farm.stages.cloth import ClothMotion, Simulated
 from farm.stages.fixing import fixed
 from farm.stages.keyed import ClothStage, SimStage
+from farm.stages.looping import as_a_loop
 from farm.stages.outfit import Worn, dress
 from farm.stages.theirs import TheirCloth
 from farm.stages.verdict import Verdict, scene_of
@@ -70,7 +73,7 @@ def _stream(
     )
     started = time.process_time() - checkpoints.cpu_seconds - inner_seconds
     motion = BodyMotion(stage.body, store, stage.checkpoint_seconds, stage.first_frame)
-    outfit = dress(stage.garments, motion.members, stage.files | stage.fix_files)
+    outfit = dress(stage.garments, motion, stage.files | stage.fix_files, beat)
     scene = scene_of(stage, motion.body, outfit)
     verdict = Verdict(scene, motion.animation, stage.body.despike, stage.studio_checks)
     cloth = (
@@ -78,7 +81,7 @@ def _stream(
         if stage.only_checks
         else ClothMotion(stage.cloth, motion, outfit, checkpoints, keep=stage.keeps_cloth)
     )
-    done = 0
+    done, start = 0, np.zeros(3)
     with ExitStack() as stack:
         recorder = None
         if stage.output.previews or stage.is_wedged:
@@ -89,6 +92,8 @@ def _stream(
             frames = fixed(
                 frames, stage.fixes, Bench(motion, outfit, stage.fix_files, subframes=stage.output.subframes)
             )
+        if motion.travel is not None:
+            frames = as_a_loop(frames, stage.first_frame, motion.animation.frames // 2, motion.travel)
         for number, body, points, between, cues in frames:
             frame = verdict.watch(number, body, points, cues)
             if recorder:
@@ -97,6 +102,7 @@ def _stream(
                 break
             if frame.is_shown:
                 caches.write(body, points, between)
+                start = start if done else (body.pose.points.mean(axis=0) + motion.animation.origin) * [1, 0, 1]
                 done += 1
         if recorder:
             keeps_motion = stage.keeps_passing or bool(verdict.troubles)
@@ -114,12 +120,17 @@ def _stream(
         "warnings": [*_warnings(stage, motion, outfit), *(cloth.warnings if isinstance(cloth, TheirCloth) else ())],
         "caches": caches.garment_files,
         "body": caches.body_files,
+        "root": {
+            "start": start.round(4).tolist(),
+            "travel": None if motion.travel is None else motion.travel.round(4).tolist(),
+        },
         "spaces": caches.spaces,
         "resumed_at": stage.first_frame - motion.animation.preroll_frames + checkpoints.done
         if checkpoints.done
         else None,
         "host": socket.gethostname(),
         "body_key": stage.body.key,
+        "garment_keys": [step.key for garment in stage.garments for step in garment.tailoring.steps],
         "cloth_keys": [layer.key for layer in stage.cloth.layers],
     }
 
@@ -130,7 +141,7 @@ def _inner_layer(layer: ClothStage, stage: SimStage, store: Store, beat: Callabl
         return float(record["cpu_seconds"])
     with Checkpoints(layer, store, stage.checkpoint_seconds) as checkpoints:
         motion = BodyMotion(layer.body, store, stage.checkpoint_seconds, layer.first_frame)
-        cloth = ClothMotion(layer, motion, dress(layer.garments, motion.members, layer.files), checkpoints, keep=True)
+        cloth = ClothMotion(layer, motion, dress(layer.garments, motion, layer.files, beat), checkpoints, keep=True)
         deque(cloth.frames(beat), maxlen=0)
         checkpoints.clear()
     return cloth.cpu_seconds

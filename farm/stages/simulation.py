@@ -10,7 +10,7 @@ import rigs
 import solver
 from farm.controls.staging import Staging
 from farm.errors import FarmError
-from farm.job.keyframes import at
+from farm.job.keyframes import at, key_frames
 from farm.stages.body import BodyFrame
 from farm.stages.keyed import ClothStage
 from farm.stages.layers import InnerLayers
@@ -28,7 +28,10 @@ class Simulation:
     def __init__(self, stage: ClothStage, staging: Staging, inner: InnerLayers, state: Any = None) -> None:
         self._stage, self._staging, self._inner, body = stage, staging, inner, staging.body
         garments = [worn.for_solver for worn in staging.outfit]
-        self._fabrics = [garment.fabric for garment in garments]
+        self._keyed = [
+            each for garment in stage.garments for each in (garment.fabric, *garment.materials) if key_frames(each)
+        ]
+        self._values = [at(each, -np.inf) for each in self._keyed]
         self.last_bodies: deque[BodyFrame] = deque(maxlen=2)
         self.cloth = solver.Cloth(
             garments,
@@ -52,9 +55,12 @@ class Simulation:
         cloth, is_first = self.cloth, not self.last_bodies
         self.skip(number, body)
         cloth.settings = at(self._stage.settings, number)
-        if (fabrics := [at(garment.fabric, number) for garment in self._stage.garments]) != self._fabrics:
-            cloth.set_fabrics(fabrics)
-            self._fabrics = fabrics
+        if (values := [at(each, number) for each in self._keyed]) != self._values:
+            cloth.set_fabrics([worn.fabric_on(number) for worn in self._staging.outfit])
+            self._values = values
+        if not self._stage.controls.simulate:
+            ends = [self._staging.rigged(each) for each in (self.last_bodies[0], body)]
+            return self._inner.laid_in(list(np.linspace(ends[0], ends[1], cues.subframes + 1)[1:]))
         if is_first:
             opening = opening_of(self._stage, self._staging, body)
             cloth.restart(opening.body, opening.points, opening.velocities)

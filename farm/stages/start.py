@@ -50,7 +50,7 @@ def opening_of(stage: ClothStage, staging: Staging, first: BodyFrame) -> Opening
     body, lead_in = (animation.start.points, [first.points]) if animation.preroll_frames else (first.points, [])
     if not start.poses:
         return Opening(body, None, None, lead_in)
-    points = staging.rigged(body) if start.is_on_first_frame else staging.rest.copy()
+    points = staging.on_skin(body) if start.is_on_first_frame else staging.rest.copy()
     for garment, file in start.poses.items():
         for worn, rows in staging.rows_of(garment):
             shift = animation.origin if start.is_on_first_frame else -worn.wearer.offset
@@ -88,8 +88,8 @@ def _ending(stage: ClothStage, staging: Staging) -> tuple[np.ndarray, np.ndarray
         raise FarmError("the shot that it starts from has left no cloth; mend that if it exploded, and else `rerun` it")
     with np.load(store.folder(stage.kind, key) / ENDING) as ending:
         bodies, theirs, speeds = ending["bodies"] - origin, ending["points"] - origin, ending["velocities"]
-    points = staging.rigged(bodies[1])
-    velocities, ends = (points - staging.rigged(bodies[0])) * staging.fps, np.cumsum(list(record["vertices"].values()))
+    points = staging.on_skin(bodies[1])
+    velocities, ends = (points - staging.on_skin(bodies[0])) * staging.fps, np.cumsum(list(record["vertices"].values()))
     for (name, count), end in zip(record["vertices"].items(), ends, strict=True):
         for _, rows in staging.rows_of(name):
             points[rows], velocities[rows] = theirs[end - count : end], speeds[end - count : end]

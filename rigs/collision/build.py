@@ -1,7 +1,8 @@
 """Make a closed, outward-wound surface from a body's skin, without the details that snag."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -32,29 +33,47 @@ class CollisionMesh:
     triangles: np.ndarray
     origins: np.ndarray  # for each vertex, the vertex of the skin that it is or is nearest to
     patches: tuple[Patch, ...]
+    finer: Any = None  # a matrix that adds the vertices of subdivided regions, after all those
 
     @property
     def kept(self) -> np.ndarray:
-        return self.origins[: self.patches[0].vertices.start] if self.patches else self.origins
+        return self._coarse[: self.patches[0].vertices.start] if self.patches else self._coarse
+
+    @property
+    def _coarse(self) -> np.ndarray:
+        return self.origins if self.finer is None else self.origins[: self.finer.shape[1]]
 
     def follow(self, skin_points: np.ndarray) -> np.ndarray:
-        points = skin_points[self.origins]
+        points = skin_points[self._coarse]
         for patch in self.patches:
             points[patch.vertices] = patch.weights @ skin_points[patch.anchors]
-        return points
+        return points if self.finer is None else self.finer @ points
 
 
 def build_collision_mesh(
-    points: np.ndarray, triangles: np.ndarray, regions: np.ndarray, fingers: np.ndarray | None
+    points: np.ndarray,
+    triangles: np.ndarray,
+    regions: np.ndarray,
+    fingers: np.ndarray | None,
+    culled: Sequence[np.ndarray] = (),
+    fused: Sequence[np.ndarray] = (),
 ) -> CollisionMesh:
     """From a welded skin. One that is closed and smooth already comes through as it is.
 
-    `fingers` marks the vertices that finger joints move, and is None for a mesh without a skeleton.
+    `fingers` marks the vertices that finger joints move, and is None for a mesh without a skeleton. The masks in
+    `culled` are cut off, and each of `fused` is replaced by one smooth shell.
     """
-    details = _details(points, triangles, regions, fingers)
+    details = [
+        each
+        for each in _details(points, triangles, regions, fingers)
+        if not any((each & mask).any() for mask in (*culled, *fused))
+    ]
+    details += fused
     triangles, seams = seam_triangles(points, _cut_away(points, triangles, []))
     triangles = np.vstack([triangles, seams])
-    kept = _without_hidden_pieces(points, _cut_away(points, triangles, details) if details or len(seams) else triangles)
+    kept = _without_hidden_pieces(
+        points, _cut_away(points, triangles, [*details, *culled]) if details or culled or len(seams) else triangles
+    )
     if len(kept) and (fingers is not None or details or len(seams)):
         kept = coarsen(points, kept, _FINEST * np.ptp(points, axis=0).max())
     mesh = _close(points, triangles, kept, details)

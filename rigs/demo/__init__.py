@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from rigs.demo import motions, properties, wardrobe
+from rigs.demo import motions, properties, wardrobe, workroom
 from rigs.demo.mannequin import BUILDS, Mannequin
 from rigs.formats import bvh, gltf, obj
 
@@ -19,7 +19,9 @@ def write_demo_assets(folder: str | Path) -> None:
         each.mkdir(parents=True, exist_ok=True)
     for name, build in BUILDS.items():
         mannequin = Mannequin(build)
-        gltf.write_skinned_mesh(bodies / f"{name}.glb", *mannequin.skinned_mesh())
+        gltf.write_skinned_mesh(bodies / f"{name}.glb", *(skinned := mannequin.skinned_mesh()))
+        if name == "slim":
+            workroom.write_all(shots, mannequin, skinned[0])
         for garment, make in wardrobe.GARMENTS.items():
             obj.write_mesh(garments / f"{name}_{garment}.obj", *make(mannequin))
     for garment, make in properties.GARMENTS.items():

@@ -53,6 +53,16 @@ def remesh(points: np.ndarray, triangles: np.ndarray, goal: Goal, rounds: int = 
     return points, triangles
 
 
+def split_borders(points: np.ndarray, triangles: np.ndarray, edge: float) -> Mesh:
+    """Halve the edges of its borders until they suit that length."""
+    while True:
+        edges = _edges(triangles)
+        lengths = length(points[edges.a] - points[edges.b])
+        if not (long := (edges.twin < 0) & (lengths > 1.4 * edge)).any():
+            return points, triangles
+        points, triangles = _halve(points, triangles, edges, long, -lengths)
+
+
 def coarsen(points: np.ndarray, triangles: np.ndarray, shortest: float) -> np.ndarray:
     """Triangles on fewer of the same points: edges under `shortest` are collapsed where the shape allows."""
     random, stalled = np.random.default_rng(0), 0

@@ -1,5 +1,7 @@
 """Rotations as (..., 3, 3) matrices."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from rigs.geometry.measures import dot, length, unit
@@ -72,3 +74,9 @@ def blend_transforms(start: np.ndarray, end: np.ndarray, share: float) -> np.nda
 def moved(points: np.ndarray, transform: np.ndarray) -> np.ndarray:
     """By a (3, 4) transform."""
     return points @ transform[:, :3].T + transform[:, 3]
+
+
+def pose_of(position: Sequence[float] | np.ndarray, degrees: Sequence[float]) -> np.ndarray:
+    """(3, 4): turned about X, then Y, then Z, and moved."""
+    x, y, z = from_vector(np.diag(np.radians(degrees)))
+    return np.column_stack([z @ y @ x, position])

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from solver.cloth.hinges import hinges_of
+from solver.cloth.hinges import angles_of, hinges_of
 from solver.cloth.integrator import Motion, Trial
 from solver.cloth.sheet import Sheet
 from solver.crew import Crew, Span
@@ -43,6 +43,7 @@ from solver.simd import (
 TIE_INERTIA = 8.5  # what ties add to a wrinkle of one radian an edge, over its own inertia, for each unit of rigidity
 MOST_TIE_INERTIA = 5.0  # or the root of the rigidity, which the preconditioner needs, where that is more
 STEADYING = 0.8  # of the Cauchy-Schwarz bound on the hinges' stiffness, which is twice too high on an even mesh
+HELD = 12.0  # radians a metre by which shape friction lets cloth bend before it slips
 COUPLED = 1.5  # coupling makes the stiffest wrinkles this much stiffer than the hinges alone
 
 # The hinge runs from a to b, with its wings at c and d. `cosine` and `sine` are of the rest angle, and `root` is of
@@ -61,8 +62,7 @@ class Bending:
         self._crew, self._sheet, self._rest = crew, sheet, (rest := hinges_of(sheet))
         self.cuts, corners = rest.cuts, dict(zip("abcd", rest.corners.T, strict=True))
         least_c, least_d = (rest.heights * rest.size[:, None]).T ** 2 / 2 + 1e-24
-        cosine, sine = np.cos(rest.angle), np.sin(rest.angle)
-        self.hinges = packed(HINGES, **corners, cosine=cosine, sine=sine, least_c=least_c, least_d=least_d)
+        self.hinges = packed(HINGES, **corners, least_c=least_c, least_d=least_d)
         self.foldable = np.packbits(rest.shape > 1e-3, bitorder="little").astype(np.int64)  # as bits, by pack
         self._tangents, self._neighbours = packed(TANGENTS, **corners), zeros(4 * len(self.hinges), NEIGHBOURS)
         for name, values in (("hinge", rest.neighbours), ("coupling", rest.coupling)):
@@ -82,15 +82,33 @@ class Bending:
         """`duration` is the longest that a step may be. Cloth over `most_rigidity` is all tied."""
         a, b = self._rest.corners[:, :2].T
         bend, area = np.minimum(fabric["bend"][a], fabric["bend"][b]), (self._sheet.area[a] + self._sheet.area[b]) / 2
+        self._starch = np.minimum(fabric["shape_friction"][a], fabric["shape_friction"][b])
+        bend, given = bend * (1 + self._starch), (fabric["rest_angle"][a] + fabric["rest_angle"][b]) / 2
+        self._angle = np.where(
+            np.isnan(given), self._rest.angle * (fabric["keep_bends"][a] + fabric["keep_bends"][b]) / 2, given
+        )
+        self._rest_at(self._angle)
         rigidity = bend * duration**2 / (2 * fabric["density"][a] * area**2)  # over inertia, at the mesh's scale
         self.rigidity = float(np.quantile(rigidity, 0.9)) if len(a) else 0.0
         tied = np.minimum(np.maximum(MOST_TIE_INERTIA, np.sqrt(rigidity)) / (TIE_INERTIA * rigidity + 1e-30), 1)
         if not MOST_TIE_INERTIA / TIE_INERTIA < self.rigidity <= most_rigidity:
             self.rigidity, tied = 0.0, np.ones(len(a))
-        self._stiffness, self._loose, self._damping[:] = bend * self._rest.shape, 1 - tied, fabric["damping"]
+        self._stiffness, self._loose, self._damping[:] = bend * self._rest.shape, 1 - tied, fabric["bend_damping"]
         self._untied_packs = np.flatnonzero(self._loose.reshape(-1, WIDTH).any(axis=1))
         self._untied_cuts = np.searchsorted(self._untied_packs, self.cuts).tolist()
         self.stiffen(np.zeros(len(self._damping)))
+
+    def hold_shape(self, positions: np.ndarray, held: np.ndarray) -> np.ndarray:
+        """Shape friction is more stiffness, about angles that are dragged along behind the cloth's. Returns those."""
+        if not self._starch.any():
+            return held[:0]
+        now, play = angles_of(positions[:, :3], self._rest.corners), HELD * self._rest.heights.mean(axis=1)
+        held = np.clip(held, now - play, now + play) if len(held) else now
+        self._rest_at((self._angle + self._starch * held) / (1 + self._starch))
+        return held
+
+    def _rest_at(self, angles: np.ndarray) -> None:
+        self.hinges["cosine"], self.hinges["sine"] = (each(angles).reshape(-1, WIDTH) for each in (np.cos, np.sin))
 
     def stiffen(self, added: np.ndarray) -> None:
         """Add, at each vertex, this many times the fabric's own bending. Ties carry all of that."""

@@ -20,6 +20,7 @@ from solver.kernel import inline, kernel, zeros
 from solver.linear.system import System, directional
 from solver.mesh import normals_at_vertices
 from solver.simd import (
+    Floats,
     Vecs,
     add_to,
     bits,
@@ -74,6 +75,7 @@ class BodyContact:
 
     def set_fabric(self, fabric: dict[str, np.ndarray]) -> None:
         self._clusters["friction"] = fabric["friction"][self._clusters["vertex"]]
+        self._clusters["sliding"] = fabric["sliding_friction"][self._clusters["vertex"]]
 
     def find(self, planes: np.ndarray, skin: Skin, start: np.ndarray, end: np.ndarray, drift: np.ndarray) -> None:
         refit_skin(skin, drift)
@@ -121,7 +123,7 @@ def _share_room(
         cluster, first, second = view(clusters, index), view(planes, 2 * index), view(planes, 2 * index + 1)
         first.clearance = floats(offset)
         first.most = cluster.scale * MOST_FORCE
-        first.friction = second.friction = cluster.friction
+        friction = first.friction = second.friction = _friction(cluster, first)
         first.hold = second.hold = floats(0)
         both = second.triangle >= 0
         if not bits(both):
@@ -135,7 +137,7 @@ def _share_room(
         first.clearance = second.clearance = where((second.triangle >= 0) & (cosine < -0.5), shared, offset)
         narrow = where((second.triangle >= 0) & (cosine < -0.3), clamp(2 - room * (2 / SLICK), 0, 1), 0)
         rubbing = length(cross(first.motion - second.motion, first.normal))
-        first.friction = second.friction = cluster.friction * (1 - narrow * minimum(rubbing * (1 / RUBBING), 1))
+        first.friction = second.friction = friction * (1 - narrow * minimum(rubbing * (1 / RUBBING), 1))
         put(wedged, cluster.vertex, vecs(narrow))
         second.most = cluster.scale * where(first.height < 0.012, MOST_PINCHED, MOST_FORCE)
         buried = where(second.triangle >= 0, clamp(2 - (first.height + second.height) * (1 / OVERLAP), 0, 1), 0)
@@ -166,7 +168,13 @@ def _open_prop(
         firm = where(astray, 0, firm)
         plane.most = cluster.scale * (firm * firm * firm * firm * MOST_FORCE + cluster.scale * GENTLE)
         plane.clearance, plane.hold = floats(offset), floats(0)
-        plane.friction = cluster.friction if friction < 0 else floats(friction)
+        plane.friction = _friction(cluster, plane) if friction < 0 else floats(friction)
+
+
+@inline
+def _friction(cluster: Any, plane: Any) -> Floats:
+    """A vertex that has used up all of friction's give is sliding."""
+    return where(length(plane.anchor) > 0.99 * STICK, cluster.sliding, cluster.friction)
 
 
 @inline

@@ -54,7 +54,7 @@ HIDDEN = 0.004  # m: skin that is further under the nearest is round a corner fr
 MOST_HOPS = 12
 
 # `scale` is a vertex's size over a typical one's, and 0 in a spare lane. Cluster n has planes 2n and 2n + 1.
-CLUSTERS = layout(vertex="ints", scale="floats", free="floats", friction="floats")
+CLUSTERS = layout(vertex="ints", scale="floats", free="floats", friction="floats", sliding="floats")
 # The skin's `nearest` vertex, and the skin under a vertex at the end of the step: `triangle` (-1 for none), its smooth
 # `normal`, its `level` along that, and its `motion` in the step. `height` is the vertex's above it at the start.
 # The rest is the contact's.

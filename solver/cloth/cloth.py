@@ -8,14 +8,16 @@ import numpy as np
 
 from solver.binding import SkinBinding
 from solver.cloth.integrator import at_rest
+from solver.cloth.links import table_of
 from solver.cloth.obstacles import FASTEST, Obstacles
-from solver.cloth.pins import CARRYING, Grip, grip, limits_of
+from solver.cloth.pins import CARRYING, HOLD, Grip, grip, limits_of
 from solver.cloth.quality import QUALITIES, steps_in
 from solver.cloth.sheet import join
 from solver.cloth.springs import SPRING
 from solver.cloth.state import ClothState
 from solver.cloth.stepper import Interval, Stepper
 from solver.cloth.track import Track
+from solver.collision.nearby import outward
 from solver.crew import Crew
 from solver.cues import NO_CUES, Cues, Passage
 from solver.kernel import denormals_flushed, single, zeros
@@ -47,7 +49,7 @@ class Cloth:
         ignored: Sequence[int] | np.ndarray = (),
     ) -> None:
         self.settings = settings or ClothSettings()
-        self._frame = 1 / fps
+        self._frame, self._garments, self._is_scaled = 1 / fps, garments, False
         body_points, body_triangles = np.array(body_points, float), np.asarray(body_triangles)
         origin = body_points.mean(axis=0)
         self._rest_body = body_points - origin, body_triangles
@@ -73,7 +75,11 @@ class Cloth:
     def set_fabrics(self, fabrics: Sequence[Fabric]) -> None:
         """Change the garments' fabrics from the next frame on. `settings` can be replaced between frames too."""
         self._fabrics, self._quality = fabrics, self.settings.quality
-        self._stepper.set_fabric(self._sheet.fabric_by_vertex(fabrics), QUALITIES[self._quality], self._frame)
+        values = self._sheet.fabric_by_vertex(fabrics)
+        has_sides = values["order"].any() or not np.isnan(values["rest_angle"][self._sheet.used]).all()
+        values["outward"] = self._outward if has_sides else np.zeros(len(self._sheet.rest))
+        values["rest_angle"] = np.radians(values["rest_angle"]) * values["outward"]
+        self._stepper.set_fabric(values, QUALITIES[self._quality], self._frame)
         self._pin_limits = limits_of(self._sheet, self._stepper.mass, self._sheet.pinned)
         if self._state.ironing.any():
             self._iron(self._state.ironing)
@@ -114,12 +120,12 @@ class Cloth:
             state.exploded |= not speed < EXPLODED
             duration = min(max(quality.travel / (speed + 1e-9), quality.shortest_step), quality.longest_step)
             steps = 0 if state.exploded else max(steps_in(frame, duration), self.settings.substeps)
-            done = halvings = 0
+            links, done, halvings = table_of(cues.links, self._sheet, self._stepper.mass), 0, 0
             while done < steps and not state.exploded:
                 shares = done / steps, (done + 1) / steps
                 self._obstacles.begin_step(*shares)
                 interval = Interval(
-                    frame / steps, self._obstacles, drift / steps, [each.during(*shares) for each in grips]
+                    frame / steps, self._obstacles, drift / steps, [each.during(*shares) for each in grips], links
                 )
                 if self._stepper.step(state, self.settings, interval, must_accept=halvings == MOST_HALVINGS):
                     done += 1
@@ -144,6 +150,11 @@ class Cloth:
         state.origin = state.origin + shift[:3]
         np.subtract(state.motion.position, shift, out=state.motion.position)
         prop_speed = min(self._obstacles.begin_frame(state, body, cues) / frame, FASTEST)
+        state.held_angles = stepper.bending.hold_shape(state.motion.position, state.held_angles)
+        if self._is_scaled or cues.scales is not None:
+            scales, self._is_scaled = np.ones((len(sheet.rest), 2)), cues.scales is not None
+            scales[sheet.row_of] = 1 if cues.scales is None else cues.scales
+            stepper.set_scales(scales)
         stepper.air.set_fields(cues.fields, stepper.mass)
         stepper.self_contact.passages = [
             Passage(*(sheet.by_row(mask) > 0 for mask in each)) for each in cues.through_cloth
@@ -166,9 +177,11 @@ class Cloth:
         if cues.pins is not None:
             limits = limits_of(sheet, mass, sheet.pinned, sheet.by_row(cues.pins)[sheet.pinned])
         grips = [grip(sheet.pinned, limits, (state.pins, pins), state.origin)]
-        for vertices, places, strengths in cues.holds:
+        for vertices, places, strengths, normals, gives_way in cues.holds:
             rows = sheet.row_of[vertices]
-            grips.append(grip(rows, limits_of(sheet, mass, rows, strengths, CARRYING), cues.felt(places), state.origin))
+            limits = limits_of(sheet, mass, rows, strengths, CARRYING if gives_way else HOLD)
+            held = grip(rows, limits, cues.felt(places), state.origin)
+            grips.append(held if normals is None else held._replace(normals=as_vectors(normals, len(rows))))
         return grips
 
     def _iron_knots(self) -> None:
@@ -181,6 +194,13 @@ class Cloth:
     def _iron(self, ironing: np.ndarray) -> None:
         self._state.ironing = ironing
         self._stepper.bending.stiffen(ironing)
+
+    @cached_property
+    def _outward(self) -> np.ndarray:
+        sheet, sides = self._sheet, np.zeros(len(self._sheet.rest))
+        for rows, garment in zip(sheet.rows, self._garments, strict=True):
+            sides[rows] = outward(sheet.rest[rows], garment.triangles, self._rest_body[0])
+        return sides
 
     @cached_property
     def _on_skin(self) -> SkinBinding:
@@ -199,4 +219,5 @@ class Cloth:
             pressure=zeros(rows),
             fold_sides=np.zeros(WIDTH * len(self._stepper.bending.hinges), np.int8),
             ironing=np.zeros(rows),
+            held_angles=np.zeros(0),
         )

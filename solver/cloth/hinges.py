@@ -36,7 +36,7 @@ def hinges_of(sheet: Sheet) -> Hinges:
 
     edge, to_c, to_d = (sheet.rest[corners[:, k]] - sheet.rest[corners[:, 0]] for k in (1, 2, 3))
     first, second, size = np.cross(edge, to_c), np.cross(to_d, edge), np.maximum(norms(edge), 1e-9)
-    angle = np.arctan2((np.cross(first, second) * edge).sum(axis=1) / size, (first * second).sum(axis=1))
+    angle = np.nan_to_num(angles_of(sheet.bends, corners))
     heights = np.maximum(np.column_stack([norms(first), norms(second)]) / size[:, None], 1e-9)
     feet = np.column_stack([(to_c * edge).sum(axis=1), (to_d * edge).sum(axis=1)]) / size[:, None] ** 2
     extent = np.max([size, norms(to_c), norms(to_d), norms(to_c - edge), norms(to_d - edge)], axis=0)
@@ -50,6 +50,13 @@ def hinges_of(sheet: Sheet) -> Hinges:
     return Hinges(
         corners, cuts, angle, shape, heights, feet, size, *_couplings(sides, coupled, shares, edge, len(start))
     )
+
+
+def angles_of(points: np.ndarray, corners: np.ndarray) -> np.ndarray:
+    """Over 0 for a ridge, as seen from the side that the first wing faces."""
+    edge, to_c, to_d = (points[corners[:, k]] - points[corners[:, 0]] for k in (1, 2, 3))
+    first, second, size = np.cross(edge, to_c), np.cross(to_d, edge), np.maximum(norms(edge), 1e-9)
+    return np.arctan2((np.cross(first, second) * edge).sum(axis=1) / size, (first * second).sum(axis=1))
 
 
 def _couplings(

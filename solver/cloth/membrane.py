@@ -12,7 +12,6 @@ from solver.cloth.sheet import Sheet
 from solver.crew import Crew, Span, in_whole_packs
 from solver.kernel import inline, kernel, zeros
 from solver.linear.system import System, Ties, add_blocks, close
-from solver.mesh import directions, norms
 from solver.simd import (
     WIDTH,
     Floats,
@@ -31,20 +30,20 @@ from solver.simd import (
     vec,
     view,
 )
+from solver.weave import flattened, yarn_weights
 
 COMPRESSION = 40.0  # N/m, or the fabric's own stiffness where that is less
 EASING = 0.01  # the compressive strain over which the stiffness falls to that
 JAMMING = 10.0  # shear stress grows by this times the square of the shear strain
 SLACK, STIFFENING = 0.35, 4.0  # beyond the first strain, stress grows by the second times the square of the rest
 CACHED = 20_000  # rows of incoming blocks that stay in a core's cache
-FLATTEST = 0.02  # a sliver's rest height is raised to this share of its length
 
 # The corners are in the order of their rows. The weft's direction in space is the corners weighted by `u`, and
 # the warp's by `v`. Stiffnesses include the area. `stress` is weft, warp and shear at the start of the step.
 # `facing` is the area, negative if weft x warp points against the garment's own winding.
 TRIANGLES = layout(
     a="ints", b="ints", c="ints", ab="ints", ac="ints", bc="ints", u="vecs", v="vecs",
-    weft="floats", warp="floats", shear="floats", compression="floats", damping="floats", stress="vecs",
+    weft="floats", warp="floats", shear="floats", compression="floats", damping="vecs", stress="vecs",
     facing="floats",
 )  # fmt: skip
 
@@ -61,11 +60,9 @@ class Membrane:
         picks, live, self._cuts = in_whole_packs(sheet.triangles.min(axis=1), sheet.cuts, WIDTH)
         order = np.argsort(sheet.triangles[picks], axis=1)
         self._corners = np.take_along_axis(sheet.triangles[picks], order, axis=1)
-        flat = _flattened(sheet.rest[self._corners], np.take_along_axis(sheet.uvs[picks], order[:, :, None], axis=1))
-        opposite = np.roll(flat, -1, axis=1) - np.roll(flat, 1, axis=1)
-        twice_area = opposite[:, 0, 0] * opposite[:, 1, 1] - opposite[:, 0, 1] * opposite[:, 1, 0]
-        self._area = live * np.abs(twice_area) / 2
-        u, v = opposite[:, :, 1] / twice_area[:, None], -opposite[:, :, 0] / twice_area[:, None]
+        uvs, given = (np.take_along_axis(each[picks], order[:, :, None], axis=1) for each in (sheet.uvs, sheet.flat))
+        u, v, twice_area = yarn_weights(np.where(np.isnan(given), flattened(sheet.rest[self._corners], uvs), given))
+        self._area, self._yarns = live * np.abs(twice_area) / 2, (u, v)
         ab, ac, bc = (entries[sheet.edge_numbers(self._corners[:, pair])] for pair in ([0, 1], [0, 2], [1, 2]))
         a, b, c = self._corners.T
         # Rows are closed as soon as their last triangle is in, so blocks wait in a small ring, which stays in cache.
@@ -83,10 +80,18 @@ class Membrane:
         values = {name: fabric[name][self._corners].mean(axis=1) for name in ("weft", "warp", "shear")}
         values["compression"] = np.minimum(np.minimum(values["weft"], values["warp"]), COMPRESSION)
         columns = {name: value * self._area for name, value in values.items()}
-        columns["damping"] = fabric["damping"][self._corners].mean(axis=1)
+        columns["damping"] = np.column_stack([fabric[name] for name in ("damping", "damping", "shear_damping")])[
+            self._corners
+        ].mean(axis=1)
         table = packed(TRIANGLES, **columns)
         for name in columns:
             self.table[name] = table[name]
+
+    def set_scales(self, scales: np.ndarray) -> None:
+        """Of the rest lengths along weft and warp, by row."""
+        weft, warp = scales[self._corners].mean(axis=1).T
+        table = packed(TRIANGLES, u=self._yarns[0] / weft[:, None], v=self._yarns[1] / warp[:, None])
+        self.table["u"], self.table["v"] = table["u"], table["v"]
 
     def begin_step(self, positions: np.ndarray, normals: np.ndarray) -> None:
         """Remember the stress, for damping, and add to `normals` those of the triangles around each vertex."""
@@ -94,28 +99,6 @@ class Membrane:
 
     def add_to(self, system: System, positions: np.ndarray, duration: float, ties: Ties) -> None:
         self._crew.over(self._cuts, _assemble, self.work, positions, duration, system, ties)
-
-
-def _flattened(corners: np.ndarray, uvs: np.ndarray) -> np.ndarray:
-    """(triangles, 3, 2): each triangle at its size in space, turned so that x runs along the weft and y the warp."""
-    each = np.arange(len(corners))
-    spans = np.roll(corners, -1, axis=1) - corners
-    longest = norms(spans).argmax(axis=1)
-    apex, size = (longest + 2) % 3, np.maximum(norms(spans[each, longest]), 1e-5)
-    along, offset = directions(spans[each, longest]), corners[each, apex] - corners[each, longest]
-    foot = (offset * along).sum(axis=1)
-    rise = offset - along * foot[:, None]
-    flat = np.zeros((len(corners), 3), complex)
-    flat[each, (longest + 1) % 3] = size
-    flat[each, apex] = foot + 1j * np.maximum(norms(rise), FLATTEST * size)
-
-    down = np.array([1e-4, 1, 2e-4])  # tilted, so that level cloth has a warp too
-    warp = along @ down + 1j * (directions(rise) @ down)
-    (u1, v1), (u2, v2) = (uvs[:, 1:] - uvs[:, :1]).transpose(1, 2, 0)
-    towards_v = (flat[:, 2] - flat[:, 0]) * u1 - (flat[:, 1] - flat[:, 0]) * u2
-    warp = np.where(np.abs(u1 * v2 - u2 * v1) > 1e-14, towards_v, warp)
-    flat *= 1j * np.exp(-1j * np.angle(warp))[:, None]
-    return np.stack([flat.real, flat.imag], axis=2)
 
 
 @inline
@@ -194,7 +177,7 @@ def add_triangles(
     weft, warp = _yarns(triangles, positions)
     stress, slope, per_weft, per_warp = _response(triangles, weft, warp)
     viscous = triangles.damping * (1 / duration)
-    stress, slope = stress + (stress - triangles.stress) * viscous, slope * (1 + viscous)
+    stress, slope = stress + (stress - triangles.stress) * viscous, slope * (viscous + 1)
 
     uu, vv, uv = stress.x * per_weft, stress.y * per_warp, stress.z
     weft_pull, warp_pull = -(weft * uu + warp * uv), -(warp * vv + weft * uv)

@@ -18,7 +18,7 @@ from solver.collision.neighbourhood import Neighbours, neighbouring_leaves
 from solver.collision.triangle_tree import TriangleTree, refit_above, refit_leaves, triangle_tree
 from solver.crew import Crew, Span, even_cuts
 from solver.cues import Passage
-from solver.kernel import zeros
+from solver.kernel import indices, zeros
 from solver.mesh import adjacency, graph_of
 from solver.simd import WIDTH, as_vectors, packs
 
@@ -27,6 +27,7 @@ MARGIN = 0.0045  # m beyond the thickness: later Newton rounds may still close a
 
 class SelfContact:
     def __init__(self, sheet: Sheet, bending: Bending, crew: Crew) -> None:
+        self._sheet = sheet
         self._tree = tree = triangle_tree(sheet.rest, sheet.triangles)
         self._crew, self._bending, self._leaf_cuts = crew, bending, even_cuts(len(tree.leaves), sheet.parts)
         neighbours = neighbouring_leaves(tree.triangles)
@@ -37,7 +38,13 @@ class SelfContact:
         self._rest, self._closed = as_vectors(sheet.rest), zeros(len(bending.hinges), np.int64)
         self._springs = Growing(SPRING, MOST_PAIRS_EACH * len(sheet.triangles))
         self.passages: list[Passage] = []  # by row
+        self._garment = sheet.by_row(np.repeat(np.arange(len(sheet.rows)), [len(rows) for rows in sheet.rows]))
         self.knots = untangle.no_knots(len(sheet.rest))
+
+    def set_fabric(self, fabric: dict[str, np.ndarray]) -> None:
+        self._order, self._outward = fabric["order"], fabric["outward"]
+        offsets = np.array([fabric["offset"], fabric["self_offset"]])
+        self._offsets = None if np.isnan(offsets[:, self._sheet.used]).all() else offsets
 
     @property
     def overflowed(self) -> bool:
@@ -47,6 +54,8 @@ class SelfContact:
         self, state: ClothState, end: np.ndarray, drift: np.ndarray, thickness: float
     ) -> tuple[np.ndarray, np.ndarray]:
         """The springs for cloth that moves on to `end`, and the side to which each hinge has closed."""
+        offsets = None if self._offsets is None else np.nan_to_num(self._offsets, nan=thickness)
+        thickness = thickness if offsets is None else float(offsets[:, self._sheet.used].max())
         start, sides_before = state.motion.position, state.fold_sides
         crew, hinges, sweep = (
             self._crew,
@@ -71,6 +80,10 @@ class SelfContact:
         contacts = crew.map(lambda search: search.contacts(sweep, self.knots), self._searches)
         if self.passages:
             contacts = [chosen_rows(each, self._meet(each["a"], each["d"])) for each in contacts]
+        for each in contacts if offsets is not None else ():
+            is_own = (self._garment[each["a"]] == self._garment[each["d"]]).astype(int)
+            pair = np.asarray(offsets)[is_own, [each["a"], each["d"]]]
+            each["gap"] = np.minimum(each["gap"], pair.max(axis=0))
         return joined_rows([remedies, *contacts]), sides
 
     def _meet(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -86,7 +99,9 @@ class SelfContact:
         roots = zeros(len(crossings), np.int32)
         untangle.group_curves(self._tree, crossings, self.knots, roots)
         order = np.argsort(roots, kind="stable")
-        untangle.judge_curves(self._graph, crossings[order], roots[order], self.knots)
+        pierced = self._tree.triangles[crossings["pierced"], 0]
+        hints = np.sign(self._order[crossings["front"]] - self._order[pierced]) * self._outward[pierced]
+        untangle.judge_curves(self._graph, crossings[order], roots[order], indices(hints[order]), self.knots)
         return untangle.push_back(self._tree, crossings, positions, self.knots, springs)
 
 

@@ -12,8 +12,15 @@ from solver.linear.ordering import compact_parts, sweep_order
 from solver.mesh import adjacency, edge_keys, norms, sides, unique_edges, vertex_areas
 from solver.settings import Fabric, Garment
 from solver.simd import WIDTH
+from solver.weave import edge_spans, yarn_weights
 
 LEAST_AREA = 0.05  # of the median vertex's: one among slivers still needs some mass
+USUALLY = {
+    "shear_damping": "damping",
+    "bend_damping": "damping",
+    "sliding_friction": "friction",
+    "cloth_friction": "friction",
+}
 
 
 @dataclass(frozen=True)
@@ -23,6 +30,8 @@ class Sheet:
     rest: np.ndarray  # (rows, 3)
     triangles: np.ndarray  # corners in the garment's own winding
     uvs: np.ndarray  # (triangles, 3, 2), zero where a garment has none
+    flat: np.ndarray  # likewise, but NaN
+    bends: np.ndarray  # (rows, 3): the pose that gives the rest angles; NaN where those are flat
     edges: np.ndarray  # sorted, lower row first
     area: np.ndarray  # m² at each vertex
     free: np.ndarray  # False for the empty rows, and for vertices that no triangle uses
@@ -38,7 +47,10 @@ class Sheet:
 
     @cached_property
     def edge_lengths(self) -> np.ndarray:
-        return norms(self.rest[self.edges[:, 0]] - self.rest[self.edges[:, 1]])
+        lengths = norms(self.rest[self.edges[:, 0]] - self.rest[self.edges[:, 1]])
+        if np.isnan(self.flat).all():
+            return lengths
+        return np.where(np.isnan(given := norms(edge_spans(self.flat, self.triangles))), lengths, given)
 
     def edge_numbers(self, pairs: np.ndarray) -> np.ndarray:
         return np.searchsorted(edge_keys(self.edges), edge_keys(pairs))
@@ -59,7 +71,9 @@ class Sheet:
         values = {field.name: np.zeros(len(self.rest)) for field in fields(Fabric)}
         for name, column in values.items():
             for rows, fabric in zip(self.rows, fabrics, strict=True):
-                column[rows] = getattr(fabric, name)
+                column[rows] = np.nan if (value := getattr(fabric, name)) is None else value
+        for name, usual in USUALLY.items():
+            values[name] = np.where(np.isnan(values[name]), values[usual], values[name])
         return values
 
 
@@ -81,11 +95,24 @@ def join(garments: Sequence[Garment], origin: np.ndarray) -> Sheet:
     pinned = row[np.unique(np.concatenate([np.asarray(garment.pinned, int) + start for garment, start in placed]))]
     free = np.zeros(len(rest), bool)
     free[triangles] = True
-    area = vertex_areas(rest, triangles)
+    flat = np.concatenate([np.full((len(g.triangles), 3, 2), np.nan) if g.flat is None else g.flat for g in garments])[
+        order
+    ]
+    area, bends = vertex_areas(rest, triangles), rest.copy()
+    if (is_flat := ~np.isnan(flat[:, 0, 0])).any():
+        own = np.bincount(
+            triangles[is_flat].ravel(), np.repeat(np.abs(yarn_weights(flat[is_flat])[2]) / 6, 3), len(rest)
+        )
+        area, bends[own > 0] = np.where(own > 0, own, area), np.nan
+    for garment, start in placed:
+        if garment.bent_as is not None:
+            bends[row[start : start + len(garment.points)]] = garment.bent_as
     return Sheet(
         rest=rest,
         triangles=triangles,
         uvs=uvs[order],
+        flat=flat,
+        bends=bends,
         edges=unique_edges(sides(triangles))[0],
         area=np.maximum(area, LEAST_AREA * np.median(area[row])),
         free=free,

@@ -21,6 +21,7 @@ class ClothState:
     pressure: np.ndarray  # N at each vertex, from other cloth
     fold_sides: np.ndarray
     ironing: np.ndarray  # at each vertex, the bending stiffness added around a knot, in multiples of its own
+    held_angles: np.ndarray  # by shape friction, at each hinge; empty without it
     exploded: bool = False
 
     def carry(self, motion: np.ndarray) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solver.cloth import integrator, springs
+from solver.cloth import integrator, links, springs
 from solver.cloth.air import Air
 from solver.cloth.bending import Bending
 from solver.cloth.body_contact import BodyContact
@@ -43,6 +43,7 @@ class Interval(NamedTuple):
     obstacles: Obstacles
     drift: np.ndarray  # the motion that the whole body shares
     grips: list[Grip]
+    links: np.ndarray
 
 
 class Stepper:
@@ -60,8 +61,8 @@ class Stepper:
 
     def set_fabric(self, fabric: dict[str, np.ndarray], quality: Quality, frame: float) -> None:
         """Also choose the longest step, in a frame of so many seconds, and how hard to solve it."""
-        self.mass, self._friction = single(self._sheet.area * fabric["density"]), single(fabric["friction"])
-        for part in (self._membrane, self.air, self._strain_rate, self.body_contact):
+        self.mass, self._friction = single(self._sheet.area * fabric["density"]), single(fabric["cloth_friction"])
+        for part in (self._membrane, self.air, self._strain_rate, self.body_contact, self.self_contact):
             part.set_fabric(fabric)
         used = self._sheet.used
         stiffness = float(np.quantile(np.maximum(fabric["warp"], fabric["weft"])[used] / self.mass[used], 0.9))
@@ -69,6 +70,10 @@ class Stepper:
         self.bending.set_fabric(fabric, self.quality.longest_step, quality.most_rigidity(len(used)))
         self._effort = self.quality.effort(stiffness, self.bending.rigidity, len(used))
         self._resolution = float(self.mass.sum()) * RESOLUTION**2
+
+    def set_scales(self, scales: np.ndarray) -> None:
+        self._membrane.set_scales(scales)
+        self._strain_rate.set_scales(scales)
 
     def step(self, state: ClothState, settings: ClothSettings, interval: Interval, *, must_accept: bool) -> bool:
         """Unless the step settles or must be accepted, the cloth stays where it was."""
@@ -126,8 +131,8 @@ class Stepper:
     ) -> float:
         """Improve the guess, and return the largest correction."""
         trial, matrix, start, end = self._trial, self._system, state.motion.position, self._trial.position
-        if len(self._couplings) < len(contacts):
-            self._couplings = zeros(2 * len(contacts), COUPLING)
+        if len(self._couplings) < (most := len(contacts) + len(interval.links)):
+            self._couplings = zeros(2 * most, COUPLING)
         self._over(integrator.open_system, trial, matrix)
         self._membrane.add_to(matrix, end, step.duration, system.Ties(self.bending.ties, step.lag, trial.displacement))
         self.bending.add_product(trial.displacement, -1.0, matrix.right)
@@ -138,6 +143,8 @@ class Stepper:
         pushing = springs.assemble(
             contacts, state.pressure, self._friction, start, end, step.duration, matrix.right, self._couplings
         )
+        if len(interval.links):
+            pushing = links.assemble(interval.links, end, matrix.right, self._couplings, pushing)
         couplings = self._couplings[:pushing]
         if first:
             patches.rebuild(self._patches, matrix, end, couplings, self._sheet.cuts, self._crew)

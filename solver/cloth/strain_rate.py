@@ -26,7 +26,11 @@ class StrainRate:
     def set_fabric(self, fabric: dict[str, np.ndarray]) -> None:
         softest = np.minimum(fabric["warp"], fabric["weft"])[self._edges].min(axis=1)
         strain = np.clip(TAUT / softest, 0.2, MOST_TAUT)  # the lower bound leaves room for shear
-        self._table["taut"] = (self._lengths * (1 + strain)).reshape(-1, WIDTH)
+        self._taut = self._lengths * (1 + strain)
+        self._table["taut"] = self._taut.reshape(-1, WIDTH)
+
+    def set_scales(self, scales: np.ndarray) -> None:
+        self._table["taut"] = (self._taut * np.maximum(scales[self._edges].max(axis=(1, 2)), 1)).reshape(-1, WIDTH)
 
     def limit(self, start: np.ndarray, end: np.ndarray) -> int:
         """One sweep. Returns how many edges it shortened."""

@@ -63,18 +63,19 @@ def group_curves(tree: TriangleTree, crossings: np.ndarray, knots: Knots, roots:
 
 
 @kernel
-def judge_curves(graph: Graph, crossings: np.ndarray, roots: np.ndarray, knots: Knots) -> None:
+def judge_curves(graph: Graph, crossings: np.ndarray, roots: np.ndarray, hints: np.ndarray, knots: Knots) -> None:
     """Flood from both sides of each curve at once. The side that wins fewer vertices is the one that went through.
 
-    The crossings come sorted by their roots.
+    The crossings come sorted by their roots. A hint of 1 or -1 says that an edge belongs in front, or behind.
     """
     index = 0
     while index < len(crossings):
-        root, count = roots[index], 0
+        root, count, hinted = roots[index], 0, 0
         while index < len(crossings) and roots[index] == root:
             crossing = view(crossings, index)
             count = _claim(knots, root, crossing.front, 2 * crossing.front, count)
             count = _claim(knots, root, crossing.back, 2 * crossing.back + 1, count)
+            hinted += hints[index]
             index += 1
         done = 0
         for _ in range(RINGS):
@@ -86,7 +87,7 @@ def judge_curves(graph: Graph, crossings: np.ndarray, roots: np.ndarray, knots: 
         behind = 0
         for place in range(count):
             behind += knots.source[knots.queue[place]] & 1
-        verdict = knots.verdict[root] = 1 - 2 * behind / count
+        verdict = knots.verdict[root] = (1.0 if hinted > 0 else -1.0) if hinted else 1 - 2 * behind / count
         for place in range(count):
             vertex = knots.queue[place]
             if abs(verdict) > CLEAR_VERDICT and knots.source[vertex] & 1 == (verdict > 0):

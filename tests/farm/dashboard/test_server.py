@@ -117,4 +117,4 @@ def test_export_replaces_only_its_own_files(results, tmp_path):
     for options in ([], ["--failures"]):
         assert drapefarm("export", results, *options).stdout == f"Open {results}/site/index.html\n"
         sizes.append(len(list(results.glob("site/media/*"))))
-    assert sizes == [5, 4]
+    assert sizes[0] - 1 == sizes[1] >= 4

@@ -108,7 +108,7 @@ def test_a_prop_with_vertices_on_its_planes_of_symmetry(shoot, job):
 
 
 def test_a_thin_prop_that_sinks_into_the_body_neither_crushes_the_cloth_nor_pulls_it_through(shoot):
-    plank = {"type": "box", "size": [0.4, 0.2, 0.04], "position": {1: [0, 0.7, 0.25], 10: [0, 0.7, 0.115]}}
+    plank = {"type": "box", "size": [0.4, 0.2, 0.04], "position": {1: [0, 0.7, 0.19], 10: [0, 0.7, 0.115]}}
     shot = shoot(colliders={"it": plank})
     assert shot.sim.status == "passed"
     assert 0.12 < shot.cloth[-1, 3 * 28, 2] < 0.135

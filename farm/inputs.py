@@ -1,0 +1,92 @@
+"""The files and garments of a job, as its stages take them. Each file is read once."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from farm.controls.constraints import Pin
+from farm.digests import Digests
+from farm.job.direction import Direction, merged
+from farm.job.fabric import Material
+from farm.job.garments import GarmentSection, MeshSection
+from farm.job.keyframes import at
+from farm.job.reader import JobFile
+from farm.job.section import FileName, parts_in
+from farm.keys import InputFile
+from farm.stages.keyed import GarmentInput, MeshInput, TailorStage
+from farm.studio import KINDS
+from farm.takes import Take
+
+_UNJUDGED = {kind: math.inf for kind in KINDS if kind != "explode"}  # the cloth rig makes no claim to be cloth
+
+
+class Inputs:
+    def __init__(self) -> None:
+        self.digests = Digests()
+        self._files: dict[Path, InputFile] = {}
+
+    def file(self, path: Path) -> InputFile:
+        if path not in self._files:
+            self._files[path] = InputFile.read(path, self.digests)
+        return self._files[path]
+
+    def named_in(self, source: JobFile, sections: Any, place: tuple[str, ...]) -> dict[str, InputFile]:
+        return {str(name): self.file(source.file(name, place)) for name in parts_in(sections, FileName)}
+
+    def body(self, source: JobFile, name: str) -> MeshInput:
+        character = source.job.characters[name]
+        path = source.file(character.body, ("characters", name, "body"))
+        return self._mesh(
+            character, path, joints=tuple(character.joints.items()), collision=character.collision.resolved()
+        )
+
+    def garment(self, name: str, take: Take, wearer: int, direction: Direction) -> GarmentInput:
+        source, (who, _, role, _), is_shared = take.source, take.parts[wearer], len(take.parts) > 1
+        garment, place = source.job.garments[name], ("garments", name)
+        own, checks = garment, [source.job.checks, garment.checks]
+        for section in (*take.sections, *([role] if role and is_shared else ())):
+            checks.append(section.checks)
+            if changes := section.garments.get(name):
+                lists = {key: getattr(changes, key) for key in changes.model_fields_set}
+                own = own.model_copy(update=lists | {"fabric": own.fabric.changed(changes.fabric)})
+                checks.append(changes.checks)
+
+        def file(text: str | None) -> InputFile | None:
+            return self.file(source.file(text, place)) if text else None
+
+        label, finished = f"{who}." * is_shared + name, file(role.finished.get(name) if role else None)
+        layer = next((number for number, names in enumerate(direction.layers) if name in names or label in names), 0)
+        shrunk = [Material.model_construct(shrink=own.fabric.shrink)] * bool(own.fabric.shrink)
+        return GarmentInput(
+            name=label,
+            tailoring=self._tailoring(source, name, who),
+            fabric=own.fabric.resolved(),
+            materials=(*shrunk, *own.materials),
+            constraints=tuple(filter(None, (*own.constraints, *own.alterations))),
+            bends_from=file(garment.bends_from),
+            files=self.named_in(source, (own.materials, own.constraints, own.alterations), place),
+            wearer=wearer,
+            layer=-1 if finished else layer,
+            finished=finished,
+            theirs=file(role.check.get(name) if role else None),
+            limits=merged(*(each.limits() for each in checks), {} if direction.simulate else _UNJUDGED),
+            render=garment.render,
+            render_mesh=file(garment.render.mesh),
+        )
+
+    def _tailoring(self, source: JobFile, name: str, wearer: str) -> TailorStage:
+        """It goes by the garment's own fabric and pins, so that a shot's changes to those make it no second time."""
+        garment: GarmentSection = source.job.garments[name]
+        place, pins = ("garments", name), tuple(each for each in garment.constraints if isinstance(each, Pin))
+        body, made_for = (self.body(source, each) for each in (wearer, garment.made_for or wearer))
+        simulated: dict[str, Any] = {"fabric": at(garment.fabric.resolved(), -math.inf), "pins": pins, "name": name}
+        simulated["files"] = self.named_in(source, (garment.pattern, garment.tessellate, pins), place)
+        options = {"weld": garment.weld, "carry_trim": garment.trim == "carry", "move": garment.move}
+        mesh = self._mesh(garment, source.file(garment.mesh, (*place, "mesh")), **options) if garment.mesh else None
+        stage = TailorStage(made_for, mesh)
+        if garment.pattern or garment.tessellate:
+            stage = TailorStage(made_for, mesh, garment.tessellate, garment.pattern, **simulated)
+        return stage if body == made_for else TailorStage(body, before=stage, **simulated)
+
+    def _mesh(self, section: MeshSection, path: Path, **options: Any) -> MeshInput:
+        return MeshInput(self.file(path), section.units, section.up, (("parts", section.parts), *options.items()))

@@ -1,0 +1,90 @@
+"""The keys that say how a garment is made, and what is cached of it."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+import rigs
+from farm.job.section import File, OneOrMany, Section, Text, Vector, fault_at, one_of
+from farm.job.where import Where
+
+EdgeLength = Annotated[float, Field(ge=0.002, le=0.2)]
+
+
+class TessellateSection(Section):
+    short_forms = ({"type": ["number", "boolean"]},)
+
+    edge: EdgeLength = 0.014
+    keep: Where | None = None
+    drop: Where | None = None
+
+    @classmethod
+    def spelt_out(cls, value: Any) -> Any:
+        return value if isinstance(value, dict) else {} if str(value).lower() == "true" else {"edge": value}
+
+
+class RenderSection(Section):
+    short_forms = ({"enum": ["sim", "off", False]},)
+
+    of: Literal["file", "sim", "nothing"] = "file"
+    mesh: File | None = None
+    subdivide: Literal["loop", "catmull_clark"] | None = None
+    levels: int = Field(default=1, ge=1, le=4)
+    thickness: float = Field(default=0.0, ge=0, le=0.05)
+
+    @classmethod
+    def spelt_out(cls, value: Any) -> Any:
+        return (
+            value if isinstance(value, dict) else {"of": "nothing" if str(value).lower() in ("off", "false") else value}
+        )
+
+    @model_validator(mode="after")
+    def _agrees(self) -> Self:
+        if "levels" in self.model_fields_set and not self.subdivide:
+            raise fault_at("levels", "needs `subdivide: loop` or `subdivide: catmull_clark`")
+        if self.mesh and self.of != "file":
+            raise fault_at("mesh", f"cannot go with `of: {self.of}`; keep one")
+        return self
+
+
+class PanelSection(Section):
+    points: tuple[tuple[float, float], ...] = ()
+    curves: dict[int, float] = Field(default_factory=dict)  # degrees that an edge turns by, to its left
+    piece: Text | None = None
+    mirror: bool = False
+    position: Vector = (0, 0, 0)
+    rotation: Vector = (0, 0, 0)
+
+    @model_validator(mode="after")
+    def _has_an_outline(self) -> Self:
+        if bool(self.piece) == (len(self.points) >= 3) or (self.piece and (self.points or self.curves)):
+            raise ValueError("needs three or more `points`, or else the name of a `piece` in the pattern's DXF file")
+        if wrong := [
+            edge for edge, turn in self.curves.items() if not (0 <= edge < len(self.points) and abs(turn) < 340)
+        ]:
+            raise fault_at("curves", f"has {wrong[0]}; give edges from 0 to {len(self.points) - 1} a turn under 340")
+        return self
+
+
+def _is_an_edge(text: str) -> str:
+    if not re.fullmatch(r".+\.\d{1,6}", text):
+        raise ValueError(f"'{text}' is no edge; write a panel and a number from 0, as in front.2")
+    return text
+
+
+_Side = Annotated[OneOrMany[Annotated[str, AfterValidator(_is_an_edge)]], Field(min_length=1)]
+
+
+class PatternSection(Section):
+    short_forms = ({"type": "string"},)
+
+    file: File | None = None
+    units: Annotated[str, one_of(rigs.UNITS)] | None = None  # of a DXF file
+    edge: EdgeLength = 0.015
+    panels: dict[Text, PanelSection] = Field(default_factory=dict)
+    seams: tuple[tuple[_Side, _Side], ...] = ()
+
+    @classmethod
+    def spelt_out(cls, value: Any) -> Any:
+        return {"file": value} if isinstance(value, str) else value

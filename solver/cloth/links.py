@@ -1,0 +1,48 @@
+"""Links: springs that keep a vertex between a least and a greatest distance from a point on other cloth."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from solver.cloth.pins import stiffness_of
+from solver.cloth.sheet import Sheet
+from solver.cues import Links
+from solver.kernel import kernel, zeros
+from solver.linear.couplings import share_out, weighted_sum
+from solver.simd import layout, length, view
+
+STIFFEST = 800.0  # N/m
+STRONGEST = 3.0  # N
+LINK = layout(weights="vec", a="int", b="int", c="int", d="int", least="float", most="float", stiffness="float")
+
+
+def table_of(links: Sequence[Links], sheet: Sheet, mass: np.ndarray) -> np.ndarray:
+    table = zeros(sum(len(each.vertices) for each in links), LINK)
+    if len(table):
+        vertices, corners, weights, table["least"], table["most"], strengths = map(
+            np.concatenate, zip(*links, strict=True)
+        )
+        table["a"], (table["b"], table["c"], table["d"]) = sheet.row_of[vertices], sheet.row_of[corners.T]
+        table["weights"] = np.column_stack([np.ones(len(table)), -weights])
+        table["stiffness"] = np.minimum(stiffness_of(mass[table["a"]], strengths), STIFFEST)
+    return table
+
+
+@kernel
+def assemble(links: np.ndarray, end: np.ndarray, right: np.ndarray, couplings: np.ndarray, count: int) -> int:
+    """Add the forces of those that are out of their range, and append their stiffness to the first `count`."""
+    for index in range(len(links)):
+        link = view(links, index)
+        span = weighted_sum(link, end)
+        distance = length(span) + 1e-9
+        excess = distance - min(max(distance, link.least), link.most)
+        if excess == 0:
+            continue
+        stiffness = min(link.stiffness, STRONGEST / abs(excess))
+        share_out(link, right, span * (-stiffness * excess / distance))
+        coupling = view(couplings, count)
+        coupling.a, coupling.b, coupling.c, coupling.d = link.a, link.b, link.c, link.d
+        coupling.weights, coupling.normal = link.weights, span * (1 / distance)
+        coupling.along, coupling.across = stiffness, stiffness * max(excess / distance, 0)
+        count += 1
+    return count
