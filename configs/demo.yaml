@@ -2,33 +2,17 @@
 version: 1
 fps: 24
 
+include: patterns.yaml
+
 garments:
-  skirt:
-    mesh: ${DEMO_ASSETS}/garments/slim_skirt.obj
-    fabric: denim
-    constraints:
-      - {type: pin, where: {top: 0.012}}
-  blouse:
-    mesh: ${DEMO_ASSETS}/garments/slim_shirt.obj
-    fabric: jersey
-  trousers:
-    mesh: ${DEMO_ASSETS}/garments/heavy_trousers.obj
-    fabric: jersey
-    constraints:
-      - {type: pin, where: {top: 0.012}}
-  shirt:
-    mesh: ${DEMO_ASSETS}/garments/heavy_shirt.obj
-    fabric: jersey
   loose_trousers:
     mesh: ${DEMO_ASSETS}/garments/heavy_trousers.obj
     fabric: {preset: jersey, friction: 0.1}
 
 characters:
   slim:
-    body: ${DEMO_ASSETS}/bodies/slim.glb
-    wears: [skirt, blouse]
+    wears: [skirt, shirt]
   heavy:
-    body: ${DEMO_ASSETS}/bodies/heavy.glb
     wears: [trousers, shirt]
   beltless:
     body: ${DEMO_ASSETS}/bodies/heavy.glb

@@ -9,17 +9,26 @@ import yaml
 import rigs
 from farm.errors import JobError
 from farm.inputs import Inputs
+from farm.job.direction import Direction
 from farm.job.reader import read_job
 from farm.job.section import suggest
 from farm.report.results import Report
 from farm.store import Store, file_name
+
+_LEFT_OUT = (
+    "stability",
+    "crowds",
+    "sequences",
+    "shots",
+    *Direction.model_fields.keys() - {"solver", "checks", "layers"},
+)
 
 
 def draping(
     job: Path, store: Store, overrides: Sequence[str], characters: Sequence[str], name: str, frames: int
 ) -> list[str]:
     """The overrides that turn a job into one shot, of that name, in which they stand still."""
-    bare = [*overrides, "stability=", "crowds=", "sequences=", "wedge=", "shots="]
+    bare = [*overrides, *(f"{key}=" for key in _LEFT_OUT)]
     source = read_job(job, bare, is_whole=False)
     dressed = [who for who, character in source.job.characters.items() if character.wears]
     for who in characters or dressed or [""]:

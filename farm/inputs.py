@@ -79,6 +79,8 @@ class Inputs:
         garment: GarmentSection = source.job.garments[name]
         place, pins = ("garments", name), tuple(each for each in garment.constraints if isinstance(each, Pin))
         body, made_for = (self.body(source, each) for each in (wearer, garment.made_for or wearer))
+        if _surface(body) == _surface(made_for):
+            made_for = body
         simulated: dict[str, Any] = {"fabric": at(garment.fabric.resolved(), -math.inf), "pins": pins, "name": name}
         simulated["files"] = self.named_in(source, (garment.pattern, garment.tessellate, pins), place)
         options = {"weld": garment.weld, "carry_trim": garment.trim == "carry", "move": garment.move}
@@ -90,3 +92,8 @@ class Inputs:
 
     def _mesh(self, section: MeshSection, path: Path, **options: Any) -> MeshInput:
         return MeshInput(self.file(path), section.units, section.up, (("parts", section.parts), *options.items()))
+
+
+def _surface(body: MeshInput) -> tuple[object, ...]:
+    """What two characters share if a garment that fits one fits the other."""
+    return tuple(body.arguments[key] for key in ("path", "units", "up", "parts"))

@@ -1,11 +1,12 @@
 """Dynamic alterations: rest lengths that follow a body that stretches, so that the garment keeps its fit."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from farm.controls.control import Control
+from farm.job.keyframes import at
 from farm.job.section import Vector
 from rigs.geometry.measures import length
 from rigs.mesh import at_vertices
@@ -24,6 +25,12 @@ class Alteration(Control):
     warp: tuple[Scale, Scale] = (1, 2)  # the least and the most, as shares of the rest length
     weft: tuple[Scale, Scale] = (1, 2)
     curve: Annotated[tuple[Vector, ...], Field(min_length=2)] | None = None  # on the skin at rest; else the cloth rig
+
+    @model_validator(mode="after")
+    def _has_ranges(self) -> Self:
+        if any(least > most for least, most in (at(self.warp, 0), at(self.weft, 0))):
+            raise ValueError("has a range that runs backward; give the least first")
+        return self
 
     def direct(self, moment: "Moment") -> None:
         stretch = self._of_curve(moment, self.curve) if self.curve else self._of_rig(moment)

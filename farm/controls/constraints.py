@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 
 from farm.controls.control import Control
 from farm.errors import FarmError
+from farm.job.keyframes import at
 from farm.job.section import Vector
 from farm.job.where import Share, Where
 from rigs.geometry.measures import dot, length, unit, vertex_normals
@@ -119,6 +120,12 @@ class Glue(Link):
     strength: Share = 0.8
     within: Distance = 0.05
 
+    @model_validator(mode="after")
+    def _has_a_use_for_within(self) -> Self:
+        if "within" in self.model_fields_set and not self.to:
+            raise ValueError("has a `within`, which is for glue `to` other cloth; add that, or take it out")
+        return self
+
     def direct(self, moment: "Moment") -> None:
         if self.to:
             return super().direct(moment)
@@ -170,6 +177,8 @@ class Limit(Link):
     def _has_a_range(self) -> Self:
         if not {"least", "most"} & self.model_fields_set:
             raise ValueError("limits nothing; give it a `least` or a `most` distance")
+        if at(self.least, 0) > at(self.most, 0):
+            raise ValueError("has a `least` that is over its `most`; swap them")
         return self
 
     def span(self, rest: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -15,7 +15,7 @@ from farm.store import Store, file_name
 
 
 def with_crowd_stages(source: JobFile, store: Store, sims: Sequence[SimResult], history: History) -> list[SimResult]:
-    """Sims that this run left out are taken from earlier ones. An agent whose sim has no frames is left out."""
+    """Sims that this run left out are taken from earlier ones. An agent whose sim broke off is left out."""
     results = {sim.id: sim for sim in sims}
     for name, crowd in source.job.crowds.items():
         from rigs.formats.usd_crowd import Placed, Role, crowd_stage
@@ -34,7 +34,7 @@ def with_crowd_stages(source: JobFile, store: Store, sims: Sequence[SimResult], 
                 sim.root["travel"] and tuple(sim.root["travel"]),
             )
             for id_ in ids
-            if (sim := known.get(id_)) and sim.frames and sim.root
+            if (sim := known.get(id_)) and sim.frames and sim.root and not _exploded(sim)
         }
         placed, (first, last) = [], (crowd.frames.first, crowd.frames.last or crowd.frames.first)
         for id_, agent in (each for each in agents if each[0] in roles):
@@ -47,6 +47,10 @@ def with_crowd_stages(source: JobFile, store: Store, sims: Sequence[SimResult], 
                 store.write_file(path, crowd_stage(name, placed, source.job.fps, first, last).encode())
                 results |= {id_: replace(results[id_], stage=str(path)) for id_ in ids & results.keys()}
     return list(results.values())
+
+
+def _exploded(sim: SimResult) -> bool:
+    return any(finding["kind"] == "explode" for finding in sim.findings)
 
 
 def _meshes(sim: SimResult, folder: Path) -> tuple[tuple[str, str], ...]:

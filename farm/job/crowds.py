@@ -50,6 +50,8 @@ class CrowdSection(Particular):
             raise ValueError("needs a number of `agents`, or else a `layout` file")
         if "near" in self.model_fields_set and self.camera is None:
             raise fault_at("near", "needs the `camera` that it is measured from")
+        if self.layout and "spacing" in self.model_fields_set:
+            raise fault_at("spacing", "cannot go with a `layout`, which places the agents; keep one")
         if self.frames.last is None:
             raise fault_at("frames", "needs its last frame too, as in 1001-1096")
         return self

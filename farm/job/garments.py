@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 import rigs
 from farm.controls.alteration import Alteration
-from farm.controls.constraints import CONSTRAINTS
+from farm.controls.constraints import CONSTRAINTS, Pin
 from farm.controls.control import Control
 from farm.job.direction import ChecksSection, Direction
 from farm.job.fabric import FabricSection, Material
@@ -29,6 +29,13 @@ class GarmentSettings(Section):
     constraints: OneOrMany[Annotated[Control, of_kind(CONSTRAINTS)]] = ()
     alterations: OneOrMany[Alteration] = ()
     checks: ChecksSection = ChecksSection()
+
+    @model_validator(mode="after")
+    def _chooses_of_itself(self) -> Self:
+        for key in ("materials", "constraints", "alterations"):
+            if any(each.where and each.where.garment and not isinstance(each, Pin) for each in getattr(self, key)):
+                raise fault_at(key, "has a `where` with a `garment`, but chooses from this garment alone; take it out")
+        return self
 
 
 class GarmentSection(MeshSection, GarmentSettings):

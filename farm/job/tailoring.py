@@ -13,7 +13,7 @@ EdgeLength = Annotated[float, Field(ge=0.002, le=0.2)]
 
 
 class TessellateSection(Section):
-    short_forms = ({"type": ["number", "boolean"]},)
+    short_forms = ({"type": "number"}, {"const": True})
 
     edge: EdgeLength = 0.014
     keep: Where | None = None
@@ -21,6 +21,8 @@ class TessellateSection(Section):
 
     @classmethod
     def spelt_out(cls, value: Any) -> Any:
+        if str(value).lower() in ("false", "off"):
+            raise ValueError("is an edge length in metres, or true; leave it out to simulate the mesh as it is")
         return value if isinstance(value, dict) else {} if str(value).lower() == "true" else {"edge": value}
 
 
@@ -45,6 +47,8 @@ class RenderSection(Section):
             raise fault_at("levels", "needs `subdivide: loop` or `subdivide: catmull_clark`")
         if self.mesh and self.of != "file":
             raise fault_at("mesh", f"cannot go with `of: {self.of}`; keep one")
+        if self.of == "nothing" and (self.subdivide or self.thickness):
+            raise fault_at("of", "is `nothing`, which cannot be subdivided or thickened; keep one")
         return self
 
 
@@ -88,3 +92,9 @@ class PatternSection(Section):
     @classmethod
     def spelt_out(cls, value: Any) -> Any:
         return {"file": value} if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _has_a_use_for_units(self) -> Self:
+        if self.units and not (self.file or "").lower().endswith(".dxf"):
+            raise fault_at("units", "is for a DXF `file`; panels are in metres, and GarmentCode says its own")
+        return self

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 import rigs
 from farm.controls import Controls
+from farm.controls.constraints import Pin
 from farm.controls.control import Control
 from farm.fixes.fix import Fix
 from farm.job.direction import PlaceSection
@@ -79,7 +80,7 @@ class TailorStage(Stage):
     pattern: PatternSection | None = None
     before: "TailorStage | None" = None  # the same garment on the body that it was made for
     fabric: Fabric | None = None  # where it is simulated on the way
-    pins: tuple[Control, ...] = ()  # likewise
+    pins: tuple[Pin, ...] = ()  # likewise
     files: dict[str, InputFile] = field(default_factory=dict)
     name: str = field(default="", compare=False)
 

@@ -109,7 +109,9 @@ class Worn:
         if how.of == "nothing":
             return None
         if file := self.settings.render_mesh:
-            modelled = rigs.load_garment(file.path, body=load_body(self.settings.tailoring.steps[0].body))
+            first = self.settings.tailoring.steps[0]
+            placed = {key: first.mesh.arguments[key] for key in ("units", "up", "move")} if first.mesh else {}
+            modelled = rigs.load_garment(file.path, body=load_body(first.body), **placed)
         render = (
             driven(modelled.source, cut, mesh.triangles)
             if modelled and how.of == "file"

@@ -12,7 +12,6 @@ import numpy as np
 import rigs
 import solver
 from farm.errors import FarmError
-from farm.job.keyframes import at
 from farm.stages.body import load_body
 from farm.stages.choosing import CHOSEN, Canvas
 from farm.stages.keyed import TailorStage
@@ -101,7 +100,8 @@ def _settled(stage: TailorStage, mesh: rigs.GarmentMesh, body: rigs.Body, beat: 
     """A modelled garment's shape is its rest shape, so that one must not sag."""
     assert stage.fabric is not None
     canvas, is_flat = Canvas(mesh, body, stage.files), mesh.flat is not None
-    pins = [canvas.weights(at(pin.where, -np.inf)) >= CHOSEN for pin in stage.pins if is_flat]
+    first = [pin.at(-np.inf) for pin in stage.pins if is_flat]
+    pins = [pin.enabled * pin.strength * canvas.weights(pin.where, crisp=True) >= CHOSEN for pin in first]
     pinned = np.flatnonzero(np.any(pins, axis=0)) if pins else np.empty(0, int)
     garment = solver.Garment(
         points=mesh.points, triangles=mesh.triangles, fabric=stage.fabric, uvs=mesh.uvs, flat=mesh.flat, pinned=pinned

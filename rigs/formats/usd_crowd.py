@@ -1,10 +1,14 @@
-"""A crowd's stage. Agents that play one sim from one frame share a prototype, whose caches are value clips."""
+"""A crowd's stage. Agents that play one sim from one frame share a prototype, whose caches are value clips.
+
+It is a point instancer. USD numbers the prototypes of instanceable prims anew each time that it opens a stage, so
+Blender, which opens it again to play it, gives their meshes each other's motion.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from pxr import Gf, Sdf, Tf, Usd, UsdGeom, Vt
+from pxr import Gf, Sdf, Tf, Usd, Vt
 
 from rigs.formats.usd import describe
 from rigs.motion.rotations import pose_of
@@ -35,17 +39,22 @@ def crowd_stage(name: str, agents: Sequence[Placed], fps: float, first: int, las
     stage.SetEndTimeCode(last)
     del stage  # it would try to open what is referenced, from no folder
     root = Sdf.PrimSpec(layer, Tf.MakeValidIdentifier(name), Sdf.SpecifierDef, "Xform")
-    layer.defaultPrim, roles = root.name, Sdf.PrimSpec(root, "_roles", Sdf.SpecifierClass)
-    paths = {
-        role: _prototype(roles, at, role, first, last)
-        for at, role in enumerate(dict.fromkeys(each.role for each in agents))
-    }
-    for agent in agents:
-        place = _child(root, agent.name, "Xform")
-        figure = _child(place, "figure", "Xform")
-        figure.instanceable = True
-        figure.referenceList.Prepend(Sdf.Reference(primPath=paths[agent.role]))
-        _move(place, agent, first, last)
+    layer.defaultPrim, instancer = root.name, _child(root, "agents", "PointInstancer")
+    numbers = {role: at for at, role in enumerate(dict.fromkeys(each.role for each in agents))}
+    roles, prototypes = _child(instancer, "roles", "Scope"), Sdf.RelationshipSpec(instancer, "prototypes", False)
+    prototypes.targetPathList.explicitItems = [_prototype(roles, at, role, first, last) for role, at in numbers.items()]
+
+    kinds, halves = Sdf.ValueTypeNames, np.radians([each.turn for each in agents]) / 2
+    turns = [Gf.Quath(np.cos(half), 0, np.sin(half), 0) for half in halves.tolist()]
+    Sdf.AttributeSpec(instancer, "protoIndices", kinds.IntArray).default = [numbers[each.role] for each in agents]
+    Sdf.AttributeSpec(instancer, "orientations", kinds.QuathArray).default = turns
+    Sdf.AttributeSpec(instancer, "agentNames", kinds.StringArray, declaresCustom=True).default = [
+        each.name for each in agents
+    ]
+    positions = Sdf.AttributeSpec(instancer, "positions", kinds.Point3fArray)
+    for frame in (first, last):
+        places = np.array([_place(each, frame - first) for each in agents], np.float32)
+        layer.SetTimeSample(positions.path, frame, Vt.Vec3fArray.FromNumpy(places))
     return str(layer.ExportToString())
 
 
@@ -79,15 +88,7 @@ def _times(role: Role, first: int, last: int) -> list[tuple[float, float]]:
     return [pair for each in cycles for pair in ((each, 1), (each + role.frames, role.frames + 1))]
 
 
-def _move(prim: Sdf.PrimSpec, agent: Placed, first: int, last: int) -> None:
+def _place(agent: Placed, frames_in: int) -> np.ndarray:
     """A cache that loops stays on the spot, so its agent is carried along at the speed of its clip."""
     role, turned = agent.role, pose_of((0, 0, 0), (0, agent.turn, 0))[:, :3]
-    at = agent.position - turned @ role.start
-    translate = Sdf.AttributeSpec(prim, "xformOp:translate", Sdf.ValueTypeNames.Double3)
-    translate.default = Gf.Vec3d(*at.round(4))
-    for frame in (first, last) if role.travel and np.abs(role.travel).max() > 1e-3 else ():
-        now = at + turned @ np.multiply(role.travel or 0, (frame - first) / role.frames)
-        prim.layer.SetTimeSample(translate.path, frame, Gf.Vec3d(*now.round(4)))
-    Sdf.AttributeSpec(prim, "xformOp:rotateY", Sdf.ValueTypeNames.Float).default = round(agent.turn, 2)
-    order = Sdf.AttributeSpec(prim, UsdGeom.Tokens.xformOpOrder, Sdf.ValueTypeNames.TokenArray, Sdf.VariabilityUniform)
-    order.default = ["xformOp:translate", "xformOp:rotateY"]
+    return agent.position + turned @ (np.multiply(role.travel or 0, frames_in / role.frames) - role.start)

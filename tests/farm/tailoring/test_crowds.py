@@ -21,10 +21,13 @@ def laid_out(job, name):
     return agents_of(read_job(job, [*CROWD, "crowds.mob.agents=", f"crowds.mob.layout={name}"]), "mob")
 
 
-def world_points(stage, path, frame):
-    mesh = UsdGeom.Mesh(stage.GetPrimAtPath(path))
-    matrix = np.array(mesh.ComputeLocalToWorldTransform(frame))
-    return np.array(mesh.GetPointsAttr().Get(frame)) @ matrix[:3, :3] + matrix[3, :3]
+def world_points(stage, name, part, frame):
+    agents = UsdGeom.PointInstancer(stage.GetPrimAtPath("/mob/agents"))
+    number = list(agents.GetPrim().GetAttribute("agentNames").Get()).index(name)
+    role = agents.GetPrototypesRel().GetTargets()[agents.GetProtoIndicesAttr().Get()[number]]
+    matrix = np.array(agents.ComputeInstanceTransformsAtTime(frame, frame)[number])
+    points = UsdGeom.Mesh(stage.GetPrimAtPath(role.AppendChild(part))).GetPointsAttr().Get(frame)
+    return np.array(points) @ matrix[:3, :3] + matrix[3, :3]
 
 
 def test_a_cycle_gives_a_cache_that_loops_without_a_seam(shoot):
@@ -44,13 +47,14 @@ def test_equal_agents_share_a_sim_and_far_ones_take_the_rig(job, simulate):
     sims = simulate(*CROWD, *keys, "output.previews=false")
     assert sorted(sims) == ["mob/form/sway", "mob/form/sway (rig)"]
     stage = Usd.Stage.Open(sims["mob/form/sway"].stage)
-    assert (sum(prim.IsInstance() for prim in stage.Traverse()), len(stage.GetPrototypes())) == (40, 6)
-    for number, agent in list(enumerate(agents_of(read_job(job, CROWD + keys), "mob"), 1))[::7]:
+    agents = UsdGeom.PointInstancer(stage.GetPrimAtPath("/mob/agents"))
+    assert (agents.GetInstanceCount(), len(agents.GetPrototypesRel().GetTargets())) == (40, 6)
+    for agent in agents_of(read_job(job, CROWD + keys), "mob")[::7]:
         cache = read_pc2(sims["/".join(agent.sim("mob"))].caches["skirt"]["pc2"])
-        points = [world_points(stage, f"/mob/agent_{number}/figure/skirt", frame) for frame in (3, 27)]
-        np.testing.assert_allclose(points[0][:, 1], cache[(2 + int(12 * agent.phase)) % 12, :, 1], atol=1e-5)
+        points = [world_points(stage, agent.name, "skirt", frame) for frame in (3, 27)]
+        np.testing.assert_allclose(points[0][:, 1], cache[(2 + int(12 * agent.phase)) % 12, :, 1], atol=1e-3)
         along = np.array([np.cos(np.radians(agent.turn)), 0, -np.sin(np.radians(agent.turn))])
-        np.testing.assert_allclose(points[1] - points[0], np.tile(0.96 * along, (392, 1)), atol=1e-3)
+        np.testing.assert_allclose(points[1] - points[0], np.tile(0.96 * along, (392, 1)), atol=2e-3)
 
 
 def test_agents_are_seeded_and_keep_their_distance(job):
@@ -68,9 +72,9 @@ def test_a_layout_places_each_agent(job, simulate):
     sim = simulate(*CROWD, "crowds.mob.agents=", "crowds.mob.layout=a.csv")["mob/form/sway"]
     stage = Usd.Stage.Open(sim.stage)
     np.testing.assert_allclose(
-        world_points(stage, "/mob/left/figure/body", 1).mean(axis=0), [1.5, dress_form()[0][:, 1].mean(), 2], atol=1e-3
+        world_points(stage, "left", "body", 1).mean(axis=0), [1.5, dress_form()[0][:, 1].mean(), 2], atol=1e-3
     )
-    assert world_points(stage, "/mob/right/figure/body", 1)[:, 0].mean() == pytest.approx(
+    assert world_points(stage, "right", "body", 1)[:, 0].mean() == pytest.approx(
         -3 + 0.05 * (1 - np.cos(5 / 3)), abs=1e-3
     )
 

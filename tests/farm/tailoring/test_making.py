@@ -7,6 +7,8 @@ import pytest
 import yaml
 
 import rigs
+from farm.errors import JobError
+from farm.job.reader import read_job
 from farm.store import Store
 from rigs.geometry.topology import borders
 from tests.farm.scenes import NO_PREROLL, drapefarm, dress_form, read_pc2, skirt, write_obj, write_pc2
@@ -70,3 +72,20 @@ def test_drape_saves_a_pose_that_a_shot_starts_from(job, simulate):
     assert start["pose"]["skirt"].endswith("poses/hung/form/skirt.obj")
     sim = simulate(NO_PREROLL, f"shots.sway.start={json.dumps(start)}")["sway/form"]
     assert np.hypot(*read_pc2(sim.caches["skirt"]["pc2"])[0, :28, ::2].T).mean() < 0.3
+
+
+@pytest.mark.parametrize(
+    ("key", "problem"),
+    [
+        ("tessellate=false", "leave it out"),
+        ("render={of: nothing, thickness: 0.002}", "cannot be subdivided"),
+        ("materials={where: {garment: skirt}, density: 1}", "this garment alone"),
+        ("alterations={warp: [2, 1]}", "runs backward"),
+        ("constraints={type: glue, where: {top: 0.1}, within: 0.1}", "for glue `to`"),
+        ("constraints={type: limit, where: {top: 0.1}, to: {bottom: 0.1}, least: 0.2, most: 0.1}", "swap them"),
+        ("pattern={file: a.json, units: cm}", "is for a DXF"),
+    ],
+)
+def test_a_key_that_could_do_nothing_is_refused(job, key, problem):
+    with pytest.raises(JobError, match=problem):
+        read_job(job, [f"garments.skirt.{key}"])
