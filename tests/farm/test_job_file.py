@@ -94,7 +94,7 @@ def test_files_as_people_save_them(read, save):
         ("cotton", "{density: nan}", 5, "finite"),
         ("0.012", "12mm", 7, "'12mm'"),
         ("{top: 0.012}", "{}", 7, "chooses nothing"),
-        ("type: pin", "type: glue", 7, "'pin'"),
+        ("type: pin", "type: pinn", 7, "did you mean 'pin'"),
         ("    mesh: skirt.obj\n", "", 3, "mesh: is missing"),
         ("mesh: skirt.obj", "mesh: skirt.obj\n    units: furlong", 5, "cm"),
         ("[skirt]", "[skrit]", 9, "did you mean 'skirt'"),
