@@ -1,5 +1,6 @@
 """Outlines from DXF-AAMA and DXF-ASTM, in which each piece is a block and each layer has a meaning."""
 
+import io
 import re
 from pathlib import Path
 from typing import Any
@@ -25,7 +26,7 @@ def read_outlines(path: Path, units: str | None) -> dict[str, list[np.ndarray]]:
     with open_input(path) as file:
         check_limit(path, "bytes of text", path.stat().st_size)
         try:
-            drawing = ezdxf.recover.read(file)[0]
+            drawing = ezdxf.recover.read(io.BytesIO(b"\n".join(map(bytes.rstrip, file.read().splitlines()))))[0]
             is_english = re.search(r"units:\s*english", _words(drawing.modelspace()), re.I)
             metres = UNITS[units or ("in" if is_english else "mm")]
             pieces = {_name(block): edges for block in drawing.blocks if (edges := _edges(block, metres))}

@@ -139,6 +139,7 @@ def test_a_dxf_piece_is_unfolded_turned_to_its_grain_and_read_in_its_unit(tmp_pa
     block.add_text("Piece Name: BACK")
     drawing.modelspace().add_text("Units: ENGLISH")
     drawing.saveas(tmp_path / "a.dxf")
+    (tmp_path / "a.dxf").write_bytes((tmp_path / "a.dxf").read_bytes().replace(b"\n", b" \r"))  # as an editor may
     outline = np.vstack(edges := read_outlines(tmp_path / "a.dxf", None)["BACK"]) / 0.0254
     assert (len(edges), abs(area_of(outline))) == (4, pytest.approx(160))
     np.testing.assert_allclose([outline.min(axis=0), outline.max(axis=0)], [[-5, -20], [5, 0]], atol=1e-9)
