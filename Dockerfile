@@ -7,9 +7,9 @@ COPY . /src
 RUN pip install --no-cache-dir --constraint /src/constraints.txt /src && rm -r /src
 
 # Kernels are compiled for the CPU that runs them, so they are not part of the image. Mount /cache to keep them.
-RUN useradd --create-home drapefarm && install -d -m 1777 /cache /show
+RUN useradd --uid 1000 --create-home drapefarm && install -d -m 1777 /cache /show
 ENV NUMBA_CACHE_DIR=/cache
-USER drapefarm
+USER 1000
 WORKDIR /show
 
 ENTRYPOINT ["drapefarm"]
