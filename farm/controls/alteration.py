@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from farm.controls.control import Control
 from farm.job.keyframes import at
 from farm.job.section import Vector
-from rigs.geometry.measures import length
+from rigs.geometry.measures import interpolated, length
 from rigs.mesh import at_vertices
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ class Alteration(Control):
         line = np.linspace(curve[:-1], curve[1:], STEPS, axis=1).reshape(-1, 3)
         nearest, weights = moment.kept("curve", lambda: staging.skin.closest(body.points, line))
         rest, now = (
-            length(np.diff(np.einsum("vc,vci->vi", weights, points[body.triangles[nearest]]), axis=0)).sum()
+            length(np.diff(interpolated(weights, points[body.triangles[nearest]]), axis=0)).sum()
             for points in (body.points, moment.body.points)
         )
         return np.full(2, (now + 1e-9) / (rest + 1e-9))

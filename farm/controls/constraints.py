@@ -10,7 +10,7 @@ from farm.errors import FarmError
 from farm.job.keyframes import at
 from farm.job.section import Vector
 from farm.job.where import Share, Where
-from rigs.geometry.measures import dot, length, unit, vertex_normals
+from rigs.geometry.measures import dot, interpolated, length, unit, vertex_normals
 from solver import Hold, Links
 
 if TYPE_CHECKING:
@@ -50,8 +50,7 @@ class Slide(Constraint):
             """Where the skin that was under the points is now, and its normals."""
             nearest, weights = staging.skin.closest(then, points[vertices])
             feet, normals = (
-                np.einsum("vc,vci->vi", weights, each[triangles[nearest]])
-                for each in (now, vertex_normals(now, triangles))
+                interpolated(weights, each[triangles[nearest]]) for each in (now, vertex_normals(now, triangles))
             )
             return feet, unit(normals)
 
@@ -106,7 +105,7 @@ class Link(Constraint):
         staging, (weights, others) = moment.staging, self.ends(moment)
         vertices = np.flatnonzero(weights) if others.any() else np.empty(0, int)
         corners, shares = staging.nearest_cloth(staging.rest[vertices], others)
-        distances = length(staging.rest[vertices] - np.einsum("vc,vci->vi", shares, staging.rest[corners]))
+        distances = length(staging.rest[vertices] - interpolated(shares, staging.rest[corners]))
         if not (near := distances <= self.within).any() and len(vertices):
             raise FarmError(f"the cloth that it joins is {distances.min():.3f} m away; raise `within`")
         return Links(

@@ -9,6 +9,7 @@ import numpy as np
 from farm.controls.staging import Staging
 from farm.job.where import Where
 from farm.stages.body import BodyFrame
+from rigs.geometry.measures import smoothstep
 from solver import Cues, Fields, Hold, Links, MeshProp, Passage, Prop
 
 _Value = TypeVar("_Value")
@@ -51,7 +52,7 @@ class Moment:
         """From 0 to 1 over the first three quarters of the preroll."""
         early, frames = self.staging.first_frame - self.number, self.staging.motion.animation.preroll_frames
         share = min((frames - early) / (0.75 * frames), 1) if frames else 1
-        return share * share * (3 - 2 * share)
+        return smoothstep(share)
 
     @property
     def rigged(self) -> tuple[np.ndarray, np.ndarray]:

@@ -10,7 +10,7 @@ from scipy import sparse
 import solver
 from farm.controls.staging import Staging
 from farm.fixes.fix import Sample
-from rigs.geometry.measures import corner_angles, length
+from rigs.geometry.measures import corner_angles, interpolated, length
 from rigs.geometry.mush import mixes
 
 _Value = TypeVar("_Value")
@@ -41,7 +41,7 @@ class Bench(Staging):
     def heights(self) -> np.ndarray:
         """Over the skin, at rest."""
         triangle, weights = self.skin.closest(self.body.points, self.rest)
-        return length(self.rest - np.einsum("vc,vci->vi", weights, self.body.points[self.body.triangles[triangle]]))
+        return length(self.rest - interpolated(weights, self.body.points[self.body.triangles[triangle]]))
 
     @cached_property
     def pattern(self) -> sparse.csr_array:

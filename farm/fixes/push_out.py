@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from farm.fixes.fix import Fix, Sample
-from rigs.geometry.measures import length, unit, vertex_normals
+from rigs.geometry.measures import interpolated, length, unit, vertex_normals
 from rigs.geometry.solids import mesh_of
 
 if TYPE_CHECKING:
@@ -36,8 +36,8 @@ class PushOut(Fix):
 
     def _pushes(self, points: np.ndarray, solid: np.ndarray, triangles: np.ndarray, surface: "Surface") -> np.ndarray:
         triangle, weights = surface.closest(solid, points)
-        away = points - np.einsum("vc,vci->vi", weights, solid[triangles[triangle]])
+        away = points - interpolated(weights, solid[triangles[triangle]])
         heights = np.where(surface.contains(solid, points), -1, 1) * length(away)
-        normals = np.einsum("vc,vci->vi", weights, vertex_normals(solid, triangles)[triangles[triangle]])
+        normals = interpolated(weights, vertex_normals(solid, triangles)[triangles[triangle]])
         outward = unit(away * np.sign(heights)[:, None] + 1e-6 * normals)
         return np.maximum(self.offset - heights, 0)[:, None] * outward

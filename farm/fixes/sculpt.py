@@ -10,6 +10,7 @@ from farm.errors import FarmError
 from farm.fixes.fix import Fix, Sample, Targets
 from farm.job.section import File, Text
 from rigs.caches import read_shape
+from rigs.geometry.measures import smoothstep
 from rigs.motion.rotations import turn
 
 if TYPE_CHECKING:
@@ -52,7 +53,7 @@ class Sculpt(Fix):
     def _blended(self, sample: Sample, change: np.ndarray | None, bench: "Bench") -> np.ndarray:
         if change is None or (near := 1 - abs(sample.time - self.frame) / self.blend) <= 0:
             return sample.points
-        return sample.points + near * near * (3 - 2 * near) * turn(self._axes(sample, bench), change)
+        return sample.points + smoothstep(near) * turn(self._axes(sample, bench), change)
 
     def _axes(self, sample: Sample, bench: "Bench") -> np.ndarray:
         """Of the smoothed cloth, so that a passing wrinkle does not swing the change about."""

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field
 
 from farm.fixes.fix import Fix, Sample
-from rigs.geometry.measures import dot, vertex_normals
+from rigs.geometry.measures import dot, interpolated, vertex_normals
 from rigs.motion.rotations import turn
 
 if TYPE_CHECKING:
@@ -30,4 +30,4 @@ class SlideRelax(Fix):
             pull = bench.pattern @ points - points - natural
             points = points + STEP * (pull - dot(pull, normals)[:, None] * normals)
         triangle, weights = bench.surface.closest(sample.points, points)
-        return np.einsum("vc,vci->vi", weights, sample.points[bench.triangles[triangle]])
+        return interpolated(weights, sample.points[bench.triangles[triangle]])

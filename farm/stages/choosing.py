@@ -15,6 +15,7 @@ from farm.errors import FarmError
 from farm.job.section import suggest
 from farm.job.where import Box, Line, Sphere, Where
 from farm.keys import InputFile
+from rigs.geometry.measures import smoothstep
 from rigs.geometry.topology import border_vertices
 from rigs.mesh import at_vertices
 from rigs.parts import matching
@@ -46,7 +47,7 @@ class Canvas(NamedTuple):
             weights = 1.0 * (weights >= CHOSEN)
         if where.falloff and (inside := weights >= CHOSEN).any():
             away = np.minimum(KDTree(self.mesh.points[inside]).query(self.mesh.points)[0] / where.falloff, 1)
-            weights = np.where(inside, weights, np.maximum(weights, 1 - away * away * (3 - 2 * away)))
+            weights = np.where(inside, weights, np.maximum(weights, 1 - smoothstep(away)))
         return 1 - weights if where.invert else weights
 
     def from_file(self, values: np.ndarray) -> np.ndarray:

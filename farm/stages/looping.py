@@ -10,6 +10,7 @@ import numpy as np
 
 import rigs
 from farm.stages.cloth import Simulated
+from rigs.geometry.measures import smoothstep
 
 
 def as_a_loop(frames: Iterator[Simulated], first: int, count: int, travel: np.ndarray) -> Iterator[Simulated]:
@@ -25,8 +26,7 @@ def as_a_loop(frames: Iterator[Simulated], first: int, count: int, travel: np.nd
                 earlier.append(frame)
                 yield frame._replace(number=frame.number - count)
             else:
-                share = (at - count) / (count - 1)
-                share *= share * (3 - 2 * share)
+                share = smoothstep((at - count) / (count - 1))
                 yield _mixed([earlier[at - count], frame], [share, 1 - share], 0 * travel, 0)
 
 

@@ -9,7 +9,7 @@ from itertools import product
 import numpy as np
 from scipy.interpolate import PchipInterpolator
 
-from rigs.geometry.measures import dot, length, sum_by, unit
+from rigs.geometry.measures import dot, length, smoothstep, sum_by, unit
 from rigs.geometry.remesh import Goal, Mesh, remesh
 from rigs.geometry.topology import compact, pieces, twins
 
@@ -52,7 +52,7 @@ def blend(a: np.ndarray, b: np.ndarray, fillet: np.ndarray | float) -> np.ndarra
 def ease(values: np.ndarray, start: float, end: float) -> np.ndarray:
     """0 at `start`, 1 at `end`, and smooth between."""
     share = np.clip((values - start) / (end - start), 0, 1)
-    return share * share * (3 - 2 * share)
+    return smoothstep(share)
 
 
 def left_half(points: np.ndarray) -> np.ndarray:

@@ -1,8 +1,12 @@
 """Normals, areas, curvature, volume and distances on triangle meshes."""
 
+from typing import TypeVar
+
 import numpy as np
 
 from rigs.geometry.topology import half_edges
+
+_Share = TypeVar("_Share", float, np.ndarray)
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
@@ -15,6 +19,16 @@ def length(vectors: np.ndarray) -> np.ndarray:
 
 def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     return np.einsum("...i,...i->...", a, b)
+
+
+def interpolated(weights: np.ndarray, at_corners: np.ndarray) -> np.ndarray:
+    """A row for each point, from its (n, 3) weights on its triangle's corners."""
+    return np.einsum("vc,vci->vi", weights, at_corners)
+
+
+def smoothstep(share: _Share) -> _Share:
+    """From 0 to 1 as the share goes from 0 to 1, starting and ending at rest."""
+    return share * share * (3 - 2 * share)
 
 
 def sum_by(index: np.ndarray, vectors: np.ndarray, count: int) -> np.ndarray:

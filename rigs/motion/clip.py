@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rigs.motion.rotations import slerp, turn
+from rigs.motion.rotations import nearest_rotations, slerp, turn
 from rigs.motion.skeleton import Posture, Skeleton
 from rigs.space import Space
 
@@ -58,9 +58,8 @@ def baked_clip(
 
     @lru_cache(maxsize=256)
     def local(frame: int) -> tuple[np.ndarray, np.ndarray]:
-        u, _, vt = np.linalg.svd((now := worlds(frame))[:, :3, :3] @ to_rest)
-        u[:, :, 2] *= np.sign(np.linalg.det(u @ vt))[:, None]
-        rotations, positions = u @ vt, now[:, :3, 3]
+        now = worlds(frame)
+        rotations, positions = nearest_rotations(now[:, :3, :3] @ to_rest), now[:, :3, 3]
         above = np.where(is_root[:, None, None], np.eye(3), rotations[skeleton.parents]).mT
         return above @ rotations, turn(above, positions - np.where(is_root[:, None], 0, positions[skeleton.parents]))
 

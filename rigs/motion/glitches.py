@@ -12,7 +12,7 @@ from typing import Literal, NamedTuple, TypeVar
 import numpy as np
 
 from rigs.body import Pose
-from rigs.geometry.measures import length
+from rigs.geometry.measures import length, smoothstep
 from rigs.motion.preroll import Preroll
 from rigs.motion.rotations import heading
 from solver.measures.jolts import LAG, jolts_of
@@ -185,7 +185,7 @@ def bridge(start: Pose, end: Pose, frames: int) -> Iterator[Pose]:
             lambda: (1 - share) * start.source_points() + share * end.source_points(),
         )
 
-    return (mixed(share * share * (3 - 2 * share)) for share in np.linspace(0, 1, frames + 2)[1:-1])
+    return (mixed(smoothstep(share)) for share in np.linspace(0, 1, frames + 2)[1:-1])
 
 
 def across_cuts(frames: Iterable[Steadied], cuts: Collection[int], preroll: Preroll) -> Iterator[Steadied]:

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rigs.geometry.measures import smoothstep
+
 JUMP = 0.1  # m in a frame
 LIMB_RUN_UP = 4  # frames over which limbs gather the clip's speed; more would wind them back too far
 
@@ -30,7 +32,7 @@ class Preroll:
     def shares(self) -> np.ndarray:
         """How far the blend has got: 0 in the rest pose, then a value for each frame of the preroll."""
         share = np.minimum(np.arange(self.frames + 1) / max(self.blend, 1), 1)
-        return share * share * (3 - 2 * share)
+        return smoothstep(share)
 
     def lags(self, run_up: int | None = None) -> np.ndarray:
         """How far short of the first frame to be, in frames of its velocity, at the same times as `shares`.

@@ -57,8 +57,14 @@ def heading(rotation: np.ndarray) -> np.ndarray:
 
 def best_fit(start: np.ndarray, end: np.ndarray) -> np.ndarray:
     """The rotation that best takes one centred set of points to another (Kabsch)."""
-    u, _, vt = np.linalg.svd(end.T @ start)
-    return u * [1, 1, np.sign(np.linalg.det(u @ vt))] @ vt
+    return nearest_rotations(end.T @ start)
+
+
+def nearest_rotations(matrices: np.ndarray) -> np.ndarray:
+    """Never a mirror."""
+    u, _, vt = np.linalg.svd(matrices)
+    u[..., 2] *= np.sign(np.linalg.det(u @ vt))[..., None]
+    return u @ vt
 
 
 def blend_transforms(start: np.ndarray, end: np.ndarray, share: float) -> np.ndarray:

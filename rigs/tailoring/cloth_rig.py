@@ -13,7 +13,7 @@ from rigs.body import Body
 from rigs.geometry.measures import length
 from rigs.geometry.mush import Mush
 from rigs.geometry.sampling import spread_over
-from rigs.motion.rotations import turn
+from rigs.motion.rotations import nearest_rotations, turn
 
 PATCHES, PATCH, NEAREST = 400, 24, 32
 HUGGING, FREE = 0.012, 0.04  # m over the skin
@@ -43,9 +43,7 @@ class ClothRig:
     def follow(self, body_points: np.ndarray) -> np.ndarray:
         patches = body_points[self._patches]
         centres = patches.mean(axis=1)
-        u, _, vt = np.linalg.svd((patches - centres[:, None]).mT @ self._offsets)
-        u[:, :, 2] *= np.linalg.det(u @ vt)[:, None]
-        rotations = u @ vt
+        rotations = nearest_rotations((patches - centres[:, None]).mT @ self._offsets)
         caged = turn((self._weights @ rotations.reshape(-1, 9)).reshape(-1, 3, 3), self._points)
         caged += self._weights @ (centres - turn(rotations, self._centres))
         on_skin = self._on_skin.follow(body_points)

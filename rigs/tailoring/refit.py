@@ -9,7 +9,7 @@ from scipy.spatial import KDTree
 from rigs.body import Body
 from rigs.collision.regions import regions_from_shape
 from rigs.errors import InputError
-from rigs.geometry.measures import dot, vertex_normals
+from rigs.geometry.measures import dot, interpolated, vertex_normals
 from rigs.geometry.sampling import spread_over
 from rigs.geometry.topology import half_edges
 from solver import Surface
@@ -33,9 +33,7 @@ def warp_between(old: Body, new: Body) -> Warp:
         nearest = alike.query(np.hstack([now, _FACING * vertex_normals(now, old.triangles)])[samples])[1]
         over = now[samples] - normals[nearest] * dot(now[samples] - new.points[nearest], normals[nearest])[:, None]
         triangle, weights = skin.closest(new.points, over)
-        closer = _through(
-            posed[samples], np.einsum("vc,vci->vi", weights, new.points[new.triangles[triangle]]), smoothing
-        )
+        closer = _through(posed[samples], interpolated(weights, new.points[new.triangles[triangle]]), smoothing)
         now = closer(posed)
     return lambda points: closer(warp(points))
 

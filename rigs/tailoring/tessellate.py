@@ -12,7 +12,7 @@ import numpy as np
 
 from rigs.errors import InputError
 from rigs.garment import GarmentMesh
-from rigs.geometry.measures import area_vectors, dot, length, unit
+from rigs.geometry.measures import area_vectors, dot, interpolated, length, unit
 from rigs.geometry.remesh import Goal, remesh, split_borders
 from rigs.geometry.topology import compact, components, edge_keys, half_edges, sound_triangles, twins
 from rigs.mesh import SourceMesh
@@ -41,7 +41,7 @@ def tessellated(mesh: GarmentMesh, edge: float, keep: np.ndarray, drop: np.ndarr
 
     def onto(points: np.ndarray, _: np.ndarray) -> np.ndarray:
         nearest, weights = surface.closest(mesh.points, points)
-        return np.einsum("vc,vci->vi", weights, mesh.points[triangles[nearest]])
+        return interpolated(weights, mesh.points[triangles[nearest]])
 
     goal = Goal(lambda _: edge, onto, hold_border=True)
     points, even = remesh(*split_borders(*_spaced(pieces, edge), edge), goal, rounds=10)
@@ -58,7 +58,7 @@ def tessellated(mesh: GarmentMesh, edge: float, keep: np.ndarray, drop: np.ndarr
         return {name: np.flatnonzero(np.isin(under, each)) for name, each in sets.items()}
 
     def mixed(at_corners: np.ndarray) -> np.ndarray:
-        return np.einsum("vc,vci->vi", weights, at_corners[corners[nearest]])
+        return interpolated(weights, at_corners[corners[nearest]])
 
     return replace(
         result,
