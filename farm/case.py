@@ -87,7 +87,7 @@ class Case:
             attempts=attempts if len(attempts) > 1 else [],
             fix=as_yaml(self.sim.place, self._changes) if cured else None,
             warnings=record["warnings"],
-            garments=[garment.name for garment in stage.garments],
+            garments=[each.name for each in stage.worn],
             caches={garment: located(files) for garment, files in record["caches"].items()},
             body=located(record["body"]),
             root=record["root"],

@@ -3,12 +3,11 @@
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import yaml
 
-import rigs
 from farm.errors import JobError
-from farm.inputs import Inputs
 from farm.job.direction import Direction
 from farm.job.reader import read_job
 from farm.job.section import suggest
@@ -24,34 +23,25 @@ _LEFT_OUT = (
 )
 
 
-def draping(
-    job: Path, store: Store, overrides: Sequence[str], characters: Sequence[str], name: str, frames: int
-) -> list[str]:
+def draping(job: Path, overrides: Sequence[str], characters: Sequence[str], name: str, frames: int) -> list[str]:
     """The overrides that turn a job into one shot, of that name, in which they stand still."""
     bare = [*overrides, *(f"{key}=" for key in _LEFT_OUT)]
     source = read_job(job, bare, is_whole=False)
-    dressed = [who for who, character in source.job.characters.items() if character.wears]
+    wears = {
+        who: [each for each in own.wears if each in source.job.garments] for who, own in source.job.characters.items()
+    }
+    dressed = [who for who in wears if wears[who]]
     for who in characters or dressed or [""]:
         if who not in dressed:
-            raise JobError(f"{job}: has no character '{who}' that wears anything; {suggest(who, dressed)}")
-    cast = {}
-    for who in characters or dressed:
-        body = Inputs().body(source, who)
-        mesh = rigs.load_body(**body.arguments).source
-        with store.draft() as draft:
-            with rigs.open_cache("pc2", draft / "still.pc2", mesh, fps=source.job.fps) as cache:
-                for _ in range(frames):
-                    cache.write(mesh.points)
-            still = store.write_file(
-                store.root / "poses" / ".still" / f"{file_name(who)}.pc2", (draft / "still.pc2").read_bytes()
-            )
-        cast[who] = {"animation": str(still), "clip": {"fps": source.job.fps}}
-    shot = {"cast": cast, "preroll": {"blend": 0, "settle": 24}, "fields": {"calm": {"type": "drag", "rate": 6}}}
+            raise JobError(f"{job}: has no character '{who}' that wears a garment; {suggest(who, dressed)}")
+    shot: dict[str, Any] = {"frames": [1, frames], "cast": {who: {"still": True} for who in characters or dressed}}
+    shot |= {"preroll": {"blend": 0, "settle": 24}, "fields": {"calm": {"type": "drag", "rate": 6}}}
     return [
         *bare,
         f"shots={json.dumps({name: shot})}",
         "output={caches: obj, units: m, up: y}",
         *(f"garments.{garment}.render=sim" for garment in source.job.garments),
+        *(f"characters.{who}.wears={json.dumps(wears[who])}" for who in dressed if source.job.grooms),
     ]
 
 

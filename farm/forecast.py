@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from farm.case import Case
 from farm.folder.history import GOOD, Standing, differences, inputs_differ
 from farm.plan import Sim
-from farm.stages.keyed import GarmentInput, SimStage
+from farm.stages.keyed import GarmentInput, GroomInput, SimStage
 
 
 class Forecast(NamedTuple):
@@ -84,7 +84,7 @@ def _rates(cases: Sequence[Case], standings: Mapping[str, Standing]) -> dict[tup
 
 
 def _outfit(stage: SimStage) -> tuple[str, ...]:
-    return tuple(garment.name for garment in stage.garments)
+    return tuple(each.name for each in stage.worn)
 
 
 def _work(stage: SimStage) -> float:
@@ -94,10 +94,13 @@ def _work(stage: SimStage) -> float:
     # A frame of a point cache is about a sixth of its OBJ's size; a second of mocap is about 90 kB.
     frames = body.animation.size * (6 / max(body.actors[0].mesh.file.size, 1) if is_cache else body.fps / 90e3)
     frames = body.frames or min(frames, body.max_frames or frames)
-    return 1 + (frames + body.preroll.frames) * sum(map(_bulk, stage.garments))
+    return 1 + (frames + body.preroll.frames) * sum(map(_bulk, stage.worn))
 
 
-def _bulk(garment: GarmentInput) -> int:
-    """The size of its file, or of an ordinary one if it is sewn or remeshed."""
-    first = garment.tailoring.steps[0]
-    return first.mesh.file.size if first.mesh and not first.tessellate else 400_000
+def _bulk(worn: GarmentInput | GroomInput) -> int:
+    """The size of its file, or of an ordinary one if it is sewn, remeshed or grown."""
+    if isinstance(worn, GroomInput):
+        file = worn.files.get(worn.section.file or "")
+    else:
+        file = first.mesh.file if (first := worn.tailoring.steps[0]).mesh and not first.tessellate else None
+    return file.size if file else 400_000

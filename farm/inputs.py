@@ -1,19 +1,21 @@
-"""The files and garments of a job, as its stages take them. Each file is read once."""
+"""The files, garments and grooms of a job, as its stages take them. Each file is read once."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from farm.controls.constraints import Pin
 from farm.digests import Digests
-from farm.job.direction import Direction, merged
+from farm.errors import FarmError
+from farm.job.direction import ChecksSection, Direction, merged
 from farm.job.fabric import Material
-from farm.job.garments import GarmentSection, MeshSection
-from farm.job.keyframes import at
+from farm.job.garments import GarmentSection, MeshSection, Particular, cards_as_cloth
+from farm.job.keyframes import Curve, at
 from farm.job.reader import JobFile
 from farm.job.section import FileName, parts_in
 from farm.keys import InputFile
-from farm.stages.keyed import GarmentInput, MeshInput, TailorStage
+from farm.stages.keyed import GarmentInput, GroomInput, MeshInput, TailorStage
 from farm.studio import KINDS
 from farm.takes import Take
 
@@ -40,11 +42,29 @@ class Inputs:
             character, path, joints=tuple(character.joints.items()), collision=character.collision.resolved()
         )
 
-    def garment(self, name: str, take: Take, wearer: int, direction: Direction) -> GarmentInput:
-        source, (who, _, role, _), is_shared = take.source, take.parts[wearer], len(take.parts) > 1
-        garment, place = source.job.garments[name], ("garments", name)
+    def worn(self, name: str, take: Take, wearer: int, direction: Direction) -> GarmentInput | GroomInput:
+        source, (who, _, role, _), place = take.source, take.parts[wearer], ("grooms", name)
+        if name in source.job.garments:
+            return self._garment(source.job.garments[name], ("garments", name), take, wearer, direction)
+        sections, own = _sections(take, wearer), source.job.grooms[name]
+        groom = own.changed(*(each.grooms[name] for each in sections if name in each.grooms))
+        for keys, problem in groom.faults():
+            raise FarmError(f"{source.document.name}: {'.'.join((*take.place, *place, *keys))}: {problem}")
+        label = f"{who}." * (len(take.parts) > 1) + name
+        if groom.mode == "cloth":
+            return self._garment(cards_as_cloth(groom, label), place, take, wearer, direction)
+        checks = [source.job.checks, own.checks]
+        for each in sections:
+            checks += [each.checks, each.grooms.get(name, each).checks]
+        theirs = self.file(source.file(role.check[name], place)) if role and role.check else None
+        return GroomInput(label, groom, self.named_in(source, groom, place), wearer, theirs, _limits(checks, direction))
+
+    def _garment(
+        self, garment: GarmentSection, place: tuple[str, str], take: Take, wearer: int, direction: Direction
+    ) -> GarmentInput:
+        source, (who, _, role, _), is_shared, name = take.source, take.parts[wearer], len(take.parts) > 1, place[1]
         own, checks = garment, [source.job.checks, garment.checks]
-        for section in (*take.sections, *([role] if role and is_shared else ())):
+        for section in _sections(take, wearer):
             checks.append(section.checks)
             if changes := section.garments.get(name):
                 lists = {key: getattr(changes, key) for key in changes.model_fields_set}
@@ -59,7 +79,7 @@ class Inputs:
         shrunk = [Material.model_construct(shrink=own.fabric.shrink)] * bool(own.fabric.shrink)
         return GarmentInput(
             name=label,
-            tailoring=self._tailoring(source, name, who),
+            tailoring=self._tailoring(source, garment, place, who),
             fabric=own.fabric.resolved(),
             materials=(*shrunk, *own.materials),
             constraints=tuple(filter(None, (*own.constraints, *own.alterations))),
@@ -69,15 +89,14 @@ class Inputs:
             layer=-1 if finished else layer,
             finished=finished,
             theirs=file(role.check.get(name) if role else None),
-            limits=merged(*(each.limits() for each in checks), {} if direction.simulate else _UNJUDGED),
+            limits=_limits(checks, direction),
             render=garment.render,
             render_mesh=file(garment.render.mesh),
         )
 
-    def _tailoring(self, source: JobFile, name: str, wearer: str) -> TailorStage:
+    def _tailoring(self, source: JobFile, garment: GarmentSection, place: tuple[str, str], wearer: str) -> TailorStage:
         """It goes by the garment's own fabric and pins, so that a shot's changes to those make it no second time."""
-        garment: GarmentSection = source.job.garments[name]
-        place, pins = ("garments", name), tuple(each for each in garment.constraints if isinstance(each, Pin))
+        name, pins = place[1], tuple(each for each in garment.constraints if isinstance(each, Pin))
         body, made_for = (self.body(source, each) for each in (wearer, garment.made_for or wearer))
         if _surface(body) == _surface(made_for):
             made_for = body
@@ -92,6 +111,16 @@ class Inputs:
 
     def _mesh(self, section: MeshSection, path: Path, **options: Any) -> MeshInput:
         return MeshInput(self.file(path), section.units, section.up, (("parts", section.parts), *options.items()))
+
+
+def _sections(take: Take, wearer: int) -> list[Particular]:
+    """That say more than the job does of what a character wears."""
+    role = take.parts[wearer].role
+    return [*take.sections, *([role] if role and len(take.parts) > 1 else ())]
+
+
+def _limits(checks: Sequence[ChecksSection], direction: Direction) -> dict[str, float | Curve]:
+    return merged(*(each.limits() for each in checks), {} if direction.simulate else _UNJUDGED)
 
 
 def _surface(body: MeshInput) -> tuple[object, ...]:

@@ -14,7 +14,7 @@ from farm.job.keyframes import key_frames
 from farm.job.output import OutputSection
 from farm.job.paths import file_and_take
 from farm.job.reader import JobFile
-from farm.stages.keyed import Actor, BodyStage, SimStage, Start
+from farm.stages.keyed import Actor, BodyStage, GarmentInput, GroomInput, SimStage, Start
 from farm.studio import studio_checks
 from farm.takes import Part, Take, takes_of, with_those_before
 
@@ -56,7 +56,8 @@ class Sim:
 
     def after(self, previous: SimStage) -> "Sim":
         """Starting from that attempt at the sim that it follows."""
-        return replace(self, stage=self.stage and replace(self.stage, start=Start(previous.cloth.key)))
+        start = Start(previous.cloth.key, hair={each.groom.name: each.key for each in previous.hair})
+        return replace(self, stage=self.stage and replace(self.stage, start=start))
 
 
 class Shard(NamedTuple):
@@ -156,19 +157,20 @@ class _Planner:
     def outfit(self, take: Take) -> _Outfit:
         source, job, is_shared = take.source, take.source.job, len(take.parts) > 1
         direction = job.changed(*(section.changes() for section in take.sections))
-        actors, garments = [], []
+        actors, outfit = [], []
         for at, (name, _, role, extras) in enumerate(take.parts):
             own, mesh = (
                 direction.changed(role.changes()) if role and is_shared else direction,
                 self.inputs.body(source, name),
             )
             actors.append({"name": name * is_shared, "mesh": mesh, "playback": own.playback(), "place": own.place})
+            actors[-1]["is_still"] = bool(role and role.still)
             worn = (
                 each
                 for each in dict.fromkeys([*job.characters[name].wears, *extras])
                 if not (role and role.check) or each in role.check
             )
-            garments += [self.inputs.garment(each, take, at, direction) for each in worn]
+            outfit += [self.inputs.worn(each, take, at, direction) for each in worn]
         (body, sim), start = _directed(direction), self.start(take)
         is_numbered = direction.cuts or key_frames([actor["place"] for actor in actors])
         body |= {
@@ -182,7 +184,8 @@ class _Planner:
         }
         fixes = tuple(filter(None, direction.fixes))
         sim |= {
-            "garments": tuple(garments),
+            "garments": tuple(each for each in outfit if isinstance(each, GarmentInput)),
+            "grooms": tuple(each for each in outfit if isinstance(each, GroomInput)),
             "controls": (controls := direction.controls()),
             "files": self.inputs.named_in(source, controls, take.place),
             "start": start,

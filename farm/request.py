@@ -80,7 +80,7 @@ def _discard(cases: Sequence[Case], only: Collection[str], store: Store) -> None
     for stage in (
         stage for case in cases if case.sim.id in only or case.sim.id not in followed for stage in case.stages
     ):
-        for each in (stage, *stage.cloth.layers):
+        for each in (stage, *stage.cloth.layers, *stage.hair):
             store.discard(each.kind, each.key)
 
 

@@ -165,14 +165,18 @@ def _crowd_takes(source: JobFile, name: str) -> Iterator[Take]:
 def _shot_takes(source: JobFile, name: str) -> Iterator[Take]:
     shot, sequences = source.job.shots[name], source.job.sequences_of(name).values()
     for label, group in shot.groups().items():
-        parts = tuple(
-            Part(who, source.file(shot.cast[who].animation, ("shots", name, "cast", who, "animation")), shot.cast[who])
-            for who in group
-        )
+        parts = tuple(Part(who, _animation(source, name, who), shot.cast[who]) for who in group)
         own = (shot.cast[label],) if len(group) == 1 else ()
         place = ("shots", name, "cast", label) if own else ("shots", name)
         start = (own[0].start if own else None) or shot.start
         yield Take(source, (name, label), place, parts, (*sequences, shot, *own), shot.frames, start=start)
+
+
+def _animation(source: JobFile, shot: str, who: str) -> Path:
+    """A body that stands still is its own."""
+    if file := source.job.shots[shot].cast[who].animation:
+        return source.file(file, ("shots", shot, "cast", who, "animation"))
+    return source.file(source.job.characters[who].body, ("characters", who, "body"))
 
 
 def _matching(pattern: str, ids: Collection[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain, islice, repeat
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -94,6 +94,11 @@ def load_animation(
     frames = motion.frames if max_frames is None else min(motion.frames, max_frames)
     warnings = (*recording.warnings, *motion.warnings)
     return Animation(origin, frames, preroll.frames, _in_place(start, anchor), warnings, motion, anchor)
+
+
+def standing_still(body: Body, frames: int, preroll: Preroll) -> Animation:
+    pose = Pose(body.points, lambda: body.source.points)
+    return Animation(np.zeros(3), frames, preroll.frames, pose, (), Derived(lambda: repeat(pose), preroll.frames))
 
 
 def _motion_of(

@@ -9,7 +9,7 @@ import numpy as np
 
 from rigs import formats
 from rigs.errors import InputError, listing
-from rigs.formats.writer import Layout
+from rigs.formats.writer import Layout, Shading
 from rigs.geometry.measures import length
 from rigs.mesh import SourceMesh
 from rigs.parts import read_mesh, rows_of
@@ -26,8 +26,9 @@ class CacheWriter:
     def __init__(self, writer: Any, source: SourceMesh, rate: float = 24.0) -> None:
         self._writer, self._source, self._rate = writer, source, rate
         self._held: list[np.ndarray] = []  # the last sample waits for the next, which its velocity needs
+        self._shading: Shading | None = None  # of that sample
 
-    def write(self, points: np.ndarray, *, after_cut: bool = False) -> None:
+    def write(self, points: np.ndarray, *, after_cut: bool = False, shading: Shading | None = None) -> None:
         """No velocity reaches across a cut."""
         if points.shape != self._source.points.shape:
             raise ValueError(f"a frame of shape {points.shape} for a mesh of {len(self._source.points)} vertices")
@@ -38,6 +39,8 @@ class CacheWriter:
                 return
             self._release([] if after_cut else [points])
         self._held = [*([] if after_cut else self._held[-1:]), points]
+        turned = Space(up=self._source.space.up).to_file
+        self._shading = shading and Shading(turned(shading.normals), turned(shading.tangents), shading.order)
 
     def __enter__(self) -> Self:
         return self
@@ -52,7 +55,8 @@ class CacheWriter:
     def _release(self, following: list[np.ndarray]) -> None:
         if self._held:
             around = [*self._held, *following]
-            self._writer.write(self._held[-1], (around[-1] - around[0]) * (self._rate / max(len(around) - 1, 1)))
+            velocities = (around[-1] - around[0]) * (self._rate / max(len(around) - 1, 1))
+            self._writer.write(self._held[-1], velocities, self._shading)
 
 
 class CacheFrames:
@@ -151,16 +155,25 @@ def rows_for(cache: PointCache, source: SourceMesh) -> np.ndarray | slice | None
 
 
 def _rows(path: Path, cache: PointCache, source: SourceMesh) -> np.ndarray | slice:
-    if (rows := rows_for(cache, source)) is None:
+    if (
+        source.spline
+        and cache.vertices == len(source.corners)
+        and formats.can_read(path, formats.CURVES)
+        and any(cache.objects)
+    ):
+        rows = np.zeros(len(source.points), int)  # USD and Alembic have each curve's points in a row
+        rows[source.corners] = np.arange(len(source.corners))
+        return rows
+    if (found := rows_for(cache, source)) is None:
         each = f" ({listing(f'{name}: {count}' for name, count in cache.objects.items())})" * (len(cache.objects) > 1)
         problem = f"the cache has {cache.vertices} vertices{each}, but {source.path} has {len(source.points)}"
         raise InputError.at(path, problem, "Export the cache and the mesh from the same object")
-    return rows
+    return found
 
 
 def _units(points: np.ndarray, source: SourceMesh, expected: str) -> str:
     """Edges keep their lengths, roughly, in any pose of the same mesh."""
-    starts = (np.cumsum(source.counts) - source.counts)[:: len(source.counts) // 500 + 1]
+    starts = (np.cumsum(source.counts) - source.counts)[source.counts > 1][:: len(source.counts) // 500 + 1]
     a, b = source.corners[starts], source.corners[starts + 1]
     with np.errstate(all="ignore"):
         metres = np.median(length(source.points[a] - source.points[b])) / np.median(length(points[a] - points[b]))

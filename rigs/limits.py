@@ -9,6 +9,8 @@ LIMITS = {
     "bytes of glTF or FBX": 2**32,
     "vertices": 10_000_000,
     "corners of a polygon": 1000,
+    "points of a curve": 100_000,
+    "points on guides": 2_000_000,
     "nodes": 100_000,
     "joints": 10_000,
     "levels of nesting": 500,

@@ -1,21 +1,32 @@
-"""A mesh as its file holds it."""
+"""A mesh, or some curves, as their file holds them."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from rigs.errors import InputError
 from rigs.limits import check_limit
 from rigs.motion.skeleton import Skin
-from rigs.space import Space
+from rigs.space import UNITS, Space
+
+
+class Spline(NamedTuple):
+    """How curves go through their points, in USD's words."""
+
+    basis: str = "linear"  # or bspline, bezier, catmullRom
+    wrap: str = "nonperiodic"  # or pinned, periodic
 
 
 @dataclass(frozen=True, eq=False)
 class SourceMesh:
-    """The vertices and polygons of a file, in its own count and order. Caches are written against it."""
+    """The vertices and polygons of a file, in its own count and order. Caches are written against it.
+
+    With a `spline`, each of the polygons is a curve through its corners.
+    """
 
     path: Path
     points: np.ndarray  # (n, 3); metres and Y up, once `in_space` has been applied
@@ -31,13 +42,16 @@ class SourceMesh:
     groups: Mapping[str, np.ndarray] = field(default_factory=dict)  # the polygons of each group, subset and object
     materials: Mapping[str, np.ndarray] = field(default_factory=dict)  # likewise
     maps: Mapping[str, np.ndarray] = field(default_factory=dict)  # (n, 1, 3 or 4) weights and colours, from 0 to 1
+    spline: Spline | None = None
+    widths: np.ndarray | None = None  # of curves, at each vertex
 
     def in_space(self, space: Space) -> "SourceMesh":
         """Convert a mesh that a reader has just returned, whose numbers are in `space`."""
         skin = self.skin
         if skin is not None:
             skin = replace(skin, skeleton=replace(skin.skeleton, joints=space.to_world(skin.skeleton.joints)))
-        return replace(self, points=space.to_world(self.points), skin=skin, space=space)
+        widths = None if self.widths is None else self.widths * UNITS[space.units]
+        return replace(self, points=space.to_world(self.points), skin=skin, space=space, widths=widths)
 
     @property
     def used_points(self) -> np.ndarray:
@@ -49,15 +63,18 @@ class SourceMesh:
     def checked(self, name: str = "the mesh") -> "SourceMesh":
         """Refuse arrays that do not describe a mesh."""
         check_limit(self.path, "vertices", len(self.points))
-        check_limit(self.path, "corners of a polygon", self.counts.max(initial=0))
+        check_limit(
+            self.path, "points of a curve" if self.spline else "corners of a polygon", self.counts.max(initial=0)
+        )
+        fewest, parts = (1, "curves") if self.spline else (3, "faces")
         if self.counts.sum() != len(self.corners) or self.counts.min(initial=3) < 0:
-            problem = f"the faces of {name} need {self.counts.sum()} corners, and it has {len(self.corners)}"
+            problem = f"the {parts} of {name} need {self.counts.sum()} corners, and it has {len(self.corners)}"
         elif len(wrong := self.corners[(self.corners < 0) | (self.corners >= len(self.points))]):
             problem = f"{name} uses vertex {wrong[0]} of {len(self.points)}"
         elif not (sound := (np.abs(self.points) < 1e30).all(axis=1)).all():
             problem = f"vertex {sound.argmin()} of {name} is not finite"
         else:
-            return self if self.counts.min(initial=3) >= 3 else self.with_polygons(self.counts >= 3)
+            return self if self.counts.min(initial=3) >= fewest else self.with_polygons(self.counts >= fewest)
         raise InputError.at(self.path, problem, "Export it again")
 
     def with_polygons(self, kept: np.ndarray) -> "SourceMesh":
@@ -102,6 +119,7 @@ def joined(path: Path, objects: Sequence[tuple[str, SourceMesh]]) -> SourceMesh:
             whole[start : start + len(values), : values.shape[1]] = values[:, : whole.shape[1]]
         polygons += len(mesh.counts)
     uvs = [np.zeros((len(mesh.corners), 2)) if mesh.uvs is None else mesh.uvs for mesh in meshes]
+    widths = [mesh.widths for mesh in meshes if mesh.widths is not None]
     return SourceMesh(
         path,
         np.vstack([mesh.points for mesh in meshes]),
@@ -116,7 +134,19 @@ def joined(path: Path, objects: Sequence[tuple[str, SourceMesh]]) -> SourceMesh:
         groups={name: np.concatenate(each) for name, each in groups.items()},
         materials={name: np.concatenate(each) for name, each in materials.items()},
         maps=maps,
+        spline=meshes[0].spline if len({mesh.spline for mesh in meshes}) == 1 else Spline(),
+        widths=np.concatenate(widths) if len(widths) == len(meshes) else None,
     )
+
+
+def curves_of(
+    path: Path, points: np.ndarray, counts: np.ndarray, spline: Spline | None = None, widths: np.ndarray | None = None
+) -> SourceMesh:
+    """One after another. `widths` may be for each point, for each curve, or for all."""
+    if widths is not None and len(widths) != len(points):
+        usable = len(widths) == len(counts) and counts.sum() == len(points) and counts.min(initial=0) >= 0
+        widths = np.repeat(widths, counts) if usable else np.full(len(points), widths.mean()) if len(widths) else None
+    return SourceMesh(path, points, counts, np.arange(len(points)), spline=spline or Spline(), widths=widths)
 
 
 def distinct(names: Sequence[str]) -> list[str]:

@@ -15,16 +15,27 @@ _MAKEHUMAN_AIDS = ("helper-*", "joint-*")  # groups beside its `body`, which onl
 
 
 def read_mesh(path: Path, what: str, parts: Sequence[str] = ()) -> SourceMesh:
+    mesh: SourceMesh = formats.reader_for(path, formats.MESH, what)(path).checked()
+    return _chosen(mesh, parts) if parts else _usual_parts(mesh)
+
+
+def read_curves(path: Path, parts: Sequence[str] = ()) -> SourceMesh | None:
+    """None if it is a sound file without any."""
+    if not formats.can_read(path, formats.CURVES) and formats.can_read(path, formats.MESH):
+        return None
+    if (curves := formats.reader_for(path, formats.CURVES, "hair")(path)) is None:
+        return None
+    return _chosen(curves.checked("the hair"), parts) if parts else curves.checked("the hair")
+
+
+def _chosen(mesh: SourceMesh, parts: Sequence[str]) -> SourceMesh:
     """Choosing objects leaves the others' vertices out; choosing groups or materials keeps the count and order."""
-    mesh: SourceMesh = formats.reader_for(path, "read_mesh", what)(path).checked()
-    if not parts:
-        return _usual_parts(mesh)
     chosen = np.zeros(len(mesh.counts), bool)
     for part in parts:
         groups, materials = matching(part, mesh.groups), matching(part, mesh.materials)
         if not (groups or materials):
             remedy = f"Choose `parts` from {listing({**mesh.groups, **mesh.materials})}"
-            raise InputError.at(path, f"it has no object, group or material called {part!r}", remedy)
+            raise InputError.at(mesh.path, f"it has no object, group or material called {part!r}", remedy)
         for polygons in (*map(mesh.groups.get, groups), *map(mesh.materials.get, () if groups else materials)):
             chosen[polygons] = True
     objects = {name for name in mesh.objects if name in mesh.groups and chosen[mesh.groups[name]].any()}
@@ -67,4 +78,5 @@ def _with_objects(mesh: SourceMesh, kept: Collection[str]) -> SourceMesh:
         skin=mesh.skin.select(rows) if mesh.skin and not set(kept) <= set(mesh.props) else None,
         objects={name: count for name, count in mesh.objects.items() if name in kept},
         maps={name: values[rows] for name, values in mesh.maps.items()},
+        widths=None if mesh.widths is None else mesh.widths[rows],
     )

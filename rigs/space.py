@@ -55,7 +55,7 @@ def body_space(
     stands_on_z = 20 * depth > height > 2.5 * depth and height > 0.7 * width and abs(points[:, 2].min()) < 0.1 * height
     space = Space(guessed_units, up or ("z" if stands_on_z else "y"))
     _check_size(path, extent.max(), space)
-    return space, _remarks(path, space, units, up, "its size and shape", stated)
+    return space, remarks_on(path, space, units, up, "its size and shape", stated)
 
 
 def garment_space(
@@ -78,11 +78,11 @@ def garment_space(
         if misfit[best] < 0.2 and misfit[space] > 2 * misfit[best] + 0.05:
             space = best
         if misfit[space] < 0.5:
-            return space, _remarks(path, space, units, up, "how it fits the body", stated)
+            return space, remarks_on(path, space, units, up, "how it fits the body", stated)
     if units is None and not 0.02 <= size * UNITS[space.units] <= 8.0:
         space = Space(_believed(size, _GARMENT) or _units_by_size(path, size), space.up)
     _check_size(path, size, space)
-    remarks = _remarks(path, space, units, up, "its size", stated)
+    remarks = remarks_on(path, space, units, up, "its size", stated)
     if body is not None:
         remarks.append(f"{path}: the garment is not on the body's rest pose; check its place, `units` and `up`")
     return space, remarks
@@ -121,7 +121,7 @@ def _check_size(path: Path, size: float, space: Space) -> None:
         raise InputError.at(path, problem, f"Set `units` to the file's own ({', '.join(UNITS)})")
 
 
-def _remarks(
+def remarks_on(
     path: Path, space: Space, units: str | None, up: str | None, evidence: str, stated: Space | None
 ) -> list[str]:
     expected = stated or Space()

@@ -1,4 +1,4 @@
-"""Cloth, body volume and collision: arrays in, arrays out, in SI units with Y up.
+"""Cloth, hair, body volume and collision: arrays in, arrays out, in SI units with Y up.
 
 Names load on first use, so that reading a job's settings does not import numba.
 """
@@ -7,13 +7,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from solver.cues import Cues, Fields, Hold, Links, MeshProp, Passage, Prop
-from solver.settings import BodySettings, ClothSettings, Fabric, Garment
+from solver.settings import BodySettings, ClothSettings, Fabric, Fibre, Garment, HairSettings
 
 if TYPE_CHECKING:
     from solver.binding import SkinBinding
     from solver.body.volume import BodyVolume
     from solver.cloth.cloth import Cloth
     from solver.collision.surface import Surface
+    from solver.hair.hair import Hair
     from solver.warm_up import compile_kernels
 
 __all__ = [
@@ -23,8 +24,11 @@ __all__ = [
     "ClothSettings",
     "Cues",
     "Fabric",
+    "Fibre",
     "Fields",
     "Garment",
+    "Hair",
+    "HairSettings",
     "Hold",
     "Links",
     "MeshProp",
@@ -38,6 +42,7 @@ __all__ = [
 _HOMES = {
     "BodyVolume": "solver.body.volume",
     "Cloth": "solver.cloth.cloth",
+    "Hair": "solver.hair.hair",
     "SkinBinding": "solver.binding",
     "Surface": "solver.collision.surface",
     "compile_kernels": "solver.warm_up",

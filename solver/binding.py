@@ -6,9 +6,11 @@ import numpy as np
 
 from solver.collision.closest import blend
 from solver.collision.surface import Surface
+from solver.cues import Pair
 from solver.kernel import indices, inline, kernel, zeros
 from solver.mesh import area_vectors, vertex_normals
 from solver.simd import Vec, as_vectors, cross, dot, put, unit, vec, vec_at
+from solver.simd.turns import after, of_axes, put_turn, undone
 
 
 class _Ties(NamedTuple):
@@ -35,6 +37,7 @@ class SkinBinding:
         self._ties = _Ties(corners, as_vectors(weights, len(points)), zeros((len(points), 4)))
         origin, skin, normals = self._pose(body_points)
         _measure(self._ties, skin, normals, as_vectors(points - origin))
+        self._rest = skin, normals
 
     def follow(self, body_points: np.ndarray) -> np.ndarray:
         """Where the points are when the body has this pose."""
@@ -42,6 +45,12 @@ class SkinBinding:
         points = np.empty_like(self._ties.offsets)
         _follow(self._ties, skin, normals, points)
         return points[:, :3] + origin
+
+    def turns(self, body_points: np.ndarray) -> np.ndarray:
+        """(n, 4) float32: how the skin under each has turned since the rest pose, as quaternions."""
+        turns = np.empty_like(self._ties.offsets)
+        _turn(self._ties, self._rest, self._pose(np.asarray(body_points, float))[1:], turns)
+        return turns
 
     def _pose(self, body_points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         skin = as_vectors(body_points.take(self._vertices, axis=0) - body_points[0])
@@ -79,3 +88,12 @@ def _follow(ties: _Ties, skin: np.ndarray, normals: np.ndarray, points: np.ndarr
     for point in range(len(ties.corners)):
         foot, x, y, z = _frame(ties, point, skin, normals)
         put(points, point, foot + blend((x, y, z), vec_at(ties.offsets, point)))
+
+
+@kernel
+def _turn(ties: _Ties, rest: Pair, now: Pair, turns: np.ndarray) -> None:
+    for point in range(len(ties.corners)):
+        before, later = _frame(ties, point, rest[0], rest[1]), _frame(ties, point, now[0], now[1])
+        put_turn(
+            turns, point, after(of_axes(later[1], later[2], later[3]), undone(of_axes(before[1], before[2], before[3])))
+        )

@@ -104,6 +104,15 @@ class Cues:
             for points, shift, left in zip(samples, shifts, np.linspace(1, 0, len(samples)), strict=True)
         ]
 
+    def felt_poses(self, poses: Pair, origin: np.ndarray) -> Pair:
+        """Likewise for (..., 3, 4) poses, and from an origin."""
+        carry = np.eye(3, 4) if self.carry is None else self.carry
+        start, end = carry[:, :3] @ poses[0], poses[1].astype(float)
+        start[..., 3] += carry[:, 3]
+        for pose in (start, end):
+            pose[..., 3] -= origin
+        return start, end
+
 
 def during(samples: Samples, share: float) -> np.ndarray:
     """At a share of the frame."""

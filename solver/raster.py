@@ -1,4 +1,4 @@
-"""Orthographic pictures of meshes, with no GPU: a depth buffer, and shading at the vertices."""
+"""Orthographic pictures of meshes and hair, with no GPU: a depth buffer, and shading at the vertices."""
 
 from typing import NamedTuple
 
@@ -6,15 +6,20 @@ import numpy as np
 
 from solver.kernel import indices, inline, kernel, single, zeros
 from solver.mesh import vertex_normals
-from solver.simd import Vec, as_vectors, dot, put, vec, vec_at
+from solver.simd import Vec, as_vectors, dot, lerp, put, unit, vec, vec_at
 
 LINING = 0.62  # the brightness of a back face
+WISP, THINNEST = 0.003, 1.0  # the width of a strand: m, and pixels
 
 
 class Camera(NamedTuple):
     centre: np.ndarray
     axes: np.ndarray  # rows: to the right, up, and toward the viewer
     metres: float  # from the picture's top to its bottom
+
+    def on_screen(self, points: np.ndarray, height: int, width: int) -> np.ndarray:
+        axes = single(self.axes * [[1], [-1], [1]] * height / self.metres)
+        return as_vectors((points - single(self.centre)) @ axes.T + single([width / 2, height / 2, 0]))
 
 
 class Layer:
@@ -27,12 +32,23 @@ class Layer:
 
     def draw(self, points: np.ndarray, camera: Camera, image: np.ndarray, depth: np.ndarray) -> None:
         """Into a (height, width, 4) uint8 image, where it is nearer than the float32 `depth`."""
-        height, width = depth.shape
-        to_screen = single(camera.axes * [[1], [-1], [1]] * height / camera.metres)
-        screen = as_vectors((points - single(camera.centre)) @ to_screen.T + single([width / 2, height / 2, 0]))
+        screen = camera.on_screen(points, *depth.shape)
         vertex_normals(screen, self.triangles, self._normals)
         _light(self._normals, self.colours, self._front, self._back)
         _fill(screen, self.triangles, self._front, self._back, image, depth)
+
+
+class Strokes:
+    """Likewise for strands, whose segments are `edges`. Each has a shade of its own, so that they can be told apart."""
+
+    def __init__(self, edges: np.ndarray, vertices: int, colours: np.ndarray, width: float = WISP) -> None:
+        strands = np.cumsum(np.bincount(edges[:, 1], minlength=vertices) == 0)
+        self._edges, self._width = indices(edges), width
+        self._colours = as_vectors(colours * (0.7 + 0.45 * (strands * 0.618 % 1))[:, None])
+
+    def draw(self, points: np.ndarray, camera: Camera, image: np.ndarray, depth: np.ndarray) -> None:
+        width = max(self._width * len(depth) / camera.metres, THINNEST)
+        _stroke(camera.on_screen(points, *depth.shape), self._edges, self._colours, float(width), image, depth)
 
 
 @inline
@@ -75,6 +91,34 @@ def _fill(
                 z = u * a.z + v * b.z + w * c.z
                 if min(u, v, w) > -1e-4 and z > depth[row, column]:
                     colour, depth[row, column] = first * u + second * v + third * w, z
-                    image[row, column, 0] = min(colour.x, 255)
-                    image[row, column, 1] = min(colour.y, 255)
-                    image[row, column, 2] = min(colour.z, 255)
+                    _paint(image, row, column, colour)
+
+
+@inline
+def _paint(image: np.ndarray, row: int, column: int, colour: Vec) -> None:
+    image[row, column, 0] = min(colour.x, 255)
+    image[row, column, 1] = min(colour.y, 255)
+    image[row, column, 2] = min(colour.z, 255)
+
+
+@kernel
+def _stroke(
+    screen: np.ndarray, edges: np.ndarray, colours: np.ndarray, width: float, image: np.ndarray, depth: np.ndarray
+) -> None:
+    """A fibre is brightest where it lies across the light, and gleams in a band (Kajiya and Kay)."""
+    rows, columns = depth.shape
+    for edge in range(len(edges)):
+        a, b = vec_at(screen, edges[edge, 0]), vec_at(screen, edges[edge, 1])
+        steps = max(abs(b.x - a.x), abs(b.y - a.y)) + 1
+        if not max(abs(a.x), abs(a.y), steps) < 4 * (rows + columns):
+            continue
+        across = 1 - dot(unit(b - a), vec(-0.32, -0.28, 0.9)) ** 2
+        colour = vec_at(colours, edges[edge, 1]) * (0.45 + 0.4 * across + 0.35 * across**24)
+        for step in range(int(steps) + 1):
+            point = lerp(a, b, step / int(steps))
+            top, left = point.y + 1 - width / 2, point.x + 1 - width / 2
+            for row in range(max(int(top), 0), min(int(top + width), rows)):
+                for column in range(max(int(left), 0), min(int(left + width), columns)):
+                    if point.z > depth[row, column]:
+                        depth[row, column] = point.z
+                        _paint(image, row, column, colour)

@@ -1,4 +1,4 @@
-"""What a sim is told: fabrics, garments, and the settings of the cloth and of the body volume."""
+"""What a sim is told: fabrics, garments, fibres, and the settings of the cloth, the hair and the body volume."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -64,3 +64,32 @@ class BodySettings:
 
     model: Literal["skin", "flesh"] = "skin"  # an elastic skin alone, or tetrahedra under it too
     gap: float = 0.008  # m, left between skin and skin for cloth to lie in
+
+
+@dataclass(frozen=True, kw_only=True)
+class Fibre:
+    """What hair is made of; by default, a person's. A guide stands for a wisp of such fibres."""
+
+    diameter: float = 60e-6  # m
+    density: float = 1300.0  # kg/m³
+    youngs_modulus: float = 3.9e9  # Pa
+    shear_modulus: float = 0.9e9  # Pa
+    stiffness: tuple[float, ...] = (12.0, 3.0)  # of a wisp, over its loose fibres': at even steps from root to tip
+    damping: float = 0.02  # s: stress per rate of strain, as a share of the stiffness
+    drag: float = 0.06  # the share of a lone fibre's air resistance that one in a wisp feels; 0 is a vacuum
+    friction: float = 0.3  # Coulomb's coefficient, against skin and cloth
+
+
+@dataclass(frozen=True, kw_only=True)
+class HairSettings:
+    mode: Literal["rods", "fast"] = "rods"
+    frame: Literal["world", "head"] = "world"  # in the head's, hair does not feel how the head moves
+    quality: Literal["draft", "normal", "final"] = "normal"
+    substeps: int = 1  # the fewest steps in a frame
+    gravity: tuple[float, float, float] = (0.0, -9.81, 0.0)  # m/s²
+    sag: float = 0.0  # the share of its weight that the styled shape does not already carry
+    offset: float = 0.003  # m, kept from skin, cloth and props
+    hair_friction: float = 6.0  # 1/s: how fast rods take on the velocity of those around them
+    fullness: float = 1.0  # how hard rods push apart where they are denser than they were styled
+    bend_limit: float = 40.0  # degrees that a joint of a fast chain may leave its styled angle
+    layering: float = 0.012  # m more that the outermost fast chains keep from the body than the innermost

@@ -8,14 +8,16 @@ from solver.body.volume import BodyVolume
 from solver.cloth.cloth import Cloth
 from solver.collision.surface import Surface
 from solver.cues import Cues, Fields, Hold, Links, Prop
+from solver.hair.guides import Seats, with_lengths
+from solver.hair.hair import Hair
 from solver.kernel import spin_while, zeros
 from solver.measures.buzz import Buzz
 from solver.measures.creep import LEGS, creep_of
 from solver.measures.jolts import pops_of
 from solver.measures.level import level_of_worst
 from solver.measures.trail import FRAMES, Trail
-from solver.raster import Camera, Layer
-from solver.settings import Fabric, Garment
+from solver.raster import Camera, Layer, Strokes
+from solver.settings import Fabric, Garment, HairSettings
 
 
 def compile_kernels() -> None:
@@ -42,8 +44,20 @@ def compile_kernels() -> None:
         apart, Cues(holds=[slide], links=[link], props=[floor], fields=Fields(still, still, nothing, still, nothing))
     )
     _measure(apart, triangles)
+    _hair(apart, triangles, floor)
     image, depth = np.zeros((2, 2, 4), np.uint8), np.zeros((2, 2), np.float32)
-    Layer(triangles, len(apart), np.zeros(3)).draw(apart, Camera(np.zeros(3), np.eye(3), 1.0), image, depth)
+    for layer in (Layer(triangles, len(apart), np.zeros(3)), Strokes(triangles[:, :2], len(apart), np.zeros(3))):
+        layer.draw(apart, Camera(np.zeros(3), np.eye(3), 1.0), image, depth)
+
+
+def _hair(points: np.ndarray, triangles: np.ndarray, floor: Prop) -> None:
+    styled = points[:2, None] + np.linspace(0, 0.1, 3)[:, None]
+    for settings in (HairSettings(mode="rods"), HairSettings(mode="fast")):
+        hair = Hair(styled, points, triangles, fps=120, settings=settings)
+        hair.restart(points, styled)
+        hair.styled = styled.copy()
+        hair.advance(points, Cues(props=[floor]))
+    with_lengths(Seats.at(np.arange(2), np.ones(2), 3).on(styled), -np.ones(2))
 
 
 def _measure(points: np.ndarray, triangles: np.ndarray) -> None:

@@ -31,7 +31,7 @@ def cause_of(trouble: Trouble, region: str, remarks: Sequence[Remark]) -> Remark
         if remark.call == "tailoring" and remark.subject is subject and _grew_from(trouble, remark):
             return remark
     if trouble.kind in ("slip", "ooze"):
-        return unheld(subject, region) if trouble.kind == "slip" and not len(subject.garment.pinned) else None
+        return unheld(subject, region) if trouble.kind == "slip" and not len(subject.pinned) else None
     overlaps = (remark for remark in remarks if remark.kind == "overlap" and came_before(remark, AFTERMATH))
     return next((remark for remark in overlaps if region in remark.regions or remark.regions <= around), None)
 
@@ -45,7 +45,7 @@ def _regions_around(trouble: Trouble) -> set[str]:
 
 
 def _grew_from(trouble: Trouble, fault: Remark) -> bool:
-    scene, rest = trouble.check.scene, trouble.subject.garment.points
+    scene, rest = trouble.check.scene, trouble.subject.points
     if trouble.first > scene.first_frame + scene.frames_in(OPENING):
         return False
     distances = KDTree(rest[fault.vertices]).query(rest[trouble.sample])[0]

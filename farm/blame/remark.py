@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from farm.checks.scene import Subject
+from farm.checks.subject import Subject
 
 MOST_VERTICES = 100  # that a report lists for one place
 

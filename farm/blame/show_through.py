@@ -3,7 +3,8 @@
 import numpy as np
 
 from farm.blame.remark import Remark, extend
-from farm.checks.scene import Frame, Scene, Subject
+from farm.checks.scene import Frame, Scene
+from farm.checks.subject import Subject
 
 SHARE = 0.1  # % of the garment's area
 EVERY = 1 / 4  # s

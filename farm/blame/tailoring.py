@@ -5,17 +5,20 @@ from collections.abc import Iterator
 import numpy as np
 
 from farm.blame.remark import Remark
-from farm.checks.scene import Scene, Subject
+from farm.checks.scene import Scene
+from farm.checks.subject import Subject
 
 
 def tailoring_faults(scene: Scene) -> Iterator[Remark]:
     rest = scene.at_rest()
     for subject in scene.subjects:
         if len(crossed := rest.crossed(subject)):
-            vertices = np.unique(subject.garment.triangles[crossed])
+            vertices = np.unique(subject.triangles[crossed])
             share = 100 * float(subject.triangle_areas[crossed].sum())
             yield _fault(scene, subject, "starts_crossed", "crossed with cloth", vertices, share)
-        if len(inside := scene.skin.sunk(rest.body, subject.garment.points)):
+        if len(
+            inside := scene.skin.sunk(rest.body, subject.points) if subject in scene.garments else rest.sunk(subject)
+        ):
             share = 100 * float(subject.areas[inside].sum())
             yield _fault(scene, subject, "starts_inside", "inside the body", inside, share)
 

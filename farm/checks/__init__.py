@@ -1,4 +1,4 @@
-"""Stability checks. Each watches the frames of one garment go by, for one kind of failure."""
+"""Stability checks. Each watches the frames of one garment or groom go by, for one kind of failure."""
 
 import math
 from collections.abc import Sequence
@@ -19,6 +19,7 @@ from farm.checks.tangle import Tangle
 
 # Explode is not among them: it also watches the preroll, and the others may count on the frames that it lets by.
 CHECKS: tuple[type[Check], ...] = (Snag, Stretch, Jitter, Pop, Ooze, PokeThrough, Tangle, Slip)
+OF_HAIR: tuple[type[Check], ...] = (Stretch, Jitter, Pop, PokeThrough)
 
 
 class Inspection:
@@ -30,7 +31,7 @@ class Inspection:
         self._checks = [
             check(scene, subject)
             for subject in scene.subjects
-            for check in (*CHECKS, *more)
+            for check in ((*CHECKS, *more) if subject in scene.garments else OF_HAIR)
             if subject.limits.get(check.kind) != math.inf
         ]
 
@@ -38,7 +39,7 @@ class Inspection:
         with np.errstate(all="ignore"):  # an explosion overflows
             for subject, explosion in zip(self._scene.subjects, self._explosions, strict=True):
                 rows, scales = slice(*self._scene.first_vertices[subject.at : subject.at + 2]), frame.cues.scales
-                subject.add(frame.cloth[subject.at], frame.body, None if scales is None else scales[rows])
+                subject.add(frame.number, frame.cloth[subject.at], frame.body, None if scales is None else scales[rows])
                 explosion.watch(frame)
         if frame.is_shown and not self.exploded:
             for check in self._checks:

@@ -7,7 +7,8 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from farm.checks.scene import Frame, Scene, Subject
+from farm.checks.scene import Frame, Scene
+from farm.checks.subject import Subject
 from farm.job.keyframes import Curve
 
 SAMPLE = 32  # vertices that stand for a place

@@ -3,7 +3,8 @@
 import numpy as np
 
 from farm.checks.check import Check, Reading, Trouble
-from farm.checks.scene import FILM, Frame, Scene, Subject
+from farm.checks.scene import FILM, Frame, Scene
+from farm.checks.subject import Subject
 
 EDGE_GROWTH = 1.0  # m, of any one edge
 SWELLING = 3.0  # the length of all edges over their length at rest
@@ -15,19 +16,18 @@ class Explode(Check):
 
     def __init__(self, scene: Scene, subject: Subject) -> None:
         super().__init__(scene, subject)
-        self._distance, self._speed = _distance(subject.garment.points, scene.body.points), 0.0
-        self._whole_length = subject.trail.rest_lengths.sum()
+        self._distance, self._speed = _distance(subject.points, scene.body.points), 0.0
 
     def usual_limit(self) -> float:
         return EDGE_GROWTH * self.scene.size
 
     def read(self, frame: Frame) -> Reading:
         subject, points = self.subject, frame.cloth[self.subject.at]
-        growth = subject.lengths - subject.trail.rest_lengths
+        growth = subject.lengths - subject.rest_lengths
         if not (worst := float(growth.max())) <= self.limit:
             lost = np.flatnonzero(~np.isfinite(points).all(axis=1))
             return Reading(worst, lost if len(lost) else subject.ends_over(growth, self.limit))
-        if (swelling := float(subject.lengths.sum() / self._whole_length)) > SWELLING:
+        if (swelling := float(subject.lengths.sum() / subject.rest_lengths.sum())) > SWELLING:
             return Reading(swelling, subject.ends_over(growth, 0), limit=SWELLING)
         distance = _distance(points, frame.body)
         leap, most = distance - self._distance - self._speed, LEAP * self.scene.size * max(FILM / self.scene.fps, 1)

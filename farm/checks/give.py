@@ -14,6 +14,7 @@ class Give(NamedTuple):
 
 # By the stiffness of the softer of warp and weft, in N/m; in between, linear in its logarithm.
 GIVES = {10.0: Give(2.0, 3.0), 60.0: Give(1.6, 2.5), 2000.0: Give(1.12, 1.6)}
+OF_HAIR = Give(1.05, 1.5)
 
 
 def give_of(fabric: Fabric) -> Give:

@@ -5,7 +5,8 @@ from collections import deque
 import numpy as np
 
 from farm.checks.check import Check, Reading
-from farm.checks.scene import FILM, Frame, Scene, Subject, worst_first
+from farm.checks.scene import FILM, Frame, Scene
+from farm.checks.subject import Subject, worst_first
 from solver.measures.creep import creep_of
 from solver.measures.level import level_of_worst
 from solver.mesh import norms

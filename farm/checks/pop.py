@@ -5,8 +5,8 @@ from collections import deque
 import numpy as np
 
 from farm.checks.check import Check, Reading
-from farm.checks.give import give_of
-from farm.checks.scene import Frame, Scene, Subject, worst_first
+from farm.checks.scene import Frame, Scene
+from farm.checks.subject import Subject, worst_first
 from solver.measures.jolts import LAG, pops_of, tears_of
 from solver.measures.level import level_of_worst
 from solver.measures.trail import FRAMES
@@ -26,7 +26,7 @@ class Pop(Check):
 
     def __init__(self, scene: Scene, subject: Subject) -> None:
         super().__init__(scene, subject)
-        self._give = give_of(subject.garment.fabric)
+        self._give = subject.give
         self._frames: deque[Frame] = deque(maxlen=LAG + 2)
 
     def usual_limit(self) -> float:

@@ -21,9 +21,9 @@ class Skin:
             self._closing, kept = leave_out(len(rest), triangles, ignored)
             self._collider = solver.Surface(self._closing @ rest, kept)
 
-    def sunk(self, body: np.ndarray, points: np.ndarray) -> np.ndarray:
+    def sunk(self, body: np.ndarray, points: np.ndarray, depth: float = DEPTH) -> np.ndarray:
         """The points inside the part of a body that cloth collides with, the deepest first."""
-        return self._deep(self._collider, body if self._closing is None else self._closing @ body, points)
+        return self._deep(self._collider, body if self._closing is None else self._closing @ body, points, depth)
 
     def exposed(self, body: np.ndarray, points: np.ndarray) -> np.ndarray:
         """The points inside a body that may overlap itself, but for those that the overlap hides; the deepest first."""
@@ -40,9 +40,9 @@ class Skin:
         probes = body[vertices] + TOUCHING * self._size * normals_at_vertices(body, self._triangles)[vertices]
         return vertices[self._whole.windings(body, probes) != 0]
 
-    def _deep(self, surface: solver.Surface, body: np.ndarray, points: np.ndarray) -> np.ndarray:
+    def _deep(self, surface: solver.Surface, body: np.ndarray, points: np.ndarray, least: float = DEPTH) -> np.ndarray:
         if not len(points):
             return np.empty(0, int)
         depth = surface.depths(body, points)[0]
-        deep = np.flatnonzero(depth > DEPTH * self._size)
+        deep = np.flatnonzero(depth > least * self._size)
         return deep[np.argsort(-depth[deep], kind="stable")]

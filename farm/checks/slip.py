@@ -4,7 +4,8 @@ import numpy as np
 
 import solver
 from farm.checks.check import Check, Reading, Trouble
-from farm.checks.scene import Frame, Scene, Subject, worst_first
+from farm.checks.scene import Frame, Scene
+from farm.checks.subject import Subject, worst_first
 from solver.mesh import norms
 
 DISTANCE = 0.10  # m, for the median vertex of the support
@@ -16,10 +17,8 @@ class Slip(Check):
 
     def __init__(self, scene: Scene, subject: Subject) -> None:
         super().__init__(scene, subject)
-        self._support = _support(subject.garment)
-        self._binding = solver.SkinBinding(
-            subject.garment.points[self._support], scene.body.points, scene.body.triangles
-        )
+        self._support = _support(subject)
+        self._binding = solver.SkinBinding(subject.points[self._support], scene.body.points, scene.body.triangles)
 
     def usual_limit(self) -> float:
         return DISTANCE * self.scene.size

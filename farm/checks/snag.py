@@ -4,7 +4,6 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from farm.checks.check import Check, Reading, Trouble
-from farm.checks.give import give_of
 from farm.checks.scene import Frame
 from solver.measures.level import level_of_worst
 from solver.mesh import norms
@@ -20,7 +19,7 @@ class Snag(Check):
     kind = "snag"
 
     def usual_limit(self) -> float:
-        return give_of(self.subject.garment.fabric).anywhere
+        return self.subject.give.anywhere
 
     def read(self, frame: Frame) -> Reading:
         subject, worst = self.subject, float(self.subject.stretch.max())
@@ -30,7 +29,7 @@ class Snag(Check):
 
     def region(self, trouble: Trouble) -> str:
         """The strange skin that the pulled cloth touches, if there is any."""
-        scene, frame, rest = self.scene, trouble.seen_in, self.subject.garment.points
+        scene, frame, rest = self.scene, trouble.seen_in, self.subject.points
         reach = TENT * scene.size
         tent = np.flatnonzero(KDTree(rest[trouble.sample]).query(rest, distance_upper_bound=reach)[0] < reach)
         gaps, touched = frame.skin_tree.query(frame.cloth[self.subject.at][tent])

@@ -3,7 +3,6 @@
 import numpy as np
 
 from farm.checks.check import Check, Reading
-from farm.checks.give import give_of
 from farm.checks.scene import Frame
 from solver.measures.level import level_of_worst
 
@@ -14,7 +13,7 @@ class Stretch(Check):
     kind = "stretch"
 
     def usual_limit(self) -> float:
-        return give_of(self.subject.garment.fabric).overall
+        return self.subject.give.overall
 
     def read(self, frame: Frame) -> Reading:
         subject = self.subject

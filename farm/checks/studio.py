@@ -3,7 +3,8 @@
 import numpy as np
 
 from farm.checks.check import Check, Reading
-from farm.checks.scene import Frame, Scene, Subject, worst_first
+from farm.checks.scene import Frame, Scene
+from farm.checks.subject import Subject, worst_first
 from farm.studio import Installed
 
 
@@ -15,8 +16,7 @@ def adapted(installed: Installed) -> type[Check]:
 
         def __init__(self, scene: Scene, subject: Subject) -> None:
             super().__init__(scene, subject)
-            garment = subject.garment
-            self._theirs = theirs(subject.name, garment.points.copy(), garment.triangles.copy(), scene.fps)
+            self._theirs = theirs(subject.name, subject.points.copy(), subject.triangles.copy(), scene.fps)
 
         def usual_limit(self) -> float:
             return theirs.limit

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from farm.checks.check import Check, Reading
-from farm.checks.scene import Frame, Scene, Subject
+from farm.checks.scene import Frame, Scene
+from farm.checks.subject import Subject
 
 SHARE = 0.5  # % of the garment's area
 
@@ -34,6 +35,6 @@ class Tangle(Check):
         self._since = {rule: self._since.get(rule, frame.number) for rule in RULES if share > rule.part * self.limit}
         for rule, since in self._since.items():
             if frame.number - since + 1 >= max(2, self.scene.frames_in(rule.seconds)):
-                vertices = np.unique(self.subject.garment.triangles[crossed])
+                vertices = np.unique(self.subject.triangles[crossed])
                 return Reading(share, vertices, since=since, limit=rule.part * self.limit)
         return Reading(share)

@@ -38,8 +38,11 @@ class Staging:
         self.body, self.fps, self.first_frame = motion.body, motion.stage.fps, motion.first_frame
         self.starts = np.cumsum([0, *(len(worn.garment.points) for worn in outfit)])
         self._rigged: deque[tuple[BodyFrame, np.ndarray]] = deque(maxlen=2)
-        self.rest = np.vstack([worn.garment.points for worn in outfit])
         self._weights, self.anchor = lru_cache(maxsize=64)(self._weigh), lru_cache(maxsize=None)(self._anchor)
+
+    @cached_property
+    def rest(self) -> np.ndarray:
+        return np.vstack([worn.garment.points for worn in self.outfit])
 
     @cached_property
     def triangles(self) -> np.ndarray:
@@ -95,6 +98,12 @@ class Staging:
             if garment in worn.names:
                 yield worn, slice(*self.starts[at : at + 2])
 
+    def spans_of(self, name: str) -> list[slice]:
+        return [rows for _, rows in self.rows_of(name)]
+
+    def is_about(self, where: Where | None) -> bool:
+        return any(worn.is_named_in(where) for worn in self.outfit)
+
     def weights(self, where: Where | None) -> np.ndarray:
         return self._weights(where, False)
 
@@ -108,8 +117,9 @@ class Staging:
     def confirm(self, section: Any) -> None:
         """That each `where` in it chooses something, on some frame, unless it is about garments that are not here."""
         for where in () if self.is_partial else parts_in(section, Where):
-            is_here = any(worn.is_named_in(where) for worn in self.outfit)
-            if is_here and not any(self.weights(where.at(frame)).any() for frame in key_frames(where) or [0]):
+            if self.is_about(where) and not any(
+                self.weights(where.at(frame)).any() for frame in key_frames(where) or [0]
+            ):
                 raise FarmError("its `where` chooses no vertex that a face uses; widen it")
 
     def anchors_of(self, regions: Sequence[str]) -> list[Anchor]:

@@ -55,5 +55,5 @@ def _exploded(sim: SimResult) -> bool:
 
 def _meshes(sim: SimResult, folder: Path) -> tuple[tuple[str, str], ...]:
     return tuple(
-        (name, os.path.relpath(files["usd"], folder)) for name, files in (*sim.caches.items(), ("body", sim.body))
+        (name, os.path.relpath(files["usd"], folder)) for name, files in (*sim.shown_caches.items(), ("body", sim.body))
     )

@@ -37,10 +37,9 @@ def find_litter(store: Store, runs: int) -> list[Litter]:
     wanted.update(key for key in store.keys("sim") if _changed(store.folder("sim", key)) > reported)
     records = [record for key in wanted if key and (record := store.find("sim", key))]
     wanted |= {
-        key
-        for record in records
-        for key in (record.get("body_key"), *record.get("cloth_keys", ()), *record.get("garment_keys", ()))
+        key for record in records for kind in ("cloth", "hair", "garment") for key in record.get(f"{kind}_keys", ())
     }
+    wanted |= {record.get("body_key") for record in records}
     return [Litter(kind, folder, _size(folder)) for kind, folder in _unwanted(store, wanted, reported)]
 
 
@@ -58,11 +57,11 @@ def remove(store: Store, litter: list[Litter]) -> None:
 
 
 def _unwanted(store: Store, wanted: set[str | None], reported: float) -> Iterator[tuple[str, Path]]:
-    for kind in ("sim", "cloth", "body", "garment"):
+    for kind in ("sim", "hair", "cloth", "body", "garment"):
         for key in store.keys(kind):
             if key not in wanted and _changed(store.folder(kind, key)) <= reported:
                 yield kind, store.folder(kind, key)
-    finished = {*store.keys("cloth"), *store.keys("body")}
+    finished = {key for kind in ("hair", "cloth", "body") for key in store.keys(kind)}
     for kind in ("checkpoint", "drafts"):
         for name in store.keys(kind):
             folder = store.folder(kind, name)

@@ -79,7 +79,9 @@ def _stage_name(shot: str) -> str:
 
 
 def _stage(source: JobFile, shot: str, cast: Cast, *, in_folders: bool = True) -> bytes | None:
-    if not (cast := {who: sim for who, sim in cast.items() if all("usd" in each for each in sim.caches.values())}):
+    if not (
+        cast := {who: sim for who, sim in cast.items() if all("usd" in each for each in sim.shown_caches.values())}
+    ):
         return None
     from rigs.formats.usd_shot import Reference, shot_stage
     from rigs.space import Space
@@ -87,7 +89,7 @@ def _stage(source: JobFile, shot: str, cast: Cast, *, in_folders: bool = True) -
     members = {}
     for who, sim in cast.items():
         folder = f"./{file_name(who)}/" if in_folders else "./"
-        meshes = {name: formats["usd"] for name, formats in (*sim.caches.items(), ("_body", sim.body)) if formats}
+        meshes = {name: formats["usd"] for name, formats in (*sim.shown_caches.items(), ("_body", sim.body)) if formats}
         members[who] = [
             Reference(name, folder + Path(file).name, Space(**sim.spaces.get(name, {})))
             for name, file in meshes.items()

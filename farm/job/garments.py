@@ -8,13 +8,17 @@ import rigs
 from farm.controls.alteration import Alteration
 from farm.controls.constraints import CONSTRAINTS, Pin
 from farm.controls.control import Control
+from farm.controls.pass_through import PassThrough
 from farm.job.direction import ChecksSection, Direction
 from farm.job.fabric import FabricSection, Material
+from farm.job.grooms import GroomSection
 from farm.job.kinds import of_kind
 from farm.job.section import File, OneOrMany, Section, Text, Vector, fault_at, one_of
 from farm.job.tailoring import PatternSection, RenderSection, TessellateSection
+from farm.job.where import Where
 
 _OF_A_MESH = ("tessellate", "units", "up", "parts", "weld", "trim", "move")
+CARD_ROOTS = 0.03  # m
 
 
 class MeshSection(Section):
@@ -59,7 +63,15 @@ class GarmentSection(MeshSection, GarmentSettings):
         return self
 
 
+def cards_as_cloth(groom: GroomSection, name: str) -> GarmentSection:
+    """Each card is pinned at its root. They were modelled through one another, and stay free to cross."""
+    own = {key: getattr(groom, key) for key in ("units", "up", "parts", "move", "fabric", "checks")}
+    constraints = Pin(type="pin", where=Where(roots=CARD_ROOTS)), PassThrough(cloth=Where(garment=(name,)))
+    return GarmentSection.model_construct(mesh=groom.file, constraints=constraints, weld=0.0, trim="simulate", **own)
+
+
 class Particular(Direction):
     """What is said of some of a job's sims."""
 
     garments: dict[Text, GarmentSettings] = Field(default_factory=dict)
+    grooms: dict[Text, GroomSection] = Field(default_factory=dict)

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
+from farm.controls.fields import Pressure
 from farm.job.direction import Direction
 from farm.job.document import Place
 from farm.job.garments import Particular
@@ -12,13 +13,15 @@ from farm.job.where import Where
 from rigs.collision.region_names import REGIONS
 
 Problems = Iterator[tuple[Place, str]]
-_OF_ONE_CHARACTER = {"animation", "clip", "joints", "place", "garments", "checks", "finished"}
+_OF_ONE_CHARACTER = {"animation", "clip", "joints", "place", "garments", "grooms", "checks", "finished", "still"}
+_REACH_HAIR = ("colliders", "fields", "tame")
 
 
 def broken_references(job: Job, shots: Collection[str]) -> Problems:
+    wearable = "the garments or grooms" if job.grooms else "the garments"
     for name, character in job.characters.items():
         for at, garment in enumerate(character.wears):
-            yield from _among(("characters", name, "wears", at), garment, job.garments, "the garments")
+            yield from _among(("characters", name, "wears", at), garment, [*job.garments, *job.grooms], wearable)
             if garment in character.wears[:at]:
                 yield ("characters", name, "wears", at), f"'{garment}' is worn twice; list it once"
     for at, name in enumerate((job.stability and job.stability.characters) or ()):
@@ -27,6 +30,7 @@ def broken_references(job: Job, shots: Collection[str]) -> Problems:
         if own.made_for:
             yield from _among(("garments", name, "made_for"), own.made_for, job.characters, "the characters")
     yield from _of_wardrobes(job)
+    yield from _of_grooms(job)
     regions = (*REGIONS, *(name for character in job.characters.values() for name in character.collision.regions))
     for place, region in _regions_in(job, ()):
         yield from _among(place, region, regions, "the regions")
@@ -35,13 +39,19 @@ def broken_references(job: Job, shots: Collection[str]) -> Problems:
             yield ("sequences", name), "has no shot; list its `shots`, or start their names with its own"
     for name, shot in job.shots.items():
         yield from _of_shot(job, ("shots", name), shot, shots)
-    garments = {
-        *job.garments,
-        *(f"{who}.{each}" for who, character in job.characters.items() for each in character.wears),
-    }
+    hair = {name for name, groom in job.grooms.items() if groom.mode != "cloth"}
+    garments, grooms = (_as_worn(job, names) for names in ({*job.garments, *job.grooms} - hair, hair))
     for place, section in _directions(job):
         for key, name in _garments_named(section):
-            yield from _among((*place, key), name, job.garments if key == "garments" else garments, "the garments")
+            if name not in grooms:
+                yield from _among(
+                    (*place, key), name, job.garments if key == "garments" else garments | grooms, wearable
+                )
+            elif key not in _REACH_HAIR:
+                yield (*place, key), f"'{name}' is hair, which only {', '.join(_REACH_HAIR)} and `grooms` can direct"
+        for name, field in section.fields.items():
+            if isinstance(field, Pressure) and field.where and not grooms.isdisjoint(field.where.garment or ()):
+                yield (*place, "fields", name), "is a pressure, which hair has no surface to feel; use a `radial` field"
     for name, own in job.garments.items():
         for other in (each for where in parts_in(own, Where) for each in where.garment or ()):
             yield from _among(("garments", name), other, garments, "the garments")
@@ -50,6 +60,21 @@ def broken_references(job: Job, shots: Collection[str]) -> Problems:
 def _among(place: Place, name: str, names: Collection[str], what: str) -> Problems:
     if name not in names:
         yield place, f"'{name}' is not one of {what}; {suggest(name, names)}"
+
+
+def _as_worn(job: Job, names: set[str]) -> set[str]:
+    """With and without their wearers'."""
+    return names | {f"{who}.{each}" for who, own in job.characters.items() for each in own.wears if each in names}
+
+
+def _of_grooms(job: Job) -> Problems:
+    for name, groom in job.grooms.items():
+        if name in job.garments:
+            yield ("grooms", name), "is also the name of a garment; rename one"
+        yield from ((("grooms", name, *keys), problem) for keys, problem in groom.faults())
+    for place, section in _directions(job):
+        for name in section.grooms if isinstance(section, Particular) else ():
+            yield from _among((*place, "grooms"), name, job.grooms, "the grooms")
 
 
 def _regions_in(value: Any, place: Place) -> Iterator[tuple[Place, str]]:
@@ -96,6 +121,10 @@ def _of_shot(job: Job, place: Place, shot: ShotSection, shots: Collection[str]) 
                 yield from _among((*own, key, garment), garment, job.characters[name].wears, "its garments")
         for key in () if name in alone else sorted(role.model_fields_set - _OF_ONE_CHARACTER):
             yield (*own, key), "cannot be one character's own in a sim that it shares; set it on the shot"
+        if role.still and shot.frames.count is None:
+            yield (*own, "still"), "needs the shot's `frames`, as in 1-48"
+        for groom in sorted(role.finished.keys() & job.grooms.keys()):
+            yield (*own, "finished", groom), "is hair, which no garment is layered over; take it out"
         if role.check and role.finished:
             yield (*own, "finished"), "cannot go with `check`, which simulates nothing; keep one"
     for own, start in (

@@ -11,6 +11,7 @@ from farm.job.crowds import CrowdSection, OutfitsSection
 from farm.job.direction import Direction, Joints
 from farm.job.frames import FrameRange, Rate
 from farm.job.garments import GarmentSection, MeshSection, Particular
+from farm.job.grooms import GroomSection
 from farm.job.hosts import ClusterSection, FarmSection
 from farm.job.output import OutputSection
 from farm.job.section import File, OneOrMany, Section, Text, fault_at
@@ -54,10 +55,19 @@ class StartSection(Section):
 
 
 class Role(Particular):
-    animation: File
+    animation: File | None = None
+    still: bool = False  # in its rest pose, in place of an animation
     check: dict[Text, File] = Field(default={}, min_length=1)
     finished: dict[Text, File] = Field(default_factory=dict)  # caches of inner garments, which are not simulated
     start: StartSection | None = None
+
+    @model_validator(mode="after")
+    def _moves_one_way(self) -> Self:
+        if not (self.animation or self.still):
+            raise fault_at("animation", "is missing; add it, or `still: true`")
+        for key in sorted(self.model_fields_set & {"animation", "clip", "joints"}) if self.still else ():
+            raise fault_at(key, "cannot go with `still`; keep one")
+        return self
 
 
 def _groups(value: Any) -> Any:
@@ -87,7 +97,7 @@ class Job(Direction):
     version: int = 1
     fps: Rate = 24.0
     garments: dict[Text, GarmentSection] = Field(default_factory=dict)
-    grooms: dict[Text, Any] = Field(default_factory=dict)
+    grooms: dict[Text, GroomSection] = Field(default_factory=dict)
     characters: dict[Text, CharacterSection] = Field(default_factory=dict)
     stability: StabilitySection | None = None
     sequences: dict[Text, SequenceSection] = Field(default_factory=dict)
@@ -128,10 +138,3 @@ class Job(Direction):
         if version != 1:
             raise ValueError(f"this release reads version 1, not {version}; set it to 1, or upgrade drapefarm")
         return version
-
-    @field_validator("grooms")
-    @classmethod
-    def _has_no_hair(cls, grooms: dict[str, Any]) -> dict[str, Any]:
-        if grooms:
-            raise ValueError("hair is not built yet; remove `grooms`, and their names from `wears`")
-        return grooms

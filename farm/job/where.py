@@ -1,4 +1,4 @@
-"""`where`: the one way to choose vertices of a garment. `farm/stages/choosing.py` works it out."""
+"""`where`: the one way to choose vertices of a garment or a groom. `farm/stages/choosing.py` works it out."""
 
 import re
 from typing import Annotated, Any, Literal, Self
@@ -60,6 +60,7 @@ class Where(Animated):
     box: Box | None = None
     curve: Line | None = None
     border: bool | None = None
+    roots: float | None = Field(default=None, ge=0)  # m along hair, or along cards, from where they grow
     map: Text | None = None
     texture: File | None = None
     colour: Annotated[tuple[Share, Share, Share], BeforeValidator(_rgb), also({"type": "string"})] | None = None

@@ -8,16 +8,18 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from farm.checks.scene import Scene
+from farm.checks.subject import Subject
 from farm.preview import FILM, POSTER, SHEET, TILE
 from farm.preview.film import save_film
 from farm.preview.props import PropReel
 from farm.preview.reel import Reel
 from rigs.motion.rotations import UP, from_vector, heading
-from solver.raster import Camera, Layer
+from solver.raster import Camera, Layer, Strokes
 
 BACKDROP, INK, SKIN, MARK = (36, 40, 48), (200, 206, 216), (190, 186, 182), (255, 140, 20)
 PROP = (150, 120, 96)
 CLOTHS = ((96, 150, 226), (92, 190, 168), (196, 140, 210), (214, 204, 130))
+HAIRS = ((150, 104, 66), (206, 176, 116))
 POSTER_SIZE, CELL, FILM_SIZE = (400, 300), (240, 320), (216, 288)
 TILE_SIZE, MOST_IN_TILE, TILE_ROOM = (300, 340), 96, 1.25
 FINE = 1.5  # stills are drawn this much larger, and reduced
@@ -77,6 +79,12 @@ def make_tile(folder: Path, scene: Scene, reel: Reel, props: PropReel) -> None:
     save_film(folder / TILE, stills, 1000 * film.step / scene.fps)
 
 
+def colour_of(scene: Scene, subject: Subject) -> tuple[int, int, int]:
+    if subject in scene.garments:
+        return CLOTHS[subject.at % len(CLOTHS)]
+    return HAIRS[(subject.at - len(scene.garments)) % len(HAIRS)]
+
+
 def middle_of(scene: Scene, body: np.ndarray) -> np.ndarray:
     """Of the skin that the garments are worn on."""
     homes = np.vstack([body[subject.homes[::16]] for subject in scene.subjects])
@@ -87,19 +95,22 @@ class _Studio:
     def __init__(self, scene: Scene, spot: Spot | None, spread: np.ndarray, room: float = 1.0) -> None:
         self.props: list[tuple[np.ndarray, np.ndarray]] = []  # of the frame in hand
         self._scene, self._spot = scene, spot
-        rests = [subject.garment.points for subject in scene.subjects]
+        rests = [subject.points for subject in scene.subjects]
         self._borders = np.cumsum([*map(len, rests), len(scene.body.points)])
         outfits = [np.vstack(rests)] if np.ptp(scene.body.points[:, 0]) < 1.3 * scene.body.height else rests
         worn = room * (max(np.ptp(points, axis=0).max() for points in outfits) * 1.15 + 0.2 * scene.size)
         self._extent = float(max(worn, min((spread * SPREAD_ROOM).max(), WIDEST * scene.size)))
         homes = scene.body.points[np.concatenate([subject.homes for subject in scene.subjects])]
         self._turn = FROM_BEHIND if np.mean(np.vstack(rests)[:, 2] < homes[:, 2]) > 0.85 else FROM_THE_FRONT
-        self._layers = []
+        self._layers: list[Layer | Strokes] = []
         for subject in scene.subjects:
-            colours = np.tile(CLOTHS[subject.at % len(CLOTHS)], (len(subject.areas), 1))
+            colours = np.tile(colour_of(scene, subject), (len(subject.areas), 1))
             if spot and spot.garment == subject.at:
                 colours[spot.vertices] = MARK
-            self._layers.append(Layer(subject.garment.triangles, len(colours), colours))
+            if subject in scene.garments:
+                self._layers.append(Layer(subject.triangles, len(colours), colours))
+            else:
+                self._layers.append(Strokes(subject.edges, len(colours), colours))
         self._layers.append(Layer(scene.body.triangles, len(scene.body.points), np.array(SKIN)))
         self._facing: np.ndarray | None = None
 

@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from farm.checks.check import Check, Trouble
-from farm.checks.give import give_of
 from farm.checks.scene import Frame, Scene
 from farm.preview import ABOUT, FILM, MESHES
-from farm.preview.pictures import Spot, make_pictures, make_tile, middle_of
+from farm.preview.pictures import Spot, colour_of, make_pictures, make_tile, middle_of
 from farm.preview.props import PropReel
 from farm.preview.reel import CHUNK, CROSSED, STEP, SUNK, Mesh, Reel, write_meshes
 from farm.store import FORMAT
@@ -35,7 +34,7 @@ class Recorder:
         marks = [np.zeros(len(points), np.uint8) for points in frame.cloth]
         for subject in () if exploded else self._scene.subjects:
             marks[subject.at][frame.sunk(subject)] = SUNK
-            marks[subject.at][subject.garment.triangles[frame.crossed(subject)]] |= CROSSED
+            marks[subject.at][subject.triangles[frame.crossed(subject)]] |= CROSSED
         self._reel.add(list(frame.cloth), frame.body, frame.animated, np.concatenate(marks))
         if not exploded:
             x, y, z = (np.vstack([points[::16] for points in frame.cloth]) - middle_of(self._scene, frame.body)).T
@@ -59,7 +58,7 @@ class Recorder:
         make_pictures(self._folder, scene, reel, self._props, self._first, spots[0] if spots else None, self._spread)
         if self._with_tile:
             make_tile(self._folder, scene, reel, self._props)
-        meshes = [Mesh(each.garment.triangles, each.garment.points, each.file_vertices) for each in scene.subjects]
+        meshes = [Mesh(each.triangles, each.points, each.file_vertices) for each in scene.subjects]
         meshes.append(Mesh(body.triangles, body.points, np.empty(0)))
         sizes = [{"vertices": len(mesh.rest), "triangles": len(mesh.triangles)} for mesh in meshes]
         about = {
@@ -71,7 +70,8 @@ class Recorder:
             "step": reel.step,
             "size": scene.size,
             "garments": [
-                {"name": each.name, **size, "give": give_of(each.garment.fabric).overall}
+                {"name": each.name, **size, "give": each.give.overall}
+                | ({} if each in scene.garments else {"hair": colour_of(scene, each)})
                 for each, size in zip(scene.subjects, sizes, strict=False)
             ],
             "body": sizes[-1],

@@ -5,6 +5,7 @@
 (3 float32), then the low and then the high bytes of its int16 coordinates, then a byte of marks for each cloth vertex.
 Coordinates are the cloth's and the cleaned body's from the origin, then the animated body's from the cleaned one's.
 Each is stored as 128 more than its second difference in time, which starts afresh in every file.
+A groom is listed with the garments, and each of its segments is a triangle whose last two corners are one.
 """
 
 import zlib

@@ -103,6 +103,11 @@ class SimResult:
         return self.status != "not_run" and self.cause != "interrupted"
 
     @property
+    def shown_caches(self) -> dict[str, dict[str, str]]:
+        """Those that a stage shows, which bones are not among."""
+        return {name: files for name, files in self.caches.items() if "glb" not in files}
+
+    @property
     def files(self) -> list[Path]:
         """With the OBJ that goes with each MDD."""
         files = [Path(path) for formats in (*self.caches.values(), self.body) for path in formats.values()]

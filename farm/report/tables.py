@@ -60,7 +60,7 @@ def print_status(status: Status) -> None:
 def print_plan(forecasts: Sequence[Forecast]) -> None:
     rows = []
     for each in forecasts:
-        garments = ", ".join(garment.name for garment in each.sim.stage.garments) if each.sim.stage else ""
+        garments = ", ".join(worn.name for worn in each.sim.stage.worn) if each.sim.stage else ""
         seconds = "" if each.cpu_seconds is None else f"{each.cpu_seconds:.1f}"
         rows.append((each.sim.id, each.does, garments, seconds, each.why))
     _print_table(("sim", "does", "garments", "cpu s", "why"), rows)

@@ -17,6 +17,7 @@ from farm.stages.checkpoints import Checkpoints
 from farm.stages.keyed import Actor, BodyStage, MeshInput
 from farm.stages.packing import packed, packed_size, unpacked
 from farm.store import Store
+from rigs.animation import standing_still
 from rigs.ensemble import joined_animations, joined_bodies, placed
 from rigs.looping import looped
 from rigs.motion.glitches import Glitch, Placement, Steadied, across_cuts, steadied
@@ -72,14 +73,13 @@ class BodyMotion:
 
     def _played(self, actor: Actor, body: rigs.Body) -> rigs.Animation:
         stage = self.stage
-        animation = rigs.load_animation(
-            actor.animation.path,
-            body,
-            fps=stage.fps,
-            preroll=stage.preroll if stage.leads_in else rigs.Preroll(0, 0),
-            max_frames=stage.frames or stage.max_frames,
-            playback=actor.playback,
-        )
+        preroll, most = stage.preroll if stage.leads_in else rigs.Preroll(0, 0), stage.frames or stage.max_frames
+        if actor.is_still:
+            animation = standing_still(body, most or 1, preroll)
+        else:
+            animation = rigs.load_animation(
+                actor.animation.path, body, fps=stage.fps, preroll=preroll, max_frames=most, playback=actor.playback
+            )
         if stage.frames and animation.frames < stage.frames:
             raise FarmError(
                 f"{actor.animation.path}: has {animation.frames} frames at {stage.fps:g} fps, but the shot has "

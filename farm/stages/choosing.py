@@ -15,8 +15,9 @@ from farm.errors import FarmError
 from farm.job.section import suggest
 from farm.job.where import Box, Line, Sphere, Where
 from farm.keys import InputFile
-from rigs.geometry.measures import smoothstep
+from rigs.geometry.measures import length, smoothstep
 from rigs.geometry.topology import border_vertices
+from rigs.hair.groom import Groom, groom_of
 from rigs.mesh import at_vertices
 from rigs.parts import matching
 
@@ -32,6 +33,7 @@ class Canvas(NamedTuple):
     body: rigs.Body
     files: Mapping[str, InputFile]
     numbers: np.ndarray | None = None  # the sim vertex nearest to each of the file's, where it was remeshed
+    groom: Groom | None = None  # if the mesh is that one's guides
 
     def weights(self, where: Where | None, *, crisp: bool = False) -> np.ndarray:
         """If they are to be `crisp`, only the falloff lies between 0 and 1."""
@@ -107,6 +109,17 @@ def _border(wanted: bool, canvas: Canvas) -> np.ndarray:
     return np.isin(np.arange(len(canvas.mesh.points)), border_vertices(canvas.mesh.triangles)) == wanted
 
 
+def _roots(reach: float, canvas: Canvas) -> np.ndarray:
+    """Of a groom, or of a garment that is hair cards. A card that wraps the head is all root."""
+    groom, mesh = canvas.groom or groom_of(canvas.mesh.source, canvas.body), canvas.mesh
+    segments = length(np.diff(groom.guides, axis=1, prepend=groom.guides[:, :1]))
+    if canvas.groom:
+        return segments.cumsum(axis=1).ravel() <= reach
+    along = np.zeros(len(mesh.source.points))
+    along[groom.rows] = groom.places * segments[groom.owners, 1:].mean(axis=1)
+    return canvas.from_file(along <= reach + 1e-4)
+
+
 SELECTORS: dict[str, Callable[[Any, Canvas], np.ndarray]] = {
     "top": _top,
     "bottom": _bottom,
@@ -118,6 +131,7 @@ SELECTORS: dict[str, Callable[[Any, Canvas], np.ndarray]] = {
     "box": _box,
     "curve": _curve,
     "border": _border,
+    "roots": _roots,
 }
 
 

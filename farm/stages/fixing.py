@@ -17,21 +17,23 @@ LOST = 1e6  # m: cloth that is further away has exploded, and the checks get it 
 def fixed(frames: Iterator[Simulated], fixes: Sequence[Fix], bench: Bench) -> Iterator[Simulated]:
     """Fixes may read ahead, so each frame waits here for its samples."""
     waiting: deque[Simulated] = deque()
-    samples = _samples(frames, waiting)
+    samples = _samples(frames, waiting, len(bench.outfit))
     for at, fix in enumerate(fixes):
         samples = _through(fix, f"fixes[{at}]", samples, bench)
     for first in samples:
-        frame = waiting.popleft()
+        frame, count = waiting.popleft(), len(bench.outfit)
         *between, cloth = (bench.split(each.points) for each in (first, *islice(samples, len(frame.between))))
-        yield frame._replace(cloth=cloth, between=between)
+        between = [[*own, *others[count:]] for own, others in zip(between, frame.between, strict=True)]
+        yield frame._replace(cloth=[*cloth, *frame.cloth[count:]], between=between)
     yield from waiting
 
 
-def _samples(frames: Iterator[Simulated], waiting: deque[Simulated]) -> Iterator[Sample]:
+def _samples(frames: Iterator[Simulated], waiting: deque[Simulated], count: int) -> Iterator[Sample]:
+    """Of so many garments. Any hair comes after them."""
     before = None
     for frame in frames:
         waiting.append(frame)
-        moments = [np.vstack(garments) for garments in (*frame.between, frame.cloth)]
+        moments = [np.vstack(garments[:count]) for garments in (*frame.between, frame.cloth)]
         if not np.abs(moments).max() < LOST:
             return
         for at, points in enumerate(moments, 1):

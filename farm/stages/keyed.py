@@ -12,8 +12,10 @@ from farm.controls.control import Control
 from farm.fixes.fix import Fix
 from farm.job.direction import PlaceSection
 from farm.job.fabric import Material
+from farm.job.grooms import GroomSection
 from farm.job.keyframes import Curve
 from farm.job.output import OutputSection
+from farm.job.section import FileName, parts_in
 from farm.job.tailoring import PatternSection, RenderSection, TessellateSection
 from farm.keys import InputFile, code_version, key_of, shared_key_of
 from farm.store import FORMAT
@@ -45,6 +47,7 @@ class Actor:
     animation: InputFile
     playback: rigs.Playback
     place: PlaceSection | None
+    is_still: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,7 @@ class Start:
     previous: str | None = None  # the key of the cloth that it follows on from
     poses: dict[str, InputFile] = field(default_factory=dict)  # by garment
     is_on_first_frame: bool = False  # and else on the rest pose
+    hair: dict[str, str] = field(default_factory=dict)  # like `previous`, by groom
 
 
 @dataclass(frozen=True)
@@ -131,6 +135,29 @@ class GarmentInput:
 
 
 @dataclass(frozen=True)
+class GroomInput:
+    name: str
+    section: GroomSection
+    files: dict[str, InputFile]  # that it names
+    wearer: int
+    theirs: InputFile | None = None
+    limits: dict[str, float | Curve] = field(default_factory=dict)
+
+    @cached_property
+    def digests(self) -> dict[str, str]:
+        own = self.section
+        made = self.files.get(own.file or ""), own.grow, own.units, own.up, own.parts, own.scale, own.move, own.points
+        return {
+            f"mesh of {self.name}": key_of(made, self.theirs),
+            f"settings of {self.name}": key_of(own, self.files, self.limits),
+        }
+
+    @property
+    def inputs(self) -> list[InputFile]:
+        return [*self.files.values(), *filter(None, [self.theirs])]
+
+
+@dataclass(frozen=True)
 class BodyStage(Stage):
     """Retarget, preroll, skin and body volume. Every outfit on this body and clip shares it."""
 
@@ -191,7 +218,7 @@ class ClothStage(_OfCloth):
     @cached_property
     def under(self) -> "ClothStage | None":
         """The layers under its outermost, recorded between frames too."""
-        outermost = max(garment.layer for garment in self.garments)
+        outermost = max((garment.layer for garment in self.garments), default=0)
         if all(garment.finished or garment.layer == outermost for garment in self.garments):
             return None
         inner = tuple(garment for garment in self.garments if garment.layer < outermost)
@@ -205,12 +232,36 @@ class ClothStage(_OfCloth):
 
 
 @dataclass(frozen=True, kw_only=True)
+class HairStage(Stage):
+    """One groom's guides on every frame, over the cloth as its fixes leave it."""
+
+    kind = "hair"
+    code = (*ClothStage.code, "farm/fixes")
+
+    body: BodyStage
+    groom: GroomInput
+    cloth: ClothStage  # which has its settings and controls too
+    fixes: tuple[Fix, ...]
+    fix_files: dict[str, InputFile]
+    start: Start
+
+    @property
+    def subframes(self) -> int:
+        return self.cloth.subframes
+
+    @property
+    def inputs(self) -> list[InputFile]:
+        return [*self.cloth.inputs, *self.groom.inputs, *self.fix_files.values()]
+
+
+@dataclass(frozen=True, kw_only=True)
 class SimStage(_OfCloth):
-    """Cloth, fixes, checks and caches."""
+    """Cloth, fixes, hair, checks and caches."""
 
     kind = "sim"
     code = (*ClothStage.code, "farm/fixes", "farm/checks", "farm/blame", "farm/preview", "farm/job/output.py")
 
+    grooms: tuple[GroomInput, ...]
     fixes: tuple[Fix, ...]
     fix_files: dict[str, InputFile]
     studio_checks: tuple[Installed, ...]
@@ -224,15 +275,38 @@ class SimStage(_OfCloth):
     def cloth(self) -> ClothStage:
         shared = {each.name: getattr(self, each.name) for each in fields(_OfCloth)}
         garments = tuple(replace(garment, limits={}, render=None, render_mesh=None) for garment in self.garments)
-        return ClothStage(**{**shared, "garments": garments}, subframes=self.output.subframes)
+        own = {"garments": garments, "start": replace(self.start, hair={}) if self.start.hair else self.start}
+        return ClothStage(**shared | own, subframes=self.output.subframes)
+
+    @cached_property
+    def hair(self) -> list[HairStage]:
+        stages = []
+        for groom in () if self.only_checks else self.grooms:
+            section = groom.section.for_the_solver()
+            files = {name: groom.files[name] for name in parts_in(section, FileName)}
+            stages.append(
+                HairStage(
+                    body=self.body,
+                    groom=GroomInput(groom.name, section, files, groom.wearer),
+                    cloth=self.cloth,
+                    fixes=self.fixes,
+                    fix_files=self.fix_files,
+                    start=Start(self.start.hair.get(groom.name), is_on_first_frame=self.start.is_on_first_frame),
+                )
+            )
+        return stages
+
+    @property
+    def worn(self) -> list[GarmentInput | GroomInput]:
+        return [*self.garments, *self.grooms]
 
     @property
     def only_checks(self) -> bool:
-        return self.garments[0].theirs is not None
+        return self.worn[0].theirs is not None
 
     @property
     def inputs(self) -> list[InputFile]:
-        return [*super().inputs, *self.fix_files.values()]
+        return [*super().inputs, *self.fix_files.values(), *(file for groom in self.grooms for file in groom.inputs)]
 
     @property
     def digests(self) -> dict[str, str]:
@@ -243,7 +317,7 @@ class SimStage(_OfCloth):
         digests = {
             "body": _key_of_settings(*(shared_key_of(actor.mesh) for actor in actors)),
             "animation": key_of([actor.animation for actor in actors]) if actors[1:] else body.animation.digest,
-            **{name: digest for garment in self.garments for name, digest in garment.digests.items()},
+            **{name: digest for each in self.worn for name, digest in each.digests.items()},
             "settings": _key_of_settings(
                 timing, played, body.settings, body.despike, self.settings, self.ignore, self.studio_checks
             ),

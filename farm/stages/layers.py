@@ -11,7 +11,7 @@ import solver
 from farm.controls.staging import Staging, blamed_on
 from farm.errors import FarmError, StorageError
 from farm.stages.body import BodyFrame
-from farm.stages.keyed import ClothStage
+from farm.stages.keyed import ClothStage, HairStage
 from farm.stages.outfit import Worn
 from farm.stages.packing import packed_size, unpacked
 from farm.store import Store
@@ -20,7 +20,7 @@ from solver.cues import during
 POINTS = "points.bin"
 
 
-def stored_frames(store: Store, stage: ClothStage) -> Iterator[bytes]:
+def stored_frames(store: Store, stage: ClothStage | HairStage) -> Iterator[bytes]:
     if (record := store.find(stage.kind, stage.key)) is None:
         raise StorageError(f"{store.folder(stage.kind, stage.key)}: was removed while the job ran; run it again")
     with (store.folder(stage.kind, stage.key) / POINTS).open("rb") as file:

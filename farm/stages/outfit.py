@@ -13,6 +13,7 @@ import solver
 from farm.controls.alteration import Alteration
 from farm.controls.constraints import Constraint, Pin
 from farm.controls.control import Control
+from farm.controls.pass_through import PassThrough
 from farm.errors import FarmError
 from farm.job.keyframes import at, key_frames
 from farm.job.tailoring import RenderSection
@@ -85,7 +86,7 @@ class Worn:
     def controls(self) -> dict[str, Control]:
         """Its constraints but the pins, and its alterations, each kept to this garment."""
         controls: dict[str, Control] = {}
-        for key, kind in (("constraints", Constraint), ("alterations", Alteration)):
+        for key, kind in (("constraints", Constraint | PassThrough), ("alterations", Alteration)):
             for number, each in enumerate(each for each in self.settings.constraints if isinstance(each, kind)):
                 where = (each.where or Where(garment=(self.name,))).model_copy(update={"garment": (self.name,)})
                 if not isinstance(each, Pin):

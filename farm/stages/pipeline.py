@@ -1,4 +1,4 @@
-"""One sim from its inputs to the store: body, cloth, checks and caches, a frame at a time."""
+"""One sim from its inputs to the store: body, cloth, hair, checks and caches, a frame at a time."""
 
 import shutil
 import socket
@@ -21,11 +21,14 @@ from farm.preview.recorder import Recorder
 from farm.stages.body import BodyMotion
 from farm.stages.caches import Caches
 from farm.stages.checkpoints import Checkpoints
-from farm.stages.cloth import ClothMotion, Simulated
+from farm.stages.cloth import ClothMotion, Simulated, undressed
 from farm.stages.fixing import fixed
+from farm.stages.groomed import Groomed
+from farm.stages.hair import HairMotion
 from farm.stages.keyed import ClothStage, SimStage
 from farm.stages.looping import as_a_loop
 from farm.stages.outfit import Worn, dress
+from farm.stages.replay import Replay
 from farm.stages.theirs import TheirCloth
 from farm.stages.verdict import Verdict, scene_of
 from farm.store import Store
@@ -42,7 +45,9 @@ def run_sim(stage: SimStage, store: Store, beat: Callable[[int], None]) -> Fault
     if store.find(stage.kind, stage.key):  # another run has made it since this one was planned
         return None
     try:
-        with store.draft() as draft, Checkpoints(stage.cloth, store, stage.checkpoint_seconds) as checkpoints:
+        with store.draft() as draft, ExitStack() as stack:
+            solved = (stage.cloth, *stage.hair)
+            checkpoints = [stack.enter_context(Checkpoints(each, store, stage.checkpoint_seconds)) for each in solved]
             record = _stream(stage, store, draft, heard, checkpoints)
             if not (record["findings"] or stage.keeps_passing):
                 record |= {"caches": {}, "body": {}}
@@ -51,7 +56,8 @@ def run_sim(stage: SimStage, store: Store, beat: Callable[[int], None]) -> Fault
             for source in stage.inputs:
                 source.confirm_unchanged()
             store.commit(stage.kind, stage.key, draft, record)
-            checkpoints.clear()
+            for each in checkpoints:
+                each.clear()
     except Stopped:
         raise
     except (FarmError, rigs.InputError) as problem:
@@ -66,34 +72,25 @@ def run_sim(stage: SimStage, store: Store, beat: Callable[[int], None]) -> Fault
 
 
 def _stream(
-    stage: SimStage, store: Store, draft: Path, beat: Callable[[int], None], checkpoints: Checkpoints
+    stage: SimStage, store: Store, draft: Path, beat: Callable[[int], None], checkpoints: Sequence[Checkpoints]
 ) -> dict[str, Any]:
+    """`checkpoints` are the cloth's, and then each groom's."""
     inner_seconds = sum(
         _inner_layer(each, stage, store, beat) for each in stage.cloth.layers[:-1] if not stage.only_checks
     )
-    started = time.process_time() - checkpoints.cpu_seconds - inner_seconds
+    started = time.process_time() - max(each.cpu_seconds for each in checkpoints) - inner_seconds
     motion = BodyMotion(stage.body, store, stage.checkpoint_seconds, stage.first_frame)
     outfit = dress(stage.garments, motion, stage.files | stage.fix_files, beat)
-    scene = scene_of(stage, motion.body, outfit)
+    grooms = [Groomed(groom, motion.members[groom.wearer]) for groom in stage.grooms]
+    scene = scene_of(stage, motion.body, outfit, grooms)
     verdict = Verdict(scene, motion.animation, stage.body.despike, stage.studio_checks)
-    cloth = (
-        TheirCloth(stage, motion, outfit)
-        if stage.only_checks
-        else ClothMotion(stage.cloth, motion, outfit, checkpoints, keep=stage.keeps_cloth)
-    )
     done, start = 0, np.zeros(3)
     with ExitStack() as stack:
         recorder = None
         if stage.output.previews or stage.is_wedged:
             recorder = stack.enter_context(closing(Recorder(scene, draft / preview.FOLDER, with_tile=stage.is_wedged)))
-        caches = Caches(stage, motion, outfit, draft, stack)
-        frames: Iterator[Simulated] = stack.enter_context(closing(cloth.frames(beat)))
-        if stage.fixes:
-            frames = fixed(
-                frames, stage.fixes, Bench(motion, outfit, stage.fix_files, subframes=stage.output.subframes)
-            )
-        if motion.travel is not None:
-            frames = as_a_loop(frames, stage.first_frame, motion.animation.frames // 2, motion.travel)
+        caches = Caches(stage, motion, outfit, grooms, draft, stack)
+        frames, replays, warnings = _solved(stage, motion, outfit, grooms, checkpoints, beat, stack)
         for number, body, points, between, cues in frames:
             frame = verdict.watch(number, body, points, cues)
             if recorder:
@@ -101,23 +98,25 @@ def _stream(
             if verdict.inspection.exploded:
                 break
             if frame.is_shown:
-                caches.write(body, points, between)
+                caches.write(number, body, points, between)
                 start = start if done else (body.pose.points.mean(axis=0) + motion.animation.origin) * [1, 0, 1]
                 done += 1
+        caches.finish()
         if recorder:
             keeps_motion = stage.keeps_passing or bool(verdict.troubles)
             recorder.finish(verdict.inspection.checks, verdict.troubles, keeps_motion=keeps_motion)
-    stages: dict[str, BodyMotion | ClothMotion] = {
-        "body": motion,
-        **({"cloth": cloth} if isinstance(cloth, ClothMotion) else {}),
-    }
-    reused = {name: each.cpu_seconds for name, each in stages.items() if each.reused}
+    reused = [(name, each.cpu_seconds) for name, each in (("body", motion), *replays) if each.reused]
+    resumed = max(each.done for each in checkpoints)
     return {
         "frames": done,
         **verdict.plain(),
-        "cpu_seconds": round(time.process_time() - started + sum(reused.values()), 3),
-        "reused_stages": list(reused),
-        "warnings": [*_warnings(stage, motion, outfit), *(cloth.warnings if isinstance(cloth, TheirCloth) else ())],
+        "cpu_seconds": round(time.process_time() - started + sum(seconds for _, seconds in reused), 3),
+        "reused_stages": list(dict(reused)),
+        "warnings": [
+            *_warnings(stage, motion, outfit),
+            *(line for each in grooms for line in each.warnings),
+            *warnings,
+        ],
         "caches": caches.garment_files,
         "body": caches.body_files,
         "root": {
@@ -125,14 +124,44 @@ def _stream(
             "travel": None if motion.travel is None else motion.travel.round(4).tolist(),
         },
         "spaces": caches.spaces,
-        "resumed_at": stage.first_frame - motion.animation.preroll_frames + checkpoints.done
-        if checkpoints.done
-        else None,
+        "resumed_at": stage.first_frame - motion.animation.preroll_frames + resumed if resumed else None,
         "host": socket.gethostname(),
         "body_key": stage.body.key,
         "garment_keys": [step.key for garment in stage.garments for step in garment.tailoring.steps],
         "cloth_keys": [layer.key for layer in stage.cloth.layers],
+        "hair_keys": [each.key for each in stage.hair],
     }
+
+
+def _solved(
+    stage: SimStage,
+    motion: BodyMotion,
+    outfit: Sequence[Worn],
+    grooms: Sequence[Groomed],
+    checkpoints: Sequence[Checkpoints],
+    beat: Callable[[int], None],
+    stack: ExitStack,
+) -> tuple[Iterator[Simulated], list[tuple[str, Replay]], list[str]]:
+    """The frames that the checks get, the stages that they come from, and any warnings of those."""
+    replays, warnings = [], []
+    if stage.only_checks:
+        theirs = TheirCloth(stage, motion, outfit, grooms)
+        source, warnings = theirs.frames(beat), theirs.warnings
+    elif outfit:
+        cloth = ClothMotion(stage.cloth, motion, outfit, checkpoints[0], keep=stage.keeps_cloth)
+        source, replays = cloth.frames(beat), [("cloth", cloth.replay)]
+    else:
+        source = undressed(motion, stage.output.subframes, beat)
+    frames: Iterator[Simulated] = stack.enter_context(closing(source))
+    if stage.fixes and outfit:
+        frames = fixed(frames, stage.fixes, Bench(motion, outfit, stage.fix_files, subframes=stage.output.subframes))
+    for own, groomed, saved in zip(stage.hair, grooms, checkpoints[1:], strict=False):
+        hair = HairMotion(own, motion, outfit, groomed, saved, keep=stage.keeps_cloth)
+        frames = stack.enter_context(closing(hair.frames(frames)))
+        replays.append(("hair", hair.replay))
+    if motion.travel is not None:
+        frames = as_a_loop(frames, stage.first_frame, motion.animation.frames // 2, motion.travel)
+    return frames, replays, warnings
 
 
 def _inner_layer(layer: ClothStage, stage: SimStage, store: Store, beat: Callable[[int], None]) -> float:
@@ -144,7 +173,7 @@ def _inner_layer(layer: ClothStage, stage: SimStage, store: Store, beat: Callabl
         cloth = ClothMotion(layer, motion, dress(layer.garments, motion, layer.files, beat), checkpoints, keep=True)
         deque(cloth.frames(beat), maxlen=0)
         checkpoints.clear()
-    return cloth.cpu_seconds
+    return cloth.replay.cpu_seconds
 
 
 def _warnings(stage: SimStage, motion: BodyMotion, outfit: Sequence[Worn]) -> Iterator[str]:
@@ -156,6 +185,14 @@ def _warnings(stage: SimStage, motion: BodyMotion, outfit: Sequence[Worn]) -> It
     }
     for region in sorted(named - set(body.region_names)):
         yield f"{body.source.path}: has no {region} to ignore; it has {', '.join(body.region_names)}"
-    keys = key_frames([stage.controls, stage.settings, stage.fixes, [each.fabric for each in stage.garments]])
+    keys = key_frames(
+        [
+            stage.controls,
+            stage.settings,
+            stage.fixes,
+            [each.fabric for each in stage.garments],
+            [each.section for each in stage.grooms],
+        ]
+    )
     if keys and (keys[-1] < stage.first_frame - motion.animation.preroll_frames or keys[0] > last):
         yield f"its keyframes are all from {keys[0]:g} to {keys[-1]:g}, but it has frames {stage.first_frame} to {last}"

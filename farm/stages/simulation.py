@@ -33,7 +33,7 @@ class Simulation:
         ]
         self._values = [at(each, -np.inf) for each in self._keyed]
         self.last_bodies: deque[BodyFrame] = deque(maxlen=2)
-        self.cloth = solver.Cloth(
+        self.solver = solver.Cloth(
             garments,
             body.points,
             body.triangles,
@@ -43,7 +43,7 @@ class Simulation:
             ignored=ignored_vertices(stage.ignore, body),
         )
         if state:
-            self.cloth.restore(state)
+            self.solver.restore(state)
 
     def skip(self, number: int, body: BodyFrame) -> None:
         """A frame that its checkpoint has been through."""
@@ -52,7 +52,7 @@ class Simulation:
 
     def advance(self, number: int, body: BodyFrame, cues: solver.Cues) -> list[np.ndarray]:
         """All the garments' points at each subframe."""
-        cloth, is_first = self.cloth, not self.last_bodies
+        cloth, is_first = self.solver, not self.last_bodies
         self.skip(number, body)
         cloth.settings = at(self._stage.settings, number)
         if (values := [at(each, number) for each in self._keyed]) != self._values:

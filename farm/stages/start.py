@@ -1,4 +1,4 @@
-"""How a sim's cloth gets to its first frame: from its rest shape, a saved pose, or the end of another shot."""
+"""How a sim's cloth or hair gets to its first frame: from its rest shape, a saved pose, or the end of another shot."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,7 +11,7 @@ import solver
 from farm.controls.staging import Staging, blamed_on
 from farm.errors import FarmError
 from farm.stages.body import BodyFrame
-from farm.stages.keyed import ClothStage
+from farm.stages.keyed import ClothStage, HairStage
 from rigs.caches import read_shape
 from rigs.geometry.measures import length
 from rigs.motion.glitches import FILM, IN_PLACE, bridge, fitted
@@ -42,14 +42,14 @@ def save_ending(
     )
 
 
-def opening_of(stage: ClothStage, staging: Staging, first: BodyFrame) -> Opening:
+def opening_of(stage: ClothStage | HairStage, staging: Staging, first: BodyFrame) -> Opening:
     """`first` is the preroll's, if the body has one."""
     start, animation = stage.start, staging.motion.animation
     if start.previous:
         return _following_on(stage, staging, first.points)
     body, lead_in = (animation.start.points, [first.points]) if animation.preroll_frames else (first.points, [])
     if not start.poses:
-        return Opening(body, None, None, lead_in)
+        return Opening(body, None, None, [body] * stage.body.preroll.settle if start.is_on_first_frame else lead_in)
     points = staging.on_skin(body) if start.is_on_first_frame else staging.rest.copy()
     for garment, file in start.poses.items():
         for worn, rows in staging.rows_of(garment):
@@ -64,7 +64,7 @@ def opening_of(stage: ClothStage, staging: Staging, first: BodyFrame) -> Opening
     )
 
 
-def _following_on(stage: ClothStage, staging: Staging, first: np.ndarray) -> Opening:
+def _following_on(stage: ClothStage | HairStage, staging: Staging, first: np.ndarray) -> Opening:
     """Where the body is somewhere else the cloth is carried there, and where it has another pose that is blended to."""
     (before, last), points, velocities = _ending(stage, staging)
     size, preroll = staging.body.height, stage.body.preroll
@@ -81,16 +81,18 @@ def _following_on(stage: ClothStage, staging: Staging, first: np.ndarray) -> Ope
     return Opening(last, points, None, [*volume.clean(pose.points for pose in poses), *[first] * (preroll.settle + 1)])
 
 
-def _ending(stage: ClothStage, staging: Staging) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The last two bodies, and the cloth's points and velocities. A garment that is new rides on the skin."""
+def _ending(stage: ClothStage | HairStage, staging: Staging) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The last two bodies, and the cloth's points and velocities. What is new rides on the skin."""
     store, origin, key = staging.motion.store, staging.motion.animation.origin, str(stage.start.previous)
     if (record := store.find(stage.kind, key)) is None:
-        raise FarmError("the shot that it starts from has left no cloth; mend that if it exploded, and else `rerun` it")
+        raise FarmError(
+            f"the shot that it starts from has left no {stage.kind}; mend that if it exploded, and else `rerun` it"
+        )
     with np.load(store.folder(stage.kind, key) / ENDING) as ending:
         bodies, theirs, speeds = ending["bodies"] - origin, ending["points"] - origin, ending["velocities"]
     points = staging.on_skin(bodies[1])
     velocities, ends = (points - staging.on_skin(bodies[0])) * staging.fps, np.cumsum(list(record["vertices"].values()))
     for (name, count), end in zip(record["vertices"].items(), ends, strict=True):
-        for _, rows in staging.rows_of(name):
+        for rows in (rows for rows in staging.spans_of(name) if rows.stop - rows.start == count):
             points[rows], velocities[rows] = theirs[end - count : end], speeds[end - count : end]
     return bodies, points, velocities

@@ -1,4 +1,4 @@
-"""Cloth from another program's caches, which `check:` names."""
+"""Cloth and hair from another program's caches, which `check:` names."""
 
 from collections.abc import Callable, Sequence
 
@@ -9,15 +9,18 @@ from farm.controls.staging import Staging
 from farm.errors import FarmError
 from farm.stages.body import BodyMotion
 from farm.stages.cloth import ClothFrames, Simulated
+from farm.stages.groomed import Groomed
 from farm.stages.keyed import SimStage
 from farm.stages.outfit import Worn
+from solver.cues import NO_CUES
 
 
 class TheirCloth:
-    def __init__(self, stage: SimStage, motion: BodyMotion, outfit: Sequence[Worn]) -> None:
-        self._stage, self._motion, self._outfit = stage, motion, outfit
-        paths = [worn.settings.theirs.path for worn in outfit if worn.settings.theirs]
-        self._caches = [motion.cache_of(path, worn.mesh.source) for path, worn in zip(paths, outfit, strict=True)]
+    def __init__(self, stage: SimStage, motion: BodyMotion, outfit: Sequence[Worn], grooms: Sequence[Groomed]) -> None:
+        self._stage, self._motion, self._outfit, self._grooms = stage, motion, outfit, grooms
+        paths = [each.theirs.path for each in stage.worn if each.theirs]
+        sources = [*(worn.mesh.source for worn in outfit), *(each.groom.source for each in grooms)]
+        self._caches = [motion.cache_of(path, source) for path, source in zip(paths, sources, strict=True)]
         self.warnings, needed = [line for cache in self._caches for line in cache.warnings], motion.animation.frames
         for path, cache in zip(paths, self._caches, strict=True):
             if len(cache) < needed or (len(cache) > needed and not stage.body.frames):
@@ -29,17 +32,18 @@ class TheirCloth:
     def frames(self, beat: Callable[[int], None]) -> ClothFrames:
         """They have no preroll. The shot's controls say what the checks excuse, and where the props are."""
         stage, motion, subframes = self._stage, self._motion, self._stage.output.subframes
-        director, cloth = Director(stage.controls, Staging(motion, self._outfit, stage.files), subframes), None
+        staging, cloth = Staging(motion, self._outfit, stage.files), list[np.ndarray]()
+        director = Director(stage.controls, staging, subframes) if self._outfit else None
         for number, body in motion.numbered():
             beat(number)
             if number >= stage.first_frame and not body.hidden:
-                cues = director.cues(number, body, np.vstack(cloth) if cloth else None)
+                garments = cloth[: len(self._outfit)]
+                cues = director.cues(number, body, np.vstack(garments) if garments else None) if director else NO_CUES
                 times = number - stage.first_frame - np.arange(subframes)[::-1] / subframes
                 *between, cloth = ([body.placement.undo(points) for points in self._at(time)] for time in times)
                 yield Simulated(number, body, cloth, between, cues)
 
     def _at(self, frame: float) -> list[np.ndarray]:
-        origin = self._motion.animation.origin
-        return [
-            cache.at(frame)[worn.file_vertices] - origin for cache, worn in zip(self._caches, self._outfit, strict=True)
-        ]
+        files = (cache.at(frame) - self._motion.animation.origin for cache in self._caches)
+        cloth = [next(files)[worn.file_vertices] for worn in self._outfit]
+        return [*cloth, *(each.groom.guides_of(next(files)).reshape(-1, 3) for each in self._grooms)]

@@ -17,9 +17,11 @@ from farm.blame.tailoring import tailoring_faults
 from farm.checks import Inspection
 from farm.checks.check import Trouble
 from farm.checks.order import in_order
-from farm.checks.scene import Costume, Frame, Scene
+from farm.checks.scene import Frame, Scene
 from farm.checks.studio import adapted
+from farm.checks.subject import Costume, Hairdo
 from farm.stages.body import BodyFrame
+from farm.stages.groomed import Groomed
 from farm.stages.keyed import SimStage
 from farm.stages.outfit import Worn
 from farm.stages.simulation import ignored_vertices
@@ -27,8 +29,12 @@ from farm.studio import Installed
 from solver.cues import NO_CUES, Cues
 
 
-def scene_of(stage: SimStage, body: rigs.Body, outfit: Sequence[Worn]) -> Scene:
-    costumes = {worn.name: Costume(worn.garment, worn.file_vertices, worn.settings.limits) for worn in outfit}
+def scene_of(stage: SimStage, body: rigs.Body, outfit: Sequence[Worn], grooms: Sequence[Groomed] = ()) -> Scene:
+    costumes: dict[str, Costume | Hairdo] = {
+        worn.name: Costume(worn.garment, worn.file_vertices, worn.settings.limits) for worn in outfit
+    }
+    for each in grooms:
+        costumes[each.name] = Hairdo(each.rest, each.segments, each.shown_as, each.file_vertices, each.settings.limits)
     return Scene(
         body,
         costumes,
@@ -46,7 +52,7 @@ class Verdict:
         self._scene, self.inspection = scene, Inspection(scene, [*map(adapted, studio)])
         self._glitches = Glitches(scene, animation, despiked)
         self._watchers: list[Overlaps | ShowThrough] = [Overlaps(scene)]
-        self._watchers += [ShowThrough(scene, subject) for subject in scene.subjects]
+        self._watchers += [ShowThrough(scene, subject) for subject in scene.garments]
 
     def watch(self, number: int, body: BodyFrame, cloth: Sequence[np.ndarray], cues: Cues = NO_CUES) -> Frame:
         frame = Frame(self._scene, number, body.pose.points, body.points, cloth, cues, body.hidden)

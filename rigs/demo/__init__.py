@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from rigs.demo import motions, properties, wardrobe, workroom
+from rigs.demo import motions, properties, wardrobe, wigs, workroom
 from rigs.demo.mannequin import BUILDS, Mannequin
 from rigs.formats import bvh, gltf, obj
 
@@ -12,16 +12,18 @@ _CENTIMETRES = 100
 def write_demo_assets(folder: str | Path) -> None:
     """Write bodies/BUILD.glb, garments/BUILD_GARMENT.obj and mocap/CLIP.bvh, the same bytes every time.
 
-    What only the example shots use, on the slim build, goes into shots/.
+    What only the example shots use, on the slim build, goes into shots/, and that build's hair into hair/.
     """
-    bodies, garments, mocap, shots = (Path(folder) / name for name in ("bodies", "garments", "mocap", "shots"))
-    for each in (bodies, garments, mocap, shots):
+    folders = [Path(folder) / name for name in ("bodies", "garments", "hair", "mocap", "shots")]
+    bodies, garments, hair, mocap, shots = folders
+    for each in folders:
         each.mkdir(parents=True, exist_ok=True)
     for name, build in BUILDS.items():
         mannequin = Mannequin(build)
         gltf.write_skinned_mesh(bodies / f"{name}.glb", *(skinned := mannequin.skinned_mesh()))
         if name == "slim":
             workroom.write_all(shots, mannequin, skinned[0])
+            wigs.write_all(hair, bodies / f"{name}.glb")
         for garment, make in wardrobe.GARMENTS.items():
             obj.write_mesh(garments / f"{name}_{garment}.obj", *make(mannequin))
     for garment, make in properties.GARMENTS.items():

@@ -15,7 +15,7 @@ _COLLAR, _CAPE_HEM, _COAT_HEM, _SLEEVE = 1.42, 0.5, 0.72, 0.36
 
 def cape(mannequin: Mannequin) -> Garment:
     """It lies on the shoulder blades, and widens into soft pleats."""
-    across, down, triangles = _grid(35, 50)
+    across, down, triangles = grid(35, 50)
     x, y = (0.3 + 0.42 * down) * (across - 0.5), _COLLAR - (_COLLAR - _CAPE_HEM) * down
     depths = np.linspace(-0.3, 0, 151)
     probes = np.stack(np.broadcast_arrays(x[..., None], y[..., None], depths), axis=-1)
@@ -53,7 +53,7 @@ def coat(mannequin: Mannequin) -> Garment:
 
 def sheet(mannequin: Mannequin) -> Garment:
     """Level, just over the head, and mostly behind it."""
-    across, along, triangles = _grid(46, 62)
+    across, along, triangles = grid(46, 62)
     points = np.stack([1.1 * (across - 0.5), np.full_like(along, 1.76), 1.5 * along - 1.15], axis=-1)
     return points.reshape(-1, 3), triangles, None
 
@@ -69,7 +69,7 @@ def stool() -> Garment:
     return np.vstack([seat, leg]), np.vstack([faces, faces + len(seat)]), None
 
 
-def _grid(columns: int, rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def grid(columns: int, rows: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Shares across and along it, and triangles whose diagonals alternate, so that it folds alike both ways."""
     along, across = np.mgrid[0 : 1 : rows * 1j, 0 : 1 : columns * 1j]
     row, column = np.mgrid[: rows - 1, : columns - 1].reshape(2, -1)

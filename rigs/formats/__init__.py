@@ -1,6 +1,7 @@
 """File formats. Each is a module and a line in a table here; a module is imported when first used.
 
-A reader's module has `read_mesh(path) -> SourceMesh`, `read_animation(path, take) -> Recording`, or both.
+A reader's module has any of `read_mesh(path) -> SourceMesh`, `read_animation(path, take) -> Recording` and
+`read_curves(path) -> SourceMesh | None`.
 """
 
 from functools import cache
@@ -12,18 +13,20 @@ from typing import Any
 from rigs.errors import InputError
 from rigs.formats import sequence
 
-MESH, ANIMATION = "read_mesh", "read_animation"
+MESH, ANIMATION, CURVES = "read_mesh", "read_animation", "read_curves"
 READERS = {
-    ".obj": ("obj", MESH),
+    ".obj": ("obj", MESH, CURVES),
     ".glb": ("gltf", MESH, ANIMATION),
     ".gltf": ("gltf", MESH, ANIMATION),
-    **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), ("usd_reader", MESH, ANIMATION)),
-    ".abc": ("alembic_reader", MESH, ANIMATION),
+    **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), ("usd_reader", MESH, ANIMATION, CURVES)),
+    ".abc": ("alembic_reader", MESH, ANIMATION, CURVES),
     ".fbx": ("fbx", MESH, ANIMATION),
     ".bvh": ("bvh", ANIMATION),
     ".amc": ("amc", ANIMATION),
     ".pc2": ("pc2", ANIMATION),
     ".mdd": ("mdd", ANIMATION),
+    ".hair": ("hair", CURVES),
+    ".tfx": ("tressfx", CURVES),
 }
 WRITERS = {
     "usd": (".usdc", "usd"),

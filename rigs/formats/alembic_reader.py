@@ -1,4 +1,4 @@
-"""Alembic: the visible meshes of an archive, in the world."""
+"""Alembic: the visible meshes or curves of an archive, in the world."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rigs.errors import InputError, blaming, open_input
-from rigs.formats.alembic import UNITS_NOTE, library
+from rigs.formats.alembic import BASES, UNITS_NOTE, library
 from rigs.limits import check_limit
-from rigs.mesh import SourceMesh, at_vertices, joined, rewound
+from rigs.mesh import SourceMesh, Spline, at_vertices, curves_of, joined, rewound
 from rigs.motion.rotations import blend_transforms
 from rigs.recording import PointCache, Recording, interpolated, rate_of
 from rigs.space import UNITS, Space
@@ -30,9 +30,18 @@ def read_mesh(path: Path) -> SourceMesh:
         return _Archive(path).mesh()
 
 
+def read_curves(path: Path) -> SourceMesh | None:
+    """Likewise."""
+    with _blaming(path):
+        archive = _Archive(path)
+        return archive.mesh() if archive.take_curves() else None
+
+
 def read_animation(path: Path, take: str | None) -> Recording:
     with _blaming(path):
-        return Recording(points=_Archive(path).cache()).guarded(partial(_blaming, path))
+        if not (archive := _Archive(path)).objects:
+            archive.take_curves()
+        return Recording(points=archive.cache()).guarded(partial(_blaming, path))
 
 
 def _blaming(path: Path) -> AbstractContextManager[None]:
@@ -50,15 +59,22 @@ class _Archive:
         self._info = self._alembic.Abc.GetArchiveInfo(self._archive)
         units = self._info.get("userDescription", "").removeprefix(UNITS_NOTE)
         self._stated = Space(units) if units in UNITS else None
-        self._objects = list(self._meshes(self._archive.getTop(), (), 0))
+        self._kinds: tuple[Any, ...] = self._alembic.AbcGeom.IPolyMesh, self._alembic.AbcGeom.ISubD
+        self.objects = list(self._shapes(self._archive.getTop(), (), 0))
+
+    def take_curves(self) -> bool:
+        """In place of its meshes. Returns whether it has any."""
+        self._kinds = (self._alembic.AbcGeom.ICurves,)
+        self.objects = list(self._shapes(self._archive.getTop(), (), 0))
+        return bool(self.objects)
 
     def mesh(self) -> SourceMesh:
-        objects = [(each.node.getFullName(), self._read(each)) for each in self._objects]
+        objects = [(each.node.getFullName(), self._read(each)) for each in self.objects]
         return replace(joined(self._path, objects), stated=self._stated)
 
     def cache(self) -> PointCache:
         objects = self.mesh().objects
-        moving = [self._times(schema) for each in self._objects for schema in (each.schema, *each.transforms)]
+        moving = [self._times(schema) for each in self.objects for schema in (each.schema, *each.transforms)]
         if not (moving := [times for times in moving if len(times) > 1]):
             raise InputError.at(self._path, "it holds no animation", "Export a range of frames, or use it as a mesh")
         fps = self._info.get("dccFPS") or rate_of(max(moving, key=len)) or 24.0
@@ -66,7 +82,7 @@ class _Archive:
             round(fps * end, 3) for end in (min(each[0] for each in moving), max(each[-1] for each in moving))
         )
         check_limit(self._path, "frames", last - first + 1)
-        movers = [self._mover(each, count) for each, count in zip(self._objects, objects.values(), strict=True)]
+        movers = [self._mover(each, count) for each, count in zip(self.objects, objects.values(), strict=True)]
 
         def at(frame: float) -> np.ndarray:
             return np.vstack([mover(frame / fps) for mover in movers])
@@ -75,7 +91,7 @@ class _Archive:
             objects, first, last, at, fps, self._stated.units if self._stated else None, "y", numbered=True
         )
 
-    def _meshes(self, parent: Any, transforms: tuple[Any, ...], depth: int) -> Iterator[_Object]:
+    def _shapes(self, parent: Any, transforms: tuple[Any, ...], depth: int) -> Iterator[_Object]:
         check_limit(self._path, "levels of nesting", depth)
         geometry = self._alembic.AbcGeom
         for child in parent.children:
@@ -85,11 +101,11 @@ class _Archive:
             if geometry.IXform.matches(child.getMetaData()):
                 schema = geometry.IXform(parent, child.getName()).getSchema()
                 below = (*(transforms if schema.getInheritsXforms() else ()), schema)
-            for kind in (geometry.IPolyMesh, geometry.ISubD):
+            for kind in self._kinds:
                 if kind.matches(child.getMetaData()):
                     node = kind(parent, child.getName())
                     yield _Object(node, node.getSchema(), transforms)
-            yield from self._meshes(child, below, depth + 1)
+            yield from self._shapes(child, below, depth + 1)
 
     def _times(self, schema: Any) -> np.ndarray:
         check_limit(self._path, "frames", count := schema.getNumSamples())
@@ -123,8 +139,21 @@ class _Archive:
         value = schema.getValue(index).getMatrix()
         return np.array([[value[row][column] for row in range(4)] for column in range(4)])
 
+    def _read_curves(self, each: _Object) -> SourceMesh:
+        sample, widths = each.schema.getValue(), each.schema.getWidthsParam()
+        basis = next((name for name, own in BASES.items() if own == str(sample.getBasis())), "bspline")
+        return curves_of(
+            self._path,
+            self._mover(each, len(sample.getPositions()))(-np.inf),
+            _array(sample.getCurvesNumVertices(), 1).ravel().astype(int),
+            Spline("linear" if str(sample.getType()) == "kLinear" or basis == "linear" else basis),
+            _array(widths.getExpandedValue().getVals(), 1).ravel() if widths.valid() else None,
+        ).checked(each.node.getFullName())
+
     def _read(self, each: _Object) -> SourceMesh:
         sample, geometry = each.schema.getValue(), self._alembic.AbcGeom
+        if isinstance(each.node, geometry.ICurves):
+            return self._read_curves(each)
         counts, corners = (
             _array(values, 1).ravel().astype(int) for values in (sample.getFaceCounts(), sample.getFaceIndices())
         )

@@ -1,4 +1,4 @@
-"""Wavefront OBJ: vertices and their colours, texture coordinates, polygons, groups and materials."""
+"""Wavefront OBJ: vertices and their colours, texture coordinates, polygons, polylines, groups and materials."""
 
 import re
 from collections import defaultdict
@@ -11,8 +11,9 @@ import numpy as np
 
 from rigs.errors import InputError
 from rigs.formats.text import number_rows, read_text
+from rigs.geometry.topology import paths
 from rigs.limits import check_limit
-from rigs.mesh import SourceMesh
+from rigs.mesh import SourceMesh, Spline
 
 _KNOWN = {"v", "vt", "vn", "vp", "f", "l", "p", "g", "o", "s", "mtllib", "usemtl"}
 _VERTEX = re.compile(r"^[ \t]*v[ \t]+(\S.*)", re.M)
@@ -74,6 +75,39 @@ def read_mesh(path: Path) -> SourceMesh:
     )
 
 
+def read_curves(path: Path) -> SourceMesh | None:
+    """Lines of two points are joined end to end, as Blender writes them. A loose vertex is a curve of one point."""
+    records = _sort_records(read_text(path))
+    vertices, free_form = records["v"], records["curv"]
+    statements = [(line, row.split()) for line, row in zip(records["l"].lines, records["l"].rows, strict=True)]
+    statements += [(line, row.split()[2:]) for line, row in zip(free_form.lines, free_form.rows, strict=True)]
+    if not (statements := [each for each in statements if each[1]]):
+        return None
+    check_limit(path, "vertices", len(vertices.rows))
+    points, counts = number_rows(path, vertices.rows, vertices.lines, 3, "a vertex"), [len(w) for _, w in statements]
+    lines = np.repeat([line for line, _ in statements], counts)
+    numbers = _corner_numbers(path, [word for _, words in statements for word in words], lines)[0]
+    corners = _indices(path, numbers, lines, vertices, "vertex", "a line")
+    written = np.split(corners, np.cumsum(counts)[:-1])
+    curves = [each.tolist() for each in written if len(each) != 2]
+    curves += paths([each.tolist() for each in written if len(each) == 2])
+    loose = () if records["f"].rows else np.setdiff1d(np.arange(len(points)), corners).tolist()
+    curves = sorted([*curves, *([vertex] for vertex in loose)], key=min)
+    line_of = np.zeros(len(points), int)
+    line_of[corners] = lines
+    places = line_of[[each[0] for each in curves]]
+    order, starts = np.argsort(places, kind="stable"), _Records(lines=sorted(places.tolist()))
+    groups = _spans(records["o"], starts, several=False) | _spans(records["g"], starts, several=True)
+    return SourceMesh(
+        path,
+        points,
+        np.array([*map(len, curves)]),
+        np.fromiter(chain.from_iterable(curves), int),
+        groups={name: order[each] for name, each in groups.items()},
+        spline=Spline(),
+    )
+
+
 def read_points(path: Path) -> np.ndarray:
     """The vertices alone, of one frame of a cache. Numbers that are not finite pass through."""
     text = read_text(path)
@@ -90,8 +124,18 @@ def write_mesh(path: Path, points: np.ndarray, triangles: np.ndarray, uvs: np.nd
     path.write_text(points_text(points, 5) + faces, encoding="ascii", newline="\n")
 
 
+def write_curves(path: Path, curves: np.ndarray) -> None:
+    """(curves, points, 3)."""
+    lines = lines_text(np.full(*curves.shape[:2]), np.arange(curves.size // 3))
+    path.write_text(points_text(curves.reshape(-1, 3), 5) + lines, encoding="ascii", newline="\n")
+
+
 def points_text(points: np.ndarray, digits: int = 6) -> str:
     return f"v %.{digits}f %.{digits}f %.{digits}f\n" * len(points) % tuple(points.ravel().tolist())
+
+
+def lines_text(counts: np.ndarray, corners: np.ndarray) -> str:
+    return faces_text(counts, corners, None).replace("f", "l")
 
 
 def faces_text(counts: np.ndarray, corners: np.ndarray, uvs: np.ndarray | None) -> str:
@@ -129,7 +173,7 @@ def _sort_records(text: str) -> dict[str, _Records]:
         if "#" in row:
             row = row[: row.index("#")]
         row, carried = carried + row, ""
-        if row.endswith("\\") and row.lstrip()[0] in "vf":
+        if row.endswith("\\") and row.lstrip()[0] in "vflc":
             carried = row[:-1] + " "
         elif words := row.split(None, 1):
             kind = records[words[0]]
@@ -149,17 +193,19 @@ def _corner_numbers(path: Path, words: list[str], lines: np.ndarray) -> tuple[np
             try:
                 table[index] = int(vertex), int(uv or 0)
             except (ValueError, OverflowError):
-                problem = f"{word[:40]!r} is not a corner of a face"
+                problem = f"{word[:40]!r} is not a corner of a face or a line"
                 raise InputError.at(path, problem, "Mend it, or export it again", line=lines[index]) from None
     return table[:, 0], table[:, 1] if table.shape[1] > 1 else np.zeros(len(words), np.int64)
 
 
-def _indices(path: Path, numbers: np.ndarray, lines: np.ndarray, table: _Records, what: str) -> np.ndarray:
+def _indices(
+    path: Path, numbers: np.ndarray, lines: np.ndarray, table: _Records, what: str, user: str = "a face"
+) -> np.ndarray:
     """Zero-based indices. A negative number counts back from the face's own line."""
     indices = np.where(numbers < 0, numbers + np.searchsorted(table.lines, lines), numbers - 1)
     wrong = np.flatnonzero((indices < 0) | (indices >= len(table.rows)))
     if len(wrong):
-        problem = f"a face uses {what} {numbers[wrong[0]]}, but they are numbered 1 to {len(table.rows)}"
+        problem = f"{user} uses {what} {numbers[wrong[0]]}, but they are numbered 1 to {len(table.rows)}"
         raise InputError.at(path, problem, "Export it again", line=lines[wrong[0]])
     return indices
 

@@ -19,6 +19,12 @@ def read_mesh(path: Path) -> SourceMesh:
     return replace(obj.read_mesh(next(iter(frames_of(path).values()))), path=path)
 
 
+def read_curves(path: Path) -> SourceMesh | None:
+    """Likewise."""
+    curves = obj.read_curves(next(iter(frames_of(path).values())))
+    return curves and replace(curves, path=path)
+
+
 def read_animation(path: Path, take: str | None) -> Recording:
     numbers, files = zip(*frames_of(path).items(), strict=True)
     check_limit(path, "frames", numbers[-1] - numbers[0] + 1)
@@ -42,7 +48,11 @@ class Writer:
     def __init__(self, path: Path, source: SourceMesh, layout: Layout) -> None:
         path.mkdir(exist_ok=True)
         self._stem, self._layout, self._samples = path / path.name.removesuffix("_obj"), layout, 0
-        self._faces = obj.faces_text(source.counts, source.corners, source.uvs)
+        self._faces = (
+            obj.lines_text(source.counts, source.corners)
+            if source.spline
+            else obj.faces_text(source.counts, source.corners, source.uvs)
+        )
 
     def write(self, points: np.ndarray) -> None:
         frame, self._samples = self._layout.frame(self._samples), self._samples + 1

@@ -1,6 +1,7 @@
 """What PC2 and MDD share: samples of points, one after another, behind a header."""
 
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 
@@ -27,3 +28,11 @@ class FlatSamples:
         if len(data) < self._size:
             raise InputError.at(self._path, f"it was cut short at frame {index + 1} while in use", "Export it again")
         return np.frombuffer(data, self._dtype).reshape(-1, 3)
+
+
+def read_array(path: Path, file: BinaryIO, kind: str, count: int) -> np.ndarray:
+    """As float64."""
+    if len(data := file.read(size := count * np.dtype(kind).itemsize)) < size:
+        raise InputError.at(path, f"it ends {size - len(data):,} bytes early", "It is cut short: export it again")
+    with np.errstate(invalid="ignore"):
+        return np.frombuffer(data, kind).astype(float)

@@ -1,13 +1,14 @@
-"""USD caches: one mesh with time-sampled points."""
+"""USD caches: one mesh, or one prim of curves, with time-sampled points."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pxr import Sdf, Tf, Usd, UsdGeom, Vt
 
-from rigs.formats.writer import Layout
+from rigs.formats.writer import Layout, Shading, widths_in_file
 from rigs.mesh import SourceMesh
 from rigs.space import UNITS, Space
 
@@ -27,27 +28,25 @@ class Writer:
 
     def __init__(self, path: Path, source: SourceMesh, layout: Layout) -> None:
         self._path, self._layout, self._samples, self._unsaved = path, layout, 0, 0
-        with self._as_os_error():
+        with as_os_error(self._path):
             self._stage = stage = Usd.Stage.CreateNew(str(path))
         describe(stage, source.space, layout.fps, layout.first_frame)
-        mesh = UsdGeom.Mesh.Define(stage, f"/{Tf.MakeValidIdentifier(layout.name)}")
-        stage.SetDefaultPrim(mesh.GetPrim())
-        mesh.CreateFaceVertexCountsAttr(Vt.IntArray.FromNumpy(source.counts.astype(np.int32)))
-        mesh.CreateFaceVertexIndicesAttr(Vt.IntArray.FromNumpy(source.corners.astype(np.int32)))
-        mesh.CreateSubdivisionSchemeAttr(UsdGeom.Tokens.none)
-        mesh.CreateDoubleSidedAttr(True)
-        if source.uvs is not None:
-            primvars = UsdGeom.PrimvarsAPI(mesh)
-            st = primvars.CreatePrimvar("st", Sdf.ValueTypeNames.TexCoord2fArray, UsdGeom.Tokens.faceVarying)
-            st.Set(Vt.Vec2fArray.FromNumpy(source.uvs.astype(np.float32)))
-        self._attributes = mesh.CreatePointsAttr(), mesh.CreateVelocitiesAttr(), mesh.CreateExtentAttr()
+        name = f"/{Tf.MakeValidIdentifier(layout.name)}"
+        self._shape = _curves(stage, name, source) if source.spline else define_mesh(stage, name, source)
+        self._rows = source.corners if source.spline else slice(None)
+        stage.SetDefaultPrim(self._shape.GetPrim())
 
-    def write(self, points: np.ndarray, velocities: np.ndarray) -> None:
-        values = [Vt.Vec3fArray.FromNumpy(each.astype(np.float32)) for each in (points, velocities)]
-        for attribute, value in zip(
-            self._attributes, (*values, UsdGeom.PointBased.ComputeExtent(values[0])), strict=True
-        ):
-            attribute.Set(value, self._layout.frame(self._samples))
+    def write(self, points: np.ndarray, velocities: np.ndarray, shading: Shading | None) -> None:
+        shape, time, kinds = self._shape, self._layout.frame(self._samples), Sdf.ValueTypeNames
+        shape.CreatePointsAttr().Set(places := vectors(points[self._rows]), time)
+        shape.CreateVelocitiesAttr().Set(vectors(velocities[self._rows]), time)
+        shape.CreateExtentAttr().Set(UsdGeom.PointBased.ComputeExtent(places), time)
+        if shading:
+            shape.CreateNormalsAttr().Set(vectors(shading.normals), time)
+            tangents = UsdGeom.PrimvarsAPI(shape).CreatePrimvar("tangents", kinds.Vector3fArray, UsdGeom.Tokens.vertex)
+            tangents.Set(vectors(shading.tangents), time)
+        if shading and shading.order is not None:
+            shape.GetPrim().CreateAttribute("backToFront", kinds.IntArray).Set(integers(shading.order), time)
         self._samples += 1
         self._unsaved += 24 * len(points)
         if self._unsaved > _UNSAVED_BYTES:
@@ -59,16 +58,50 @@ class Writer:
             self._save()
         finally:
             # USD refuses to create a layer again while anything still holds it open.
-            del self._stage, self._attributes
+            del self._stage, self._shape
 
     def _save(self) -> None:
-        with self._as_os_error():
+        with as_os_error(self._path):
             self._stage.GetRootLayer().Save()
         self._unsaved = 0
 
-    @contextmanager
-    def _as_os_error(self) -> Iterator[None]:
-        try:
-            yield
-        except Tf.ErrorException as error:
-            raise OSError(f"cannot write {self._path}: {' '.join(str(error).split())}") from None
+
+@contextmanager
+def as_os_error(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except Tf.ErrorException as error:
+        raise OSError(f"cannot write {path}: {' '.join(str(error).split())}") from None
+
+
+def vectors(values: np.ndarray) -> Vt.Vec3fArray:
+    return Vt.Vec3fArray.FromNumpy(values.astype(np.float32))
+
+
+def integers(values: np.ndarray) -> Vt.IntArray:
+    return Vt.IntArray.FromNumpy(values.astype(np.int32))
+
+
+def define_mesh(stage: Usd.Stage, name: str, source: SourceMesh) -> Any:
+    mesh = UsdGeom.Mesh.Define(stage, name)
+    mesh.CreateFaceVertexCountsAttr(integers(source.counts))
+    mesh.CreateFaceVertexIndicesAttr(integers(source.corners))
+    mesh.CreateSubdivisionSchemeAttr(UsdGeom.Tokens.none)
+    mesh.CreateDoubleSidedAttr(True)
+    if source.uvs is not None:
+        primvars = UsdGeom.PrimvarsAPI(mesh)
+        st = primvars.CreatePrimvar("st", Sdf.ValueTypeNames.TexCoord2fArray, UsdGeom.Tokens.faceVarying)
+        st.Set(Vt.Vec2fArray.FromNumpy(source.uvs.astype(np.float32)))
+    return mesh
+
+
+def _curves(stage: Usd.Stage, name: str, source: SourceMesh) -> Any:
+    assert source.spline is not None
+    curves, (basis, wrap) = UsdGeom.BasisCurves.Define(stage, name), source.spline
+    curves.CreateCurveVertexCountsAttr(integers(source.counts))
+    curves.CreateTypeAttr("linear" if basis == "linear" else "cubic")
+    if basis != "linear":
+        curves.CreateBasisAttr(basis)
+    curves.CreateWrapAttr(wrap)
+    curves.CreateWidthsAttr(Vt.FloatArray.FromNumpy(widths_in_file(source)))
+    return curves

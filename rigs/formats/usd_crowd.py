@@ -67,7 +67,7 @@ def _child(parent: Sdf.PrimSpec, name: str, kind: str) -> Sdf.PrimSpec:
 def _prototype(roles: Sdf.PrimSpec, number: int, role: Role, first: int, last: int) -> Sdf.Path:
     prototype = _child(roles, f"role_{number}", "Xform")
     for name, file in role.meshes:
-        mesh = _child(prototype, name, "Mesh")
+        mesh = _child(prototype, name, "")  # it takes its type from the cache
         mesh.referenceList.Prepend(Sdf.Reference(file))
         clip = {
             "assetPaths": Sdf.AssetPathArray([file]),

@@ -1,4 +1,4 @@
-"""USD and USDZ: the visible meshes of a stage, in the world, with their skins, blend shapes and moving points."""
+"""USD and USDZ: a stage's visible meshes or curves, in the world, with skins, blend shapes and moving points."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager
@@ -13,7 +13,7 @@ from pxr import Tf, Usd, UsdGeom, UsdUtils
 from rigs.errors import InputError, blaming, check_readable
 from rigs.formats.usd_skel import Skeletons, matrix, world_of
 from rigs.limits import check_limit
-from rigs.mesh import SourceMesh, at_vertices, joined, rewound
+from rigs.mesh import SourceMesh, Spline, at_vertices, curves_of, joined, rewound
 from rigs.recording import PointCache, Recording, choose_take
 from rigs.space import Space, stated_space
 
@@ -25,9 +25,17 @@ def read_mesh(path: Path) -> SourceMesh:
         return _Stage(path).mesh
 
 
+def read_curves(path: Path) -> SourceMesh | None:
+    with _blaming(path):
+        stage = _Stage(path)
+        return stage.mesh if stage.take_curves() else None
+
+
 def read_animation(path: Path, take: str | None) -> Recording:
     with _blaming(path):
         stage = _Stage(path)
+        if not stage.shapes and not stage.skeletons.prims:
+            stage.take_curves()
         skeletons = stage.skeletons
         chosen, warnings = choose_take(path, skeletons.takes, take) if take or skeletons.unbound else (None, ())
         if chosen is not None:
@@ -54,14 +62,19 @@ class _Stage:
         named = stated_space(metres, up)
         self._scale = 1.0 if named else metres
         self._stated = named or Space("m", up)
-        self._meshes = _shown(prims)
+        self._prims, self.shapes = prims, _shown(prims, UsdGeom.Mesh)
         self.skeletons = Skeletons(path, stage, prims, self._scale)
+
+    def take_curves(self) -> bool:
+        """In place of its meshes. Returns whether it has any."""
+        self.shapes = _shown(self._prims, UsdGeom.Curves)
+        return bool(self.shapes)
 
     @cached_property
     def mesh(self) -> SourceMesh:
         objects = []
-        for prim in self._meshes:
-            mesh = _read(self._path, prim)
+        for prim in self.shapes:
+            mesh = (_read if prim.IsA(UsdGeom.Mesh) else _read_curves)(self._path, prim)
             points = self._placed(prim, mesh.points, None)
             objects.append(
                 (str(prim.GetPath()), replace(mesh, points=points, skin=self.skeletons.skin(prim, len(points))))
@@ -86,14 +99,14 @@ class _Stage:
         check_limit(self._path, "frames", last - first + 1)
         clip = self.skeletons.clip(fps, int(last - first + 1e-3) + 1, lambda frame: (first + frame) * codes)
         clip = clip and replace(clip, stated=self._stated, first=first)
-        if not self._meshes:
+        if not self.shapes:
             return Recording(clip=clip)
         at, space = partial(self._points, codes), self._stated
         cache = PointCache(self.mesh.objects, first, last, at, fps if is_timed else None, space.units, space.up, True)
         return Recording(clip, cache, self.mesh if self.mesh.skin else None)
 
     def _moving(self) -> Iterator[Any]:
-        for prim in (*self._meshes, *self.skeletons.prims):
+        for prim in (*self.shapes, *self.skeletons.prims):
             yield prim.GetAttribute("points")
             while prim:
                 yield from (op.GetAttr() for op in UsdGeom.Xformable(prim).GetOrderedXformOps())
@@ -101,7 +114,7 @@ class _Stage:
 
     def _points(self, codes: float, frame: float) -> np.ndarray:
         time, found = round(frame * codes, 6), []
-        for prim, count in zip(self._meshes, self.mesh.objects.values(), strict=True):
+        for prim, count in zip(self.shapes, self.mesh.objects.values(), strict=True):
             if len(points := _array(prim.GetAttribute("points").Get(time), 3)) != count:
                 problem = f"{prim.GetPath()} has {len(points)} vertices on frame {frame:g}, but {count} at rest"
                 raise InputError.at(self._path, problem, "Export it with one topology on every frame")
@@ -115,12 +128,12 @@ class _Stage:
         return self._scale * (points @ world[:3, :3].T + world[:3, 3])
 
 
-def _shown(prims: list[Any]) -> list[Any]:
-    """Proxies count only where there is nothing else."""
-    meshes = [UsdGeom.Mesh(prim) for prim in prims if prim.IsA(UsdGeom.Mesh)]
-    meshes = [mesh for mesh in meshes if mesh.GetPointsAttr().HasAuthoredValue() and mesh.ComputePurpose() != "guide"]
-    meshes = [mesh for mesh in meshes if mesh.ComputeVisibility(Usd.TimeCode.EarliestTime()) != "invisible"] or meshes
-    return [mesh.GetPrim() for mesh in [mesh for mesh in meshes if mesh.ComputePurpose() != "proxy"] or meshes]
+def _shown(prims: list[Any], kind: Any) -> list[Any]:
+    """Proxies count only where there is nothing else. Curves may be marked as guides, which hair's often are."""
+    shapes = [kind(prim) for prim in prims if prim.IsA(kind) and kind(prim).GetPointsAttr().HasAuthoredValue()]
+    shapes = [each for each in shapes if kind is UsdGeom.Curves or each.ComputePurpose() != "guide"]
+    shapes = [each for each in shapes if each.ComputeVisibility(Usd.TimeCode.EarliestTime()) != "invisible"] or shapes
+    return [each.GetPrim() for each in [each for each in shapes if each.ComputePurpose() != "proxy"] or shapes]
 
 
 def _ends(attribute: Any) -> list[float]:
@@ -135,6 +148,17 @@ def _array(value: Any, width: int = 0, dtype: type = float) -> np.ndarray:
 
 def _at_rest(attribute: Any) -> Any:
     return attribute.Get(Usd.TimeCode.EarliestTime())
+
+
+def _read_curves(path: Path, prim: Any) -> SourceMesh:
+    """In their own space. NURBS are taken for the B-splines that they usually are."""
+    schema, spline = UsdGeom.Curves(prim), Spline("bspline", "pinned")
+    if prim.IsA(UsdGeom.BasisCurves):
+        kind, basis, wrap = (prim.GetAttribute(name).Get() for name in ("type", "basis", "wrap"))
+        spline = Spline(basis if kind == "cubic" else "linear", wrap)
+    points, counts = _array(_at_rest(schema.GetPointsAttr()), 3), _at_rest(schema.GetCurveVertexCountsAttr())
+    curves = curves_of(path, points, _array(counts, 0, int), spline, _array(_at_rest(schema.GetWidthsAttr())))
+    return curves.checked(str(prim.GetPath()))
 
 
 def _read(path: Path, prim: Any) -> SourceMesh:

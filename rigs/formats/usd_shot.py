@@ -26,16 +26,20 @@ def shot_stage(name: str, cast: Mapping[str, Sequence[Reference]], fps: float, f
     for character, references in cast.items():
         group = UsdGeom.Xform.Define(stage, _free(layer, root, character)).GetPath()
         for each in references:
-            mesh = UsdGeom.Mesh.Define(stage, path := _free(layer, group, each.name))
-            files[path] = each.file
-            if each.space.units != space.units:
-                mesh.AddScaleOp().Set((UNITS[each.space.units] / UNITS[space.units],) * 3)
-            if each.space.up != space.up:
-                mesh.AddRotateXOp().Set(90 if space.up == "z" else -90)
+            files[path := _free(layer, group, each.name)] = each.file
+            convert(stage.DefinePrim(path), each.space, space)
     del stage  # it would try to open what is referenced, from no folder
     for path, file in files.items():
         layer.GetPrimAtPath(path).referenceList.Prepend(Sdf.Reference(file))
     return str(layer.ExportToString())
+
+
+def convert(prim: Usd.Prim, own: Space, wanted: Space) -> None:
+    """Give a prim that is to reference a cache the transform into another space. It takes its type from the cache."""
+    if own.units != wanted.units:
+        UsdGeom.Xformable(prim).AddScaleOp().Set((UNITS[own.units] / UNITS[wanted.units],) * 3)
+    if own.up != wanted.up:
+        UsdGeom.Xformable(prim).AddRotateXOp().Set(90 if wanted.up == "z" else -90)
 
 
 def _free(layer: Sdf.Layer, parent: Sdf.Path, name: str) -> Sdf.Path:

@@ -1,10 +1,25 @@
 """What a cache's writer is told.
 
 A writer's module has `Writer(path, source, layout)`, with `write(points)` and `close()`. One that sets
-`has_velocities` gets `write(points, velocities)`. Both are in the units and axes of `source.space`.
+`has_velocities` gets `write(points, velocities, shading)`. All are in the units and axes of `source.space`.
 """
 
 from typing import NamedTuple
+
+import numpy as np
+
+from rigs.mesh import SourceMesh
+from rigs.space import UNITS
+
+USUAL_WIDTH = 0.001  # m, of curves whose file gives none
+
+
+class Shading(NamedTuple):
+    """What a renderer needs of hair cards on one sample, beside their points."""
+
+    normals: np.ndarray
+    tangents: np.ndarray  # toward the tips
+    order: np.ndarray | None  # the numbers of the faces, card by card from the back to the front
 
 
 class Layout(NamedTuple):
@@ -15,3 +30,9 @@ class Layout(NamedTuple):
 
     def frame(self, sample: int) -> float:
         return self.first_frame + sample / self.subframes
+
+
+def widths_in_file(source: SourceMesh) -> np.ndarray:
+    """Of curves, at each of their corners."""
+    widths = np.full(len(source.points), USUAL_WIDTH) if source.widths is None else source.widths
+    return (widths[source.corners] / UNITS[source.space.units]).astype(np.float32)

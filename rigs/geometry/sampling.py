@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rigs.geometry.measures import length
+from rigs.geometry.measures import area_vectors, interpolated, length, unit
 
 
 def spread_over(points: np.ndarray, count: int) -> np.ndarray:
@@ -12,3 +12,14 @@ def spread_over(points: np.ndarray, count: int) -> np.ndarray:
         chosen.append(int(distances.argmax()))
         distances = np.minimum(distances, length(points - points[chosen[-1]]))
     return np.array(chosen)
+
+
+def scattered(
+    points: np.ndarray, triangles: np.ndarray, count: int, random: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Places on a surface, and its normals there. Each triangle gets its share by area, to within one."""
+    normals = area_vectors(points, triangles)
+    areas = length(normals).cumsum()
+    chosen = np.searchsorted(areas, (np.arange(count) + random.random()) / count * areas[-1], "right")
+    chosen = chosen.clip(max=len(areas) - 1)
+    return interpolated(random.dirichlet(np.ones(3), count), points[triangles[chosen]]), unit(normals[chosen])

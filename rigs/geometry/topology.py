@@ -3,6 +3,8 @@
 Half-edge `3 * t + k` runs from corner `k` of triangle `t` to its next corner.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 
@@ -63,6 +65,27 @@ def borders(triangles: np.ndarray) -> list[np.ndarray]:
             loop.append(vertex)
         loops.append(np.array(loop))
     return loops
+
+
+def paths(edges: Sequence[Sequence[int]]) -> list[list[int]]:
+    """Edges joined end to end, as far as a fork. A path runs the way that its first edge in the list does."""
+    meeting: dict[int, list[int]] = {}
+    for number, ends in enumerate(edges):
+        for vertex in ends:
+            meeting.setdefault(vertex, []).append(number)
+    found, taken = [], set[int]()
+    for number, ends in enumerate(edges):
+        if number in taken:
+            continue
+        taken.add(number)
+        path = list(ends)
+        for _ in ends:
+            while len(meeting[path[-1]]) == 2 and (onward := set(meeting[path[-1]]) - taken):
+                taken |= onward
+                path.append(sum(edges[onward.pop()]) - path[-1])
+            path.reverse()
+        found.append(path)
+    return found
 
 
 def against_the_grain(triangles: np.ndarray) -> np.ndarray:

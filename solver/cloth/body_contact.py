@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from solver.cloth.body_search import CLUSTERS, PLANES, SAME_WAY, find_planes, follow_planes, refit_skin
-from solver.cloth.collider import Skin
-from solver.cloth.shapes import Solid, find_shape
+from solver.cloth.shapes import find_shape
 from solver.cloth.sheet import Sheet
+from solver.collision.collider import Skin
+from solver.collision.solids import Solid
 from solver.collision.tree import spatial_order
 from solver.collision.triangle_tree import FACING_WEIGHT
 from solver.crew import Crew, Span, even_cuts

@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from solver.cloth.collider import PIECES_APART, Skin
-from solver.collision.closest import blend, closest_weights, plane_coordinates
+from solver.collision.closest import blend
+from solver.collision.collider import PIECES_APART, Skin
 from solver.collision.tree import find_leaves, refit_above_leaves, set_box
 from solver.collision.triangle_tree import corners_of, points_at
+from solver.collision.walk import facing, padding_at, walk
 from solver.crew import Span
 from solver.kernel import inline, kernel
 from solver.simd import (
@@ -19,7 +20,6 @@ from solver.simd import (
     Ints,
     Mask,
     Vecs,
-    absolute,
     bits,
     dot,
     floats,
@@ -51,7 +51,6 @@ ANOTHER_PART = 0.15  # m at rest, over which skin is another limb's
 ANOTHER_WAY, SAME_WAY = 0.4, 0.6  # the cosine between normals under which a limb's own skin counts, and another's
 BEHIND, BURIED = 0.006, 0.025  # m that a vertex may be behind a second plane, and behind a separate piece's
 HIDDEN = 0.004  # m: skin that is further under the nearest is round a corner from it
-MOST_HOPS = 12
 
 # `scale` is a vertex's size over a typical one's, and 0 in a spare lane. Cluster n has planes 2n and 2n + 1.
 CLUSTERS = layout(vertex="ints", scale="floats", free="floats", friction="floats", sliding="floats")
@@ -161,20 +160,20 @@ def _nearest_vertex(skin: Skin, found: int, points: Vecs, likely: Ints) -> Ints:
 @inline
 def _nearest_other(skin: Skin, found: int, points: Vecs, nearest: Ints) -> Ints:
     other, least = ints(-1), floats(SECOND_REACH**2)
-    facing, home = gather(skin.start.normals, nearest), gather(skin.rest, nearest)
-    horizon = dot(facing, gather(skin.start.points, nearest)) - HIDDEN
+    way, home = gather(skin.start.normals, nearest), gather(skin.rest, nearest)
+    horizon = dot(way, gather(skin.start.points, nearest)) - HIDDEN
     for place in range(found):
         first = WIDTH * skin.found[place]
         separate = _further(home, vec_at(skin.rest, first), PIECES_APART / 2)
         limit = where(_further(home, vec_at(skin.rest, first), ANOTHER_PART), SAME_WAY, ANOTHER_WAY)
         behind = where(separate, BURIED, BEHIND)
-        other_way = dot(facing, vec_at(skin.start.normals, first)) < limit + 0.4
+        other_way = dot(way, vec_at(skin.start.normals, first)) < limit + 0.4
         if not bits(other_way) or not bits(other_way & _may_beat(skin, skin.found[place], points, least)):
             continue
         for vertex in range(first, first + WIDTH):
             distance, height = _to_disc(skin, vertex, points)
-            better = (distance < least) & (dot(vec_at(skin.start.normals, vertex), facing) < limit) & (height > -behind)
-            better &= separate | (dot(facing, vec_at(skin.start.points, vertex)) > horizon)
+            better = (distance < least) & (dot(vec_at(skin.start.normals, vertex), way) < limit) & (height > -behind)
+            better &= separate | (dot(way, vec_at(skin.start.points, vertex)) > horizon)
             other, least = where(better, ints(vertex), other), where(better, distance, least)
     return other
 
@@ -218,7 +217,7 @@ def _start_plane(plane: Any, skin: Skin, skin_vertex: Ints, before: Vecs, after:
         known = where(plane.triangle >= 0, plane.triangle, 0)
         a, b, c = corners_of(skin.triangles, known)
         triangle = where((a == vertex) | (b == vertex) | (c == vertex), known, triangle)
-        triangle, weights = _walk(skin, skin.start.points, triangle, before, close)
+        triangle, weights = walk(skin, skin.start.points, triangle, before, close)
         plane.height = _place(plane, skin, triangle, weights, before, True)
     else:
         plane.normal, plane.level, plane.height = normal, dot(normal, point), floats(REACH)
@@ -236,46 +235,18 @@ def follow_planes(clusters: np.ndarray, planes: np.ndarray, skin: Skin, end: np.
         after = gather(end, view(clusters, index >> 1).vertex)
         close = exists & (dot(plane.normal, after) - plane.level < 0.6 * REACH)
         if bits(close):
-            triangle, weights = _walk(skin, skin.end.points, where(exists, plane.triangle, 0), after, close)
+            triangle, weights = walk(skin, skin.end.points, where(exists, plane.triangle, 0), after, close)
             _place(plane, skin, triangle, weights, after, False)
             plane.triangle = where(exists, triangle, -1)
 
 
 @inline
 def _place(plane: Any, skin: Skin, triangle: Ints, weights: Vecs, probe: Vecs, at_start: bool) -> Floats:
-    """Put a plane on the point of the skin under a probe, and return the probe's height.
-
-    A probe may be beside that point, not over it: past a sharp edge, or where a walk was cut short. The plane then
-    turns to face it, or else the skin would reach out into empty space.
-    """
+    """Put a plane on the point of the skin under a probe, and return the probe's height."""
     corners = corners_of(skin.triangles, triangle)
     before = blend(points_at(skin.start.points, corners), weights)
     after = blend(points_at(skin.end.points, corners), weights)
     normal, offset = unit(blend(points_at(skin.end.normals, corners), weights)), probe - (before if at_start else after)
-    height = dot(offset, normal)
-    aside = offset - normal * height
-    excess = maximum(1 - (0.7 * absolute(height) + 0.002) / (length(aside) + 1e-9), 0)
-    plane.normal = unit(normal * (maximum(height, 0) + 0.002) + aside * (2 * excess))
-    padding = vec(gather(skin.padding, corners[0]), gather(skin.padding, corners[1]), gather(skin.padding, corners[2]))
-    plane.level, plane.motion = dot(plane.normal, after) + dot(padding, weights), after - before
+    plane.normal = facing(normal, offset)
+    plane.level, plane.motion = dot(plane.normal, after) + padding_at(skin, corners, weights), after - before
     return dot(offset, plane.normal)
-
-
-@inline
-def _walk(skin: Skin, points: np.ndarray, triangle: Ints, probe: Vecs, walking: Mask) -> tuple[Ints, Vecs]:
-    """Step from triangle to triangle until the probe is over one, or the walk turns back."""
-    previous = earlier = triangle
-    hops = 0
-    while True:
-        a, b, c = points_at(points, corners_of(skin.triangles, triangle))
-        v, w = plane_coordinates(probe - a, b - a, c - a)
-        u = 1 - v - w
-        least: Floats = minimum(u, minimum(v, w))
-        walking &= least < -0.03
-        if hops == MOST_HOPS or not bits(walking):
-            break
-        onward = gather(skin.across, 3 * triangle + where(least == w, 0, where(least == u, ints(1), 2)))
-        walking &= (onward != previous) & (onward != earlier)
-        earlier, previous, triangle = previous, triangle, where(walking, onward, triangle)
-        hops += 1
-    return triangle, closest_weights(probe, a, b, c) if bits(least < -0.03) else vec(u, v, w)

@@ -16,7 +16,6 @@ from solver.cloth.sheet import join
 from solver.cloth.springs import SPRING
 from solver.cloth.state import ClothState
 from solver.cloth.stepper import Interval, Stepper
-from solver.cloth.track import Track
 from solver.collision.nearby import outward
 from solver.crew import Crew
 from solver.cues import NO_CUES, Cues, Passage
@@ -24,6 +23,7 @@ from solver.kernel import denormals_flushed, single, zeros
 from solver.mesh import adjacency, norms
 from solver.settings import ClothSettings, Fabric, Garment
 from solver.simd import WIDTH, as_vectors
+from solver.track import Track
 
 MOST_HALVINGS = 2
 EXPLODED = 1000.0  # m/s, relative to the body
@@ -115,7 +115,7 @@ class Cloth:
             self.set_fabrics(self._fabrics)
         state, quality, frame = self._state, self._stepper.quality, self._frame * cues.time_scale
         with denormals_flushed(), np.errstate(all="ignore"):
-            path = Track(state, cues.subframes, cues.carry)
+            path = Track(lambda: state.motion.position[:, :3] + state.origin, cues.subframes, cues.carry)
             grips, drift, speed = self._begin_frame(np.array(body_points, float), cues, frame)
             state.exploded |= not speed < EXPLODED
             duration = min(max(quality.travel / (speed + 1e-9), quality.shortest_step), quality.longest_step)

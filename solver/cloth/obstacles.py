@@ -9,15 +9,14 @@ from typing import NamedTuple
 import numpy as np
 
 from solver.cloth.body_contact import BodyContact
-from solver.cloth.collider import Collider
-from solver.cloth.shapes import KINDS, Solid
 from solver.cloth.sheet import Sheet
 from solver.cloth.state import ClothState
+from solver.collision.collider import Collider
 from solver.collision.nearby import tree_of
+from solver.collision.solids import Solid, solid_during
 from solver.cues import Cues, MeshProp, Obstacle, Pair, Passage, Prop, Samples, during
 from solver.kernel import zeros
 from solver.mesh import norms
-from solver.simd import as_vectors
 
 PINCH, OPEN = 0.03, 0.07  # m from cloth to skin
 FASTEST = 10.0  # m/s, beyond which a prop asks for no shorter steps
@@ -75,8 +74,7 @@ class Obstacles:
             elif collider:
                 collider.begin_step(start, end)
             elif isinstance(cue, Prop):
-                size = np.array([[*cue.reach, cue.radius]], np.float32)
-                self._solids[name] = Solid(KINDS[cue.shape], _between(poses, start), _between(poses, end), size)
+                self._solids[name] = solid_during(cue, poses, start, end)
 
     def search(self, state: ClothState, end: np.ndarray, drift: np.ndarray, offset: float, *, afresh: bool) -> None:
         """For cloth that moves on to `end`. Unless it is `afresh`, the planes of meshes only slide along them."""
@@ -126,13 +124,8 @@ class Obstacles:
             )
 
     def _placed(self, prop: Prop | MeshProp, origin: np.ndarray, cues: Cues) -> _Moving:
-        """Where the cloth has been carried, the prop's start has gone with it."""
-        carry = np.eye(3, 4) if cues.carry is None else cues.carry
         if isinstance(prop, Prop):
-            poses = carry @ np.vstack([prop.poses[0], [0, 0, 0, 1]]), prop.poses[1].astype(float)
-            for pose in poses:
-                pose[:, 3] -= origin
-            return _Moving(prop, poses, None)
+            return _Moving(prop, cues.felt_poses(prop.poses, origin), None)
         if (name := f"prop {prop.name}") not in self._colliders:
             self._colliders[name] = Collider(
                 prop.rest - prop.rest.mean(axis=0), prop.triangles, np.empty(0, int), self._reach
@@ -147,9 +140,3 @@ def _travel(prop: _Moving) -> float:
     if isinstance(prop.cue, Prop):
         return float(np.linalg.norm(change[:, 3]) + np.abs(change[:, :3]).max() * max(prop.cue.reach))
     return float(norms(change).max())
-
-
-def _between(poses: Samples, share: float) -> np.ndarray:
-    pose = during(poses, share)
-    u, _, vt = np.linalg.svd(pose[:, :3])
-    return as_vectors(np.vstack([(u @ vt).T, pose[:, 3]]), 4)

@@ -56,6 +56,12 @@ def counting(first: Any) -> Any:
 
 
 @instruction
+def truncated(kind: Any) -> Any:
+    """Ints of Floats, rounded toward zero. They must fit."""
+    return INTS, lambda out, value: out.builder.fptosi(value, ir.VectorType(INT, WIDTH))
+
+
+@instruction
 def joined(low: Any, high: Any) -> Any:
     """Two Vec side by side, as Floats."""
     return FLOATS, lambda out, first, second: out.shuffle(first, second, range(WIDTH))

@@ -3,7 +3,8 @@ import pytest
 
 from farm.blame.show_through import ShowThrough
 from farm.checks import Inspection
-from farm.checks.scene import Costume, Frame, Scene
+from farm.checks.scene import Frame, Scene
+from farm.checks.subject import Costume
 from farm.demo import cached_demo_assets
 from farm.job.fabric import FabricSection
 from farm.report.groups import groups_of

@@ -8,7 +8,8 @@ from scipy.interpolate import RBFInterpolator
 
 from farm.checks import Inspection
 from farm.checks.order import in_order
-from farm.checks.scene import Costume, Frame, Scene
+from farm.checks.scene import Frame, Scene
+from farm.checks.subject import Costume
 from farm.job.fabric import FabricSection
 from solver import Garment
 from tests.farm.scenes import Form, dress_form, skirt, tube

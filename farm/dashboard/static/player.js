@@ -24,7 +24,7 @@
   };
 
   // For each way to colour, a garment's colour at a vertex, and the legend.
-  const marked = (isMarked, at) => (vertex) => (isMarked(vertex) ? colours.mark : colours.cloths[at % colours.cloths.length]);
+  const marked = (isMarked, at) => (vertex) => (isMarked(vertex) ? colours.mark : (reel.garments[at].hair ?? colours.cloths[at % colours.cloths.length]));
   const PAINTS = {
     plain: { of: (at) => marked(() => false, at), legend: () => [] },
     findings: {

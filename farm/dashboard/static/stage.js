@@ -21,10 +21,13 @@
     precision highp float;
     in vec3 facing, paint;
     uniform float opacity; // negative for dots
+    uniform bool strands; // whose `facing` is the way that they run
     out vec4 pixel;
     void main() {
       vec3 normal = normalize(facing + vec3(0, 0, 1e-20)) * (gl_FrontFacing ? 1.0 : -1.0);
       float light = 0.3 + 0.66 * max(dot(normal, vec3(-0.58, 0.5, 0.64)), 0.0) + 0.2 * max(dot(normal, vec3(0.7, -0.1, 0.7)), 0.0);
+      float across = 1.0 - pow(dot(normal, vec3(-0.32, 0.28, 0.9)), 2.0);
+      if (strands) light = (0.45 + 0.4 * across + 0.35 * pow(max(across, 0.0), 24.0)) * (0.7 + 0.3 * length(facing));
       float rim = pow(1.0 - abs(normal.z), 2.0);
       pixel = opacity < 0.0 ? vec4(paint, 0.85) : opacity < 1.0 ? vec4(paint, opacity + 0.6 * rim) : vec4(paint * light * (gl_FrontFacing ? 1.0 : 0.7), 1);
     }`;
@@ -61,6 +64,19 @@
       }
     }
     return normals;
+  };
+
+  // A groom's segments come as triangles with no area. Each strand's tangents have a length of their own, for its shade.
+  const strandsOf = (points, triangles) => {
+    const [lines, tangents] = [triangles.filter((_, corner) => corner % 3 < 2), new Float32Array(points.length)];
+    for (let at = 0, shade = 0; at < lines.length; at += 2) {
+      const [a, b] = [3 * lines[at], 3 * lines[at + 1]];
+      if (lines[at] !== lines[at - 1]) shade = (shade + 0.618) % 1;
+      const way = [0, 1, 2].map((x) => points[b + x] - points[a + x]);
+      const scale = (0.1 + 1.5 * shade) / (Math.hypot(...way) || 1);
+      way.forEach((value, x) => (tangents[a + x] = tangents[b + x] = value * scale));
+    }
+    return { indices: lines, normals: tangents, strands: true };
   };
 
   // The centre of some of the points, or of all, and the diagonal of their box.
@@ -103,20 +119,24 @@
     show(layers) {
       const { gl } = this;
       if (!gl) return this.complain("This browser has no WebGL 2, so there is no 3D view.");
-      this.layers = layers;
-      layers.forEach(({ points, triangles, paint, dots = [] }, at) => {
+      this.layers = layers.map(({ points, triangles, ...rest }) => ({
+        points,
+        ...rest,
+        ...(triangles[1] === triangles[2] ? strandsOf(points, triangles) : { indices: triangles, normals: normalsOf(points, triangles) }),
+      }));
+      this.layers.forEach(({ points, indices, normals, paint, dots = [] }, at) => {
         const { array, parts } = (this.buffers[at] ??= { array: gl.createVertexArray(), parts: [0, 1, 2, 3].map(() => gl.createBuffer()) });
         gl.bindVertexArray(array);
-        [points, normalsOf(points, triangles), paint].forEach((data, place) => {
+        [points, normals, paint].forEach((data, place) => {
           gl.bindBuffer(gl.ARRAY_BUFFER, parts[place]);
           gl.bufferData(gl.ARRAY_BUFFER, data, gl.DYNAMIC_DRAW);
           gl.enableVertexAttribArray(place);
           gl.vertexAttribPointer(place, 3, data === paint ? gl.UNSIGNED_BYTE : gl.FLOAT, data === paint, 0, 0);
         });
         gl.bindBuffer(gl.ELEMENT_ARRAY_BUFFER, parts[3]);
-        gl.bufferData(gl.ELEMENT_ARRAY_BUFFER, 4 * (triangles.length + dots.length), gl.DYNAMIC_DRAW);
-        gl.bufferSubData(gl.ELEMENT_ARRAY_BUFFER, 0, triangles);
-        gl.bufferSubData(gl.ELEMENT_ARRAY_BUFFER, 4 * triangles.length, Uint32Array.from(dots));
+        gl.bufferData(gl.ELEMENT_ARRAY_BUFFER, 4 * (indices.length + dots.length), gl.DYNAMIC_DRAW);
+        gl.bufferSubData(gl.ELEMENT_ARRAY_BUFFER, 0, indices);
+        gl.bufferSubData(gl.ELEMENT_ARRAY_BUFFER, 4 * indices.length, Uint32Array.from(dots));
       });
       this.complain("");
       this.draw();
@@ -159,17 +179,18 @@
       this.turns.forEach((turn, view) => {
         gl.viewport(view * across, 0, across, height);
         gl.uniformMatrix3fv(uniform("axes"), true, this.#axes(turn).flat());
-        this.layers.forEach(({ triangles, opacity = 1 }, at) => {
+        this.layers.forEach(({ indices, strands, opacity = 1 }, at) => {
           gl.depthMask(opacity === 1);
           gl.uniform1f(uniform("opacity"), opacity);
           gl.bindVertexArray(this.buffers[at].array);
-          gl.drawElements(gl.TRIANGLES, triangles.length, gl.UNSIGNED_INT, 0);
+          gl.uniform1i(uniform("strands"), strands ? 1 : 0);
+          gl.drawElements(strands ? gl.LINES : gl.TRIANGLES, indices.length, gl.UNSIGNED_INT, 0);
         });
         gl.disable(gl.DEPTH_TEST);
         gl.uniform1f(uniform("opacity"), -1);
-        this.layers.forEach(({ triangles, dots = [] }, at) => {
+        this.layers.forEach(({ indices, dots = [] }, at) => {
           gl.bindVertexArray(this.buffers[at].array);
-          gl.drawElements(gl.POINTS, dots.length, gl.UNSIGNED_INT, 4 * triangles.length);
+          gl.drawElements(gl.POINTS, dots.length, gl.UNSIGNED_INT, 4 * indices.length);
         });
         gl.enable(gl.DEPTH_TEST);
       });

@@ -1,15 +1,13 @@
-"""The cloth's way through a frame, step by step, for motion blur. Taking it down changes nothing in the sim."""
+"""A sim's way through a frame, step by step, for motion blur. Taking it down changes nothing in the sim."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from solver.cloth.state import ClothState
-
 
 class Track:
-    def __init__(self, state: ClothState, subframes: int, carry: np.ndarray | None) -> None:
-        self._state, self._subframes = state, subframes
+    def __init__(self, points: Callable[[], np.ndarray], subframes: int, carry: np.ndarray | None) -> None:
+        self._now, self._subframes = points, subframes
         self._shares: list[float] = []
         self._points: list[np.ndarray] = []
         self._carried: np.ndarray | float = 0.0  # all at the start, though it is meant to take the whole frame
@@ -21,7 +19,7 @@ class Track:
     def add(self, share: float) -> None:
         if self._subframes > 1:
             self._shares.append(share)
-            self._points.append(self._state.motion.position[:, :3] + self._state.origin)
+            self._points.append(self._now())
 
     def subframes(self) -> Iterator[np.ndarray]:
         for share in np.arange(1, self._subframes) / self._subframes:

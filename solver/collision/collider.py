@@ -73,7 +73,7 @@ class Collider:
         triangles = triangles[np.argsort(triangles.min(axis=1), kind="stable")]
         triangle_at = np.zeros(len(order), int)
         triangle_at[triangles] = np.arange(len(triangles))[:, None]
-        self.first, self._last, start, end = (Pose(*zeros((2, len(order), 4))) for _ in range(4))
+        self.first, self.last, start, end = (Pose(*zeros((2, len(order), 4))) for _ in range(4))
         self.skin = Skin(
             start=start,
             end=end,
@@ -90,14 +90,14 @@ class Collider:
         )
 
     def begin_frame(self, first: np.ndarray, last: np.ndarray) -> None:
-        for pose, points in ((self.first, first), (self._last, last)):
+        for pose, points in ((self.first, first), (self.last, last)):
             _split(self._weights, as_vectors(points), pose.points)
             vertex_normals(pose.points, self.skin.triangles, pose.normals)
 
     def begin_step(self, start: float, end: float) -> None:
         """Pose the skin at these two shares of the frame."""
-        _between(self.first, self._last, start, self.skin.start)
-        _between(self.first, self._last, end, self.skin.end)
+        _between(self.first, self.last, start, self.skin.start)
+        _between(self.first, self.last, end, self.skin.end)
 
 
 def _padding(points: np.ndarray, normals: np.ndarray, triangles: np.ndarray, reach: float) -> np.ndarray:

@@ -1,0 +1,201 @@
+"""Guides on a moving body, a frame at a time."""
+
+import copy
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from solver.binding import SkinBinding
+from solver.cues import NO_CUES, Cues, Pair
+from solver.hair.contacts import Touching
+from solver.hair.guides import Guides
+from solver.hair.modes import MODES, Figure
+from solver.hair.passing import Passing, met, met_prop
+from solver.hair.poise import rest_of
+from solver.hair.strands import FORCING, NODE, REST, ROOT, Packing, Strands, carry, keep_directions
+from solver.kernel import denormals_flushed, zeros
+from solver.mesh import norms
+from solver.settings import Fibre, HairSettings
+from solver.track import Track
+
+STILL = np.array([0.0, 0.0, 0.0, 1.0])
+
+
+@dataclass
+class HairState:
+    origin: np.ndarray  # the middle of the roots, from which the nodes are
+    head: np.ndarray  # their mean turn
+    nodes: np.ndarray
+    styled: np.ndarray
+    body: np.ndarray
+    cloth: list[np.ndarray]
+    touching: Touching | None
+
+
+class Hair:
+    """(guides, points, 3) strands, from root to tip, starting as they were styled on the body's rest pose.
+
+    `cloth` has the rest points and the triangles of each garment, which the hair does not push back. It passes through
+    the body's `ignored` vertices. In the fast mode, each of the `parts` that the body's vertices are numbered into
+    gets ellipsoids of its own. But for that mode, `settings` and `fibre` can be replaced between frames.
+    """
+
+    def __init__(
+        self,
+        guides: np.ndarray,
+        body_points: np.ndarray,
+        body_triangles: np.ndarray,
+        *,
+        fps: float,
+        fibre: Fibre | None = None,
+        settings: HairSettings | None = None,
+        cloth: Sequence[Pair] = (),
+        ignored: Sequence[int] | np.ndarray = (),
+        parts: np.ndarray | None = None,
+    ) -> None:
+        self.fibre, self.settings, self._frame = fibre or Fibre(), settings or HairSettings(), 1 / fps
+        self.styled = guides = np.array(guides, float)  # another may be given between frames, for the hair to spring to
+        if guides.ndim != 3 or guides.shape[1] < 2 or not len(guides) or not norms(np.diff(guides, axis=1)).min() > 0:
+            raise ValueError("guides must be (guides, points, 3), with two points or more and no segment of no length")
+        body_points, body_triangles = np.array(body_points, float), np.asarray(body_triangles)
+        self._packing, origin = Packing(guides), guides[:, 0].mean(axis=0)
+        self._scalp = SkinBinding(guides[:, 0], body_points, body_triangles)
+        self._roots = tuple(zeros(self._packing.rows // guides.shape[1], ROOT) for _ in range(2))
+        self._styled_under = np.array(self.settings.gravity, float)
+        self._poised: tuple[object, ...] = ()
+        self.between: list[np.ndarray] = []  # like `points`, at the last frame's subframes but for its end
+        self._state = self._placed(guides, body_points, body_points, [np.array(points, float) for points, _ in cloth])
+        figure = Figure(
+            (body_points - origin, body_triangles),
+            [(points - origin, np.asarray(triangles)) for points, triangles in cloth],
+            np.asarray(ignored, int),
+            np.zeros(len(body_points), int) if parts is None else np.array(parts, int),
+        )
+        self._mode = MODES[self.settings.mode](self._packing, self._strands(NO_CUES), figure)
+        self._state.touching = self._mode.untouched()
+
+    @property
+    def points(self) -> np.ndarray:
+        """In the world."""
+        return self._packing.positions(self._state.nodes, self._state.origin)
+
+    @property
+    def velocities(self) -> np.ndarray:
+        return self._packing.column(self._state.nodes["velocity"])
+
+    def save(self) -> HairState:
+        """A copy of the state, from which `restore` goes on to the same bytes."""
+        return copy.deepcopy(self._state)
+
+    def restore(self, state: HairState) -> None:
+        self._mode.untouched()
+        self._state, self._poised = copy.deepcopy(state), ()
+        self.styled = self._state.styled
+
+    def restart(
+        self,
+        body_points: np.ndarray,
+        points: np.ndarray | None = None,
+        velocities: np.ndarray | None = None,
+        *,
+        cloth: Sequence[np.ndarray] = (),
+        scalp: np.ndarray | None = None,
+    ) -> None:
+        """Start again on this pose: from some points, or the styled shape as the scalp carries it there."""
+        body, self._poised = np.array(body_points, float), ()
+        self._state = self._placed(points, body, body if scalp is None else scalp, [np.array(each) for each in cloth])
+        self._state.touching = self._mode.untouched()
+        if velocities is not None:
+            self._state.nodes["velocity"] = self._packing.lanes(np.reshape(velocities, self.styled.shape))
+
+    def advance(
+        self,
+        body_points: np.ndarray,
+        cues: Cues = NO_CUES,
+        *,
+        cloth: Sequence[np.ndarray] = (),
+        scalp: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """Simulate one frame, at the end of which the body and the garments have these points.
+
+        The roots ride on the body's points in `scalp`, if they are not the ones to collide with. Of the cues, hair
+        takes `props`, `fields` but for pressure, `carry`, `time_scale` and `subframes`.
+        """
+        state, body, garments = self._state, np.array(body_points, float), [np.array(each, float) for each in cloth]
+        places, turns, head = self._rooted(body if scalp is None else scalp)
+        origin = places.mean(axis=0)
+        if self.settings.frame == "head":
+            turn = (Rotation.from_quat(head) * Rotation.from_quat(state.head).inv()).as_matrix()
+            cues = replace(cues, carry=np.column_stack([turn, origin - turn @ state.origin]))
+        with denormals_flushed(), np.errstate(all="ignore"):
+            path = Track(lambda: self.points.reshape(-1, 3), cues.subframes, cues.carry)
+            drift, before = self._move_origin(origin, cues)
+            passing = Passing(
+                self._frame * cues.time_scale,
+                drift,
+                (before * np.copysign(1, before @ head), head),
+                met((state.body, body), cues, origin),
+                [met(ends, cues, origin) for ends in zip(state.cloth, garments, strict=True)],
+                [met_prop(prop, cues, origin) for prop in cues.props],
+            )
+            state.head, state.body, state.cloth = head, body, garments
+            self._aim_roots(places - origin, turns)
+            for share in self._mode.through(passing, self._strands(cues), state.touching, self.fibre, self.settings):
+                path.add(share)
+            self.between = [points.reshape(self.styled.shape) for points in path.subframes()]
+        return self.points
+
+    def _rooted(self, scalp: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The roots' places, their turns, and the mean of those."""
+        places, turns = self._scalp.follow(scalp), self._scalp.turns(scalp)
+        head = np.nan_to_num(np.copysign(1, turns @ turns[0]) @ turns) + 1e-9 * STILL
+        return places, turns, head / norms(head)
+
+    def _move_origin(self, origin: np.ndarray, cues: Cues) -> Pair:
+        """And carry the hair. Returns the drift that is left for it to feel, and the head's turn at the start."""
+        state, turn, head, start = self._state, STILL, self._state.head, self._state.origin
+        if cues.carry is not None:
+            rotation = Rotation.from_matrix(cues.carry[:, :3])
+            turn, head = rotation.as_quat(), (rotation * Rotation.from_quat(head)).as_quat()
+            start = cues.carry @ [*start, 1]
+        carry(state.nodes, np.array([turn, [*(start - origin), 0]], np.float32))
+        state.origin = origin
+        return origin - start, head
+
+    def _aim_roots(self, places: np.ndarray, turns: np.ndarray) -> None:
+        (start, end), now = self._roots, self._state.nodes[:: self.styled.shape[1]]
+        for name, column in (("position", places), ("axis", turns[:, :3]), ("cosine", turns[:, 3])):
+            start[name], end[name] = now[name], self._packing.lanes(column[:, None])
+
+    def _strands(self, cues: Cues) -> Strands:
+        state, gravity, shape = self._state, np.array(self.settings.gravity, float), self.styled.shape
+        if self.styled is not state.styled:
+            edges = (np.diff(each, axis=1, prepend=each[:, :1]) for each in (state.styled, self.styled))
+            keep_directions(state.nodes, *(self._packing.table(REST, edge=each) for each in edges))
+            state.styled, self._poised = self.styled, ()
+        if self._poised != (wanted := (self.fibre, self.settings.sag)):
+            self._rest = self._packing.table(
+                REST, **rest_of(self.styled, self.fibre, self._styled_under * (1 - self.settings.sag))
+            )
+            self._poised = wanted
+        if fields := cues.fields:
+            acceleration = fields.acceleration + gravity + fields.flow * fields.drag[:, None]
+            columns = {"acceleration": acceleration.reshape(shape), "wind": fields.wind.reshape(shape)}
+            forcing = self._packing.table(FORCING, **columns, drag=fields.drag.reshape(shape[:2]))
+        else:
+            (forcing := zeros(1, FORCING))["acceleration"] = gravity[:, None]
+        return Strands(shape[1], state.nodes, self._rest, self._roots, forcing)
+
+    def _placed(
+        self, points: np.ndarray | None, body: np.ndarray, scalp: np.ndarray, cloth: list[np.ndarray]
+    ) -> HairState:
+        (places, turns, head), guides = self._rooted(scalp), Guides(self.styled)
+        if points is None:
+            turns = np.repeat(turns[:, None], self.styled.shape[1], axis=1)
+        else:
+            turns = guides.turns(np.reshape(points, self.styled.shape), turns)
+        origin = places.mean(axis=0)
+        columns = {"position": guides.laid(places - origin, turns), "axis": turns[..., :3], "cosine": turns[..., 3]}
+        return HairState(origin, head, self._packing.table(NODE, **columns), self.styled, body, cloth, None)
