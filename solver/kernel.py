@@ -43,7 +43,7 @@ def zeros(shape: int | tuple[int, ...], dtype: DTypeLike = np.float32) -> np.nda
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
-def indices(values: np.ndarray) -> np.ndarray:
+def indices(values: np.ndarray | list[int]) -> np.ndarray:
     """Integers in the one type and layout that kernels are compiled for."""
     return np.array(values, np.int32, order="C")
 

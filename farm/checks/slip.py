@@ -33,7 +33,7 @@ class Slip(Check):
         return self.scene.region_of(self.subject.homes[trouble.sample])
 
 
-def _support(garment: solver.Garment) -> np.ndarray:
+def _support(garment: Subject) -> np.ndarray:
     if len(garment.pinned):
         return np.asarray(garment.pinned)
     height = garment.points[:, 1]

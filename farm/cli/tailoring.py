@@ -22,7 +22,7 @@ def drape(
     from farm.request import Request, fulfil
 
     store = store_at(out)
-    overrides = draping(job, store, set_ or (), character or (), name, frames)
+    overrides = draping(job, set_ or (), character or (), name, frames)
     report = fulfil(
         Request(job, store, overrides=overrides, is_part=True, is_noted=False), in_this_process, print_report
     )

@@ -1,4 +1,4 @@
-"""All that is cached of one groom: its file's own points, and the children, cards, tubes, bones and field made of it."""
+"""One groom's caches: its file's own points, and the children, cards, tubes, bones and field that are made of it."""
 
 from typing import NamedTuple
 

@@ -275,15 +275,15 @@ class SimStage(_OfCloth):
     def cloth(self) -> ClothStage:
         shared = {each.name: getattr(self, each.name) for each in fields(_OfCloth)}
         garments = tuple(replace(garment, limits={}, render=None, render_mesh=None) for garment in self.garments)
-        own = {"garments": garments, "start": replace(self.start, hair={}) if self.start.hair else self.start}
-        return ClothStage(**shared | own, subframes=self.output.subframes)
+        shared |= {"garments": garments, "start": replace(self.start, hair={})}
+        return ClothStage(**shared, subframes=self.output.subframes)
 
     @cached_property
     def hair(self) -> list[HairStage]:
         stages = []
         for groom in () if self.only_checks else self.grooms:
             section = groom.section.for_the_solver()
-            files = {name: groom.files[name] for name in parts_in(section, FileName)}
+            files = {str(name): groom.files[name] for name in parts_in(section, FileName)}
             stages.append(
                 HairStage(
                     body=self.body,

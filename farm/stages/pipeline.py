@@ -105,7 +105,8 @@ def _stream(
         if recorder:
             keeps_motion = stage.keeps_passing or bool(verdict.troubles)
             recorder.finish(verdict.inspection.checks, verdict.troubles, keeps_motion=keeps_motion)
-    reused = [(name, each.cpu_seconds) for name, each in (("body", motion), *replays) if each.reused]
+    stages: list[tuple[str, BodyMotion | Replay]] = [("body", motion), *replays]
+    reused = [(name, each.cpu_seconds) for name, each in stages if each.reused]
     resumed = max(each.done for each in checkpoints)
     return {
         "frames": done,

@@ -1,6 +1,5 @@
 """Strands that are grown on any body, where there is no file of them: a wig to test with, fur, or grass."""
 
-
 import numpy as np
 
 from rigs.body import Body

@@ -27,7 +27,7 @@ class Patches(NamedTuple):
 
 
 def patches_over(path: Path, middle: np.ndarray, count: int, *, turn: float, stagger: int, seed: int) -> Patches:
-    """Each lies along a face of the ground that looks up, turned by up to so many degrees about the patch's `middle`."""
+    """Each lies on a face of the ground that looks up, turned by up to so many degrees about the patch's `middle`."""
     mesh, random = read_mesh(path, "the ground"), np.random.default_rng(seed)
     points = (mesh.stated or Space()).to_world(mesh.points)
     triangles = mesh.corners[triangulate(points, mesh.counts, mesh.corners)]

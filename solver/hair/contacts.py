@@ -78,7 +78,7 @@ class Contacts:
             if isinstance(prop, MeshProp):
                 travels.append(norms(prop.points[-1] - prop.points[0] - drift).max())
             elif prop.shape != "plane":
-                travels.append(norms((prop.poses[1] - prop.poses[0])[:, 3] - drift))
+                travels.append(float(norms((prop.poses[1] - prop.poses[0])[:, 3] - drift)))
         return max(speed, max(travels) / passing.seconds)
 
     def find(self, touching: Touching, strands: Strands, start: float, end: float, duration: float) -> None:

@@ -18,6 +18,7 @@ from solver.hair.strands import FORCING, NODE, REST, ROOT, Packing, Strands, car
 from solver.kernel import denormals_flushed, zeros
 from solver.mesh import norms
 from solver.settings import Fibre, HairSettings
+from solver.simd import packs
 from solver.track import Track
 
 STILL = np.array([0.0, 0.0, 0.0, 1.0])
@@ -62,7 +63,7 @@ class Hair:
         body_points, body_triangles = np.array(body_points, float), np.asarray(body_triangles)
         self._packing, origin = Packing(guides), guides[:, 0].mean(axis=0)
         self._scalp = SkinBinding(guides[:, 0], body_points, body_triangles)
-        self._roots = tuple(zeros(self._packing.rows // guides.shape[1], ROOT) for _ in range(2))
+        self._roots = zeros(packs(len(guides)), ROOT), zeros(packs(len(guides)), ROOT)
         self._styled_under = np.array(self.settings.gravity, float)
         self._poised: tuple[object, ...] = ()
         self.between: list[np.ndarray] = []  # like `points`, at the last frame's subframes but for its end

@@ -120,10 +120,17 @@ class AsChains:
             ends.append(poses)
         first, last = _padded(np.concatenate(ends, axis=1))
         chains = Chains(
-            math.cos(math.radians(settings.bend_limit)), float(fibre.damping), np.float32(frictions), indices(kinds),
-            np.vstack(sizes), first, first, np.vstack(clearances) if passing.props else clearances[0], indices(kinds),
-            self._links,
-        )  # fmt: skip
+            cosine=math.cos(math.radians(settings.bend_limit)),
+            damping=float(fibre.damping),
+            friction=np.array(frictions, np.float32),
+            kinds=indices(kinds),
+            sizes=np.vstack(sizes),
+            start=first,
+            end=first,
+            clearances=np.vstack(clearances) if passing.props else clearances[0],
+            near=indices(kinds),
+            links=self._links,
+        )
         for step in _steps(passing.seconds, QUALITIES[settings.quality].chain_step, fibre, settings):
             chains = chains._replace(start=chains.end, end=during((first, last), step.share))
             step_chains(strands, chains, step)
