@@ -5,6 +5,7 @@ from functools import cache
 from pathlib import Path
 
 import rigs
+from farm.kernel_cache import use_kernel_cache
 from farm.keys import code_version, key_of
 from farm.locations import cache_folder
 from farm.store import Store
@@ -18,6 +19,7 @@ def cached_demo_assets() -> Path:
     """A folder in the user's cache that holds the assets, written on first use."""
     store, key = Store(cache_folder() / "demo"), key_of(code_version("rigs"))
     if store.find("assets", key) is None:
+        use_kernel_cache()  # the wigs are combed with kernels
         with store.draft() as draft:
             rigs.write_demo_assets(draft)
             store.commit("assets", key, draft, {})

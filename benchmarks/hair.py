@@ -1,0 +1,83 @@
+"""Long hair on a moving body: as rods, in the fast mode, with ten times the guides, and in Blender's hair dynamics."""
+
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+import rigs
+from benchmarks.scenes import cleaned_body
+from benchmarks.tables import table
+from rigs.formats.obj import write_mesh
+from rigs.hair.groom import groom_of
+from rigs.hair.growing import grown
+from rigs.hair.settings import Growth
+from rigs.mesh import curves_of
+from solver import Hair, HairSettings, Surface
+
+CLIPS = ("run", "spin", "jump")
+GUIDES, POINTS, LENGTH = 1000, 20, 0.42
+TRIES = 3
+
+
+class Run(NamedTuple):
+    milliseconds: float  # of CPU time, a frame
+    points: np.ndarray  # on the last
+
+
+def report(frames: int, python: str | None) -> str:
+    speeds: list[list[str | float]] = []
+    sunk: list[list[str | float]] = []
+    for clip in CLIPS:
+        body, poses = cleaned_body("slim", clip, frames)
+        guides = _guides(body, GUIDES)
+        rods, fast = (min((_ours(body, poses, guides, mode) for _ in range(TRIES)), key=_time) for mode in _MODES)
+        many = _ours(body, poses, _guides(body, 10 * GUIDES), "rods")
+        theirs = _theirs(python, body, poses, guides) if python else Run(np.nan, guides + np.nan)
+        ratios = (_time(a) / _time(b) for a, b in ((theirs, rods), (rods, fast), (many, rods)))
+        speeds.append([clip, *map(_time, (theirs, rods, fast)), *ratios])
+        surface = Surface(body.points, body.triangles)
+        inside = (surface.contains(poses[-1], run.points[:, 1:].reshape(-1, 3)) for run in (theirs, rods, fast))
+        sunk.append([clip, *(100 * float(each.mean()) for each in inside)])
+    heading = ["CPU ms a frame", "Blender", "Rods", "Fast", "Blender over rods", "Rods over fast", "Ten times the guides"]
+    return f"{table(heading, speeds)}\n\n{table(['% of points in the body at the end', *heading[1:4]], sunk)}"
+
+
+_MODES: tuple[Literal["rods", "fast"], ...] = ("rods", "fast")
+
+
+def _time(run: Run) -> float:
+    return run.milliseconds
+
+
+def _guides(body: rigs.Body, count: int) -> np.ndarray:
+    strands = grown(body, Growth(count=count, length=LENGTH))
+    curves = curves_of(body.source.path, strands.reshape(-1, 3), np.full(*strands.shape[:2]))
+    return groom_of(curves, body, points=POINTS, root="first").guides
+
+
+def _ours(body: rigs.Body, poses: list[np.ndarray], guides: np.ndarray, mode: Literal["rods", "fast"]) -> Run:
+    hair = Hair(guides, body.points, body.triangles, fps=24, settings=HairSettings(mode=mode), parts=body.regions)
+    hair.restart(poses[0])
+    started = time.process_time()
+    for pose in poses[1:]:
+        hair.advance(pose)
+    return Run(1000 * (time.process_time() - started) / (len(poses) - 1), hair.points)
+
+
+def _theirs(python: str, body: rigs.Body, poses: list[np.ndarray], guides: np.ndarray) -> Run:
+    with tempfile.TemporaryDirectory() as name:
+        write_mesh((folder := Path(name)) / "body.obj", poses[0], body.triangles, None)
+        source = rigs.load_garment(folder / "body.obj", units="m", up="y").source
+        with rigs.open_cache("pc2", folder / "body.pc2", source, fps=24) as cache:
+            for pose in poses:
+                cache.write(pose)
+        (hair := Hair(guides, body.points, body.triangles, fps=24)).restart(poses[0])
+        np.save(folder / "guides.npy", hair.points)
+        script = Path(__file__).with_name("hair_in_blender.py")
+        if (done := subprocess.run([python, script, folder, str(len(poses))], capture_output=True, text=True)).returncode:
+            raise SystemExit(f"{python} could not run Blender's hair; it needs `pip install bpy`.\n{done.stderr}")
+        return Run(float((folder / "blender.txt").read_text()), np.load(folder / "blender.npy"))

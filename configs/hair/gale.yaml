@@ -1,0 +1,13 @@
+# A bob in a wind that rises from the side.
+include: cast.yaml
+grooms:
+  bob: {curves: "${DEMO_ASSETS}/hair/bob.obj"}
+characters:
+  ana: {wears: [bob]}
+shots:
+  gale:
+    frames: 1-48
+    fields:
+      wind: {type: wind, direction: [1, 0, -0.4], speed: {1: 0, 24: 6, ease: smooth}, gusts: 0.4, turbulence: 0.3}
+    cast:
+      ana: {still: true}
