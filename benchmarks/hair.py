@@ -42,7 +42,15 @@ def report(frames: int, python: str | None) -> str:
         surface = Surface(body.points, body.triangles)
         inside = (surface.contains(poses[-1], run.points[:, 1:].reshape(-1, 3)) for run in (theirs, rods, fast))
         sunk.append([clip, *(100 * float(each.mean()) for each in inside)])
-    heading = ["CPU ms a frame", "Blender", "Rods", "Fast", "Blender over rods", "Rods over fast", "Ten times the guides"]
+    heading = [
+        "CPU ms a frame",
+        "Blender",
+        "Rods",
+        "Fast",
+        "Blender over rods",
+        "Rods over fast",
+        "Ten times the guides",
+    ]
     return f"{table(heading, speeds)}\n\n{table(['% of points in the body at the end', *heading[1:4]], sunk)}"
 
 
@@ -60,7 +68,7 @@ def _guides(body: rigs.Body, count: int) -> np.ndarray:
 
 
 def _ours(body: rigs.Body, poses: list[np.ndarray], guides: np.ndarray, mode: Literal["rods", "fast"]) -> Run:
-    hair = Hair(guides, body.points, body.triangles, fps=24, settings=HairSettings(mode=mode), parts=body.regions)
+    hair = Hair(guides, body.points, body.triangles, fps=24, settings=HairSettings(mode=mode))
     hair.restart(poses[0])
     started = time.process_time()
     for pose in poses[1:]:
@@ -78,6 +86,8 @@ def _theirs(python: str, body: rigs.Body, poses: list[np.ndarray], guides: np.nd
         (hair := Hair(guides, body.points, body.triangles, fps=24)).restart(poses[0])
         np.save(folder / "guides.npy", hair.points)
         script = Path(__file__).with_name("hair_in_blender.py")
-        if (done := subprocess.run([python, script, folder, str(len(poses))], capture_output=True, text=True)).returncode:
+        if (
+            done := subprocess.run([python, script, folder, str(len(poses))], capture_output=True, text=True)
+        ).returncode:
             raise SystemExit(f"{python} could not run Blender's hair; it needs `pip install bpy`.\n{done.stderr}")
         return Run(float((folder / "blender.txt").read_text()), np.load(folder / "blender.npy"))

@@ -72,19 +72,11 @@ class _Simulation:
         self, stage: HairStage, staging: HairStaging, outfit: Sequence[Worn], cloth: list[np.ndarray], state: Any
     ) -> None:
         """`cloth` has the garments' points on the frame in hand."""
-        self._stage, self._staging, self._groomed, self._cloth, body = (
-            stage,
-            staging,
-            staging.groomed,
-            cloth,
-            staging.body,
-        )
+        self._stage, self._staging, self._cloth = stage, staging, cloth
+        self._groomed, body = staging.groomed, staging.body
         self.last_bodies: deque[BodyFrame] = deque(maxlen=2)
         self._weights = self._groomed.weights(-np.inf)
         fibre, settings = self._settings(-np.inf)
-        members = np.repeat(
-            np.arange(len(staging.motion.members)), [len(each.body.points) for each in staging.motion.members]
-        )
         self.solver = solver.Hair(
             staging.rest.reshape(self._groomed.shape),
             body.points,
@@ -94,7 +86,6 @@ class _Simulation:
             settings=settings,
             cloth=[(worn.garment.points, worn.garment.triangles) for worn in outfit],
             ignored=ignored_vertices(stage.cloth.ignore, body),
-            parts=members * len(body.region_names) + body.regions,
         )
         if state:
             self.solver.restore(state)

@@ -26,7 +26,8 @@ class Riding(NamedTuple):
 class Balls(NamedTuple):
     centres: np.ndarray  # at rest
     radii: np.ndarray
-    riding: Riding
+    mixes: sparse.csr_array  # (balls, vertices), which give the centres
+    riding: Riding  # the same, for kernels
     shares: sparse.csr_array  # (vertices, balls): how far each vertex moves with each ball
     flesh: np.ndarray  # m³ that each vertex stands for
 
@@ -60,9 +61,8 @@ def fill_with_balls(points: np.ndarray, triangles: np.ndarray, normals: np.ndarr
     )
     nearness = sparse.csr_array((radii[ball] / norms(offsets) ** 8, (vertex, ball)), (len(points), len(radii)))
     shares = _spread(nearness, triangles)
-    return Balls(
-        centres, radii, Riding(graph_of(riding), riding.data.astype(np.float32)), shares, areas * (shares @ radii) / 2
-    )
+    links = Riding(graph_of(riding), riding.data.astype(np.float32))
+    return Balls(centres, radii, riding, links, shares, areas * (shares @ radii) / 2)
 
 
 def _inscribed_radii(near: cKDTree, normals: np.ndarray) -> np.ndarray:
@@ -75,7 +75,8 @@ def _inscribed_radii(near: cKDTree, normals: np.ndarray) -> np.ndarray:
         chord = points[shrinking] - points[nearest]
         too_big = distance < 0.98 * radii[shrinking] - 0.001  # a little roughness does not shrink it
         shrinking, chord = shrinking[too_big], chord[too_big]
-        radii[shrinking] = (chord * chord).sum(axis=1) / (2 * (chord * normals[shrinking]).sum(axis=1))
+        depth = np.maximum((chord * normals[shrinking]).sum(axis=1), 1e-12)  # a sheet's rim may have no normal
+        radii[shrinking] = (chord * chord).sum(axis=1) / (2 * depth)
     return radii
 
 

@@ -9,15 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solver.collision.solids import ELLIPSOID, distance_to, turned, within
+from solver.collision.solids import distance_to, turned, within
 from solver.hair.blocks import along, applied, inverse, minus, plus, symmetric, times
 from solver.hair.strands import Step, Strands, forces_on, move_root, turn_of
-from solver.kernel import inline, kernel
+from solver.kernel import inline, kernel, single
 from solver.simd import (
+    Floats,
     Vecs,
     bits,
     clamp,
     dot,
+    floats,
     floats_at,
     highest,
     layout,
@@ -35,7 +37,7 @@ from solver.simd import (
 from solver.simd.turns import Turn, after, rotated, swing, undone
 
 CALM = 0.1  # of a point's inertia, with which its link resists any swing: the zigzag that late tension lets in
-NEAR = 0.03  # m beyond where a pack is going, within which it looks for solids
+NEAR = 0.03  # m beyond where a pack is going, within which it looks for spheres
 
 # For the pack in hand. A link's far end moves by `swing`, less what `by_shift` makes of its near end's move; and its
 # tension is `pull`, less what `slack` makes of its far end's.
@@ -44,28 +46,38 @@ LINK = layout(
 )  # fmt: skip
 
 
+class Body(NamedTuple):
+    start: np.ndarray  # spheres, at the step's start
+    end: np.ndarray
+    friction: float
+    clearances: np.ndarray  # that each record keeps
+    near: np.ndarray  # for a pack to list: each sphere, and then its motion
+
+
+class Props(NamedTuple):
+    kinds: np.ndarray
+    sizes: np.ndarray
+    start: np.ndarray  # their poses, as in `Solid`
+    end: np.ndarray
+    friction: np.ndarray
+    clearances: np.ndarray  # (solids, records, 8)
+
+
 class Chains(NamedTuple):
     cosine: float  # of the limit on a joint's bend
     damping: float  # s
-    friction: np.ndarray  # for each solid; likewise
-    kinds: np.ndarray
-    sizes: np.ndarray
-    start: np.ndarray  # their poses, as in `Solid`, at the step's start
-    end: np.ndarray
-    clearances: np.ndarray  # (solids, records, 8): what each point keeps from each
-    near: np.ndarray  # solids, for a pack to list
     links: np.ndarray
 
 
 @kernel
-def step_chains(strands: Strands, chains: Chains, step: Step) -> None:
+def step_chains(strands: Strands, chains: Chains, body: Body, props: Props, step: Step) -> None:
     for pack in range(len(strands.roots[0])):
         first = pack * strands.points
-        root, solids = view(strands.nodes, first), _list_near(strands, chains, first, step.duration)
+        root = view(strands.nodes, first)
         start, before = root.position, turn_of(root)
         move_root(strands, pack, step)
         _sweep_in(strands, chains, first, start, after(turn_of(root), undone(before)), step)
-        _sweep_out(strands, chains, first, root.position - start, solids, step.duration)
+        _sweep_out(strands, chains, body, props, first, root.position - start, step.duration)
 
 
 @inline
@@ -95,46 +107,49 @@ def _sweep_in(strands: Strands, chains: Chains, first: int, start: Vecs, nod: Tu
 
 
 @inline
-def _sweep_out(strands: Strands, chains: Chains, first: int, shift: Vecs, solids: int, time: float) -> None:
+def _sweep_out(
+    strands: Strands, chains: Chains, body: Body, props: Props, first: int, shift: Vecs, time: float
+) -> None:
     turn, parent = turn_of(view(strands.nodes, first)), view(strands.nodes, first).position
+    spheres = _list_near(strands, body, first, time)
     for at in range(1, strands.points):
         node, rest, link = view(strands.nodes, first + at), view(strands.rest, first + at), view(chains.links, at)
         swung = link.swing - applied((link.by_shift_x, link.by_shift_y, link.by_shift_z), shift)
         node.tension = link.pull - dot(link.slack, shift + swung)
         styled, span = rotated(turn, rest.edge), length(rest.edge)
-        edge = _within_cone(unit(link.edge + swung), styled * (1 / span), chains.cosine) * span
-        for place in range(solids):
-            edge = _pushed_out(chains, chains.near[place], first + at, node.position, parent + edge) - parent
-        edge = unit(edge) * span
+        point = parent + _within_cone(unit(link.edge + swung), styled * (1 / span), chains.cosine) * span
+        for solid in range(len(props.kinds)):
+            point = _out_of_a_prop(props, solid, first + at, node.position, point)
+        edge = unit(_out_of_the_body(body, spheres, first + at, node.position, point) - parent) * span
         turn, parent = after(swing(styled, edge), turn), parent + edge
         shift = parent - node.position
         node.position, node.velocity = parent, shift * (1 / time)
 
 
 @kernel
-def heights_over(strands: Strands, sizes: np.ndarray, poses: np.ndarray, heights: np.ndarray) -> None:
-    """Of each record over each of some ellipsoids."""
-    for solid in range(len(sizes)):
-        for row in range(len(strands.nodes)):
-            local = within(poses[solid], view(strands.nodes, row).position)
-            put(heights[solid], row, distance_to(ELLIPSOID, vec_at(sizes, solid), local)[0])
+def heights_over(strands: Strands, spheres: np.ndarray, heights: np.ndarray) -> None:
+    """Of each record, over the nearest."""
+    for row in range(len(strands.nodes)):
+        points, least = view(strands.nodes, row).position, floats(np.inf)
+        for sphere in range(len(spheres)):
+            least = minimum(length(points - vec_at(spheres, sphere)) - spheres[sphere, 3], least)
+        put(heights, row, least)
 
 
 @inline
-def _list_near(strands: Strands, chains: Chains, first: int, time: float) -> int:
+def _list_near(strands: Strands, body: Body, first: int, time: float) -> int:
     low, high = vecs(np.inf), vecs(-np.inf)
     for row in range(first + 1, first + strands.points):
         node = view(strands.nodes, row)
         ahead = node.position + node.velocity * time
         low, high = minimum(ahead, low), maximum(ahead, high)
     least, most, count = lowest(low), highest(high), 0
-    for solid in range(len(chains.kinds)):
-        centre, size = vec_at(chains.end[solid], 3), vec_at(chains.sizes, solid)
-        if (
-            chains.kinds[solid] != ELLIPSOID
-            or length(centre - clamp(centre, least, most)) < max(size.x, size.y, size.z) + NEAR
-        ):
-            chains.near[count] = solid
+    for sphere in range(len(body.end)):
+        own = vec_at(body.end, sphere)
+        gap = own - clamp(own, least, most)
+        if gap.x * gap.x + gap.y * gap.y + gap.z * gap.z < (own.w + single(NEAR)) * (own.w + single(NEAR)):
+            put(body.near, 2 * count, own)
+            put(body.near, 2 * count + 1, own - vec_at(body.start, sphere))
             count += 1
     return count
 
@@ -148,17 +163,34 @@ def _within_cone(direction: Vecs, axis: Vecs, cosine: float) -> Vecs:
 
 
 @inline
-def _pushed_out(chains: Chains, solid: int, row: int, start: Vecs, point: Vecs) -> Vecs:
-    local, size, kind = within(chains.end[solid], point), vec_at(chains.sizes, solid), chains.kinds[solid]
-    if kind == ELLIPSOID:
-        scaled = local * (1 / (size + NEAR))
-        if not bits(dot(scaled, scaled) < 1):
-            return point
-    height, way = distance_to(kind, size, local)
-    depth = maximum(floats_at(chains.clearances[solid], row) - height, 0)
+def _out_of_the_body(body: Body, spheres: int, row: int, start: Vecs, point: Vecs) -> Vecs:
+    """Spheres that overlap push as one, each by how deep the point is in it, so there is no crease to rattle in."""
+    clearance, deepest, total, way, motion = floats_at(body.clearances, row), floats(0), floats(1e-12), vecs(0), vecs(0)
+    for sphere in range(spheres):
+        own = vec_at(body.near, 2 * sphere)
+        offset, reach = point - own, clearance + own.w
+        if bits(dot(offset, offset) < reach * reach):
+            distance = length(offset) + 1e-9
+            depth = maximum(reach - distance, 0)
+            deepest, total = maximum(depth, deepest), total + depth
+            way, motion = way + offset * (depth / distance), motion + vecs(vec_at(body.near, 2 * sphere + 1)) * depth
+    if not bits(deepest > 0):
+        return point
+    return point + _push(unit(way), deepest, point - start - motion * (1 / total), single(body.friction))
+
+
+@inline
+def _out_of_a_prop(props: Props, solid: int, row: int, start: Vecs, point: Vecs) -> Vecs:
+    local = within(props.end[solid], point)
+    height, way = distance_to(props.kinds[solid], vec_at(props.sizes, solid), local)
+    depth = maximum(floats_at(props.clearances[solid], row) - height, 0)
     if not bits(depth > 0):
         return point
-    slip = local - within(chains.start[solid], start)
-    slip -= way * dot(way, slip)
-    held = minimum(depth * chains.friction[solid] / (length(slip) + 1e-9), 1)
-    return point + turned(chains.end[solid], way * depth - slip * held)
+    stride = local - within(props.start[solid], start)
+    return point + turned(props.end[solid], _push(way, depth, stride, props.friction[solid]))
+
+
+@inline
+def _push(way: Vecs, depth: Floats, stride: Vecs, friction: float) -> Vecs:
+    slip = stride - way * dot(way, stride)
+    return way * depth - slip * minimum(depth * friction / (length(slip) + 1e-9), 1)

@@ -39,8 +39,7 @@ class Hair:
     """(guides, points, 3) strands, from root to tip, starting as they were styled on the body's rest pose.
 
     `cloth` has the rest points and the triangles of each garment, which the hair does not push back. It passes through
-    the body's `ignored` vertices. In the fast mode, each of the `parts` that the body's vertices are numbered into
-    gets ellipsoids of its own. But for that mode, `settings` and `fibre` can be replaced between frames.
+    the body's `ignored` vertices. But for the mode, `settings` and `fibre` can be replaced between frames.
     """
 
     def __init__(
@@ -54,7 +53,6 @@ class Hair:
         settings: HairSettings | None = None,
         cloth: Sequence[Pair] = (),
         ignored: Sequence[int] | np.ndarray = (),
-        parts: np.ndarray | None = None,
     ) -> None:
         self.fibre, self.settings, self._frame = fibre or Fibre(), settings or HairSettings(), 1 / fps
         self.styled = guides = np.array(guides, float)  # another may be given between frames, for the hair to spring to
@@ -65,14 +63,13 @@ class Hair:
         self._scalp = SkinBinding(guides[:, 0], body_points, body_triangles)
         self._roots = zeros(packs(len(guides)), ROOT), zeros(packs(len(guides)), ROOT)
         self._styled_under = np.array(self.settings.gravity, float)
-        self._poised: tuple[object, ...] = ()
+        self._poised: tuple[np.ndarray | None, object] = None, None  # what the table of rest was made for
         self.between: list[np.ndarray] = []  # like `points`, at the last frame's subframes but for its end
         self._state = self._placed(guides, body_points, body_points, [np.array(points, float) for points, _ in cloth])
         figure = Figure(
             (body_points - origin, body_triangles),
             [(points - origin, np.asarray(triangles)) for points, triangles in cloth],
             np.asarray(ignored, int),
-            np.zeros(len(body_points), int) if parts is None else np.array(parts, int),
         )
         self._mode = MODES[self.settings.mode](self._packing, self._strands(NO_CUES), figure)
         self._state.touching = self._mode.untouched()
@@ -92,7 +89,7 @@ class Hair:
 
     def restore(self, state: HairState) -> None:
         self._mode.untouched()
-        self._state, self._poised = copy.deepcopy(state), ()
+        self._state = copy.deepcopy(state)
         self.styled = self._state.styled
 
     def restart(
@@ -105,7 +102,7 @@ class Hair:
         scalp: np.ndarray | None = None,
     ) -> None:
         """Start again on this pose: from some points, or the styled shape as the scalp carries it there."""
-        body, self._poised = np.array(body_points, float), ()
+        body = np.array(body_points, float)
         self._state = self._placed(points, body, body if scalp is None else scalp, [np.array(each) for each in cloth])
         self._state.touching = self._mode.untouched()
         if velocities is not None:
@@ -175,12 +172,11 @@ class Hair:
         if self.styled is not state.styled:
             edges = (np.diff(each, axis=1, prepend=each[:, :1]) for each in (state.styled, self.styled))
             keep_directions(state.nodes, *(self._packing.table(REST, edge=each) for each in edges))
-            state.styled, self._poised = self.styled, ()
-        if self._poised != (wanted := (self.fibre, self.settings.sag)):
-            self._rest = self._packing.table(
-                REST, **rest_of(self.styled, self.fibre, self._styled_under * (1 - self.settings.sag))
-            )
-            self._poised = wanted
+            state.styled = self.styled
+        if self._poised[0] is not self.styled or self._poised[1] != (self.fibre, self.settings.sag):
+            carried = self._styled_under * (1 - self.settings.sag)
+            self._rest = self._packing.table(REST, **rest_of(self.styled, self.fibre, carried))
+            self._poised = self.styled, (self.fibre, self.settings.sag)
         if fields := cues.fields:
             acceleration = fields.acceleration + gravity + fields.flow * fields.drag[:, None]
             columns = {"acceleration": acceleration.reshape(shape), "wind": fields.wind.reshape(shape)}

@@ -6,20 +6,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solver.collision.nearby import tree_of
 from solver.collision.solids import ELLIPSOID, KINDS
 from solver.cues import MeshProp, Pair, Prop, during
-from solver.hair.chains import LINK, Chains, heights_over, step_chains
+from solver.hair.chains import LINK, Body, Chains, Props, heights_over, step_chains
 from solver.hair.contacts import Contacts, Touching
 from solver.hair.passing import Passing
 from solver.hair.poise import twist_of
 from solver.hair.rods import WORK, Rods, step_rods
-from solver.hair.stand_ins import StandIns
+from solver.hair.stand_ins import Ellipsoids, Spheres
 from solver.hair.strands import Packing, Step, Strands
 from solver.hair.volume import Volume
-from solver.kernel import indices, zeros
+from solver.kernel import zeros
 from solver.mesh import norms
 from solver.settings import Fibre, HairSettings
+from solver.simd import WIDTH
 
 AIR_DENSITY = 1.2  # kg/m³
 MINGLING = 1 / 72  # s between the times that hair feels other hair
@@ -46,7 +46,6 @@ class Figure(NamedTuple):
     body: Pair
     cloth: Sequence[Pair]
     ignored: np.ndarray
-    parts: np.ndarray
 
 
 class AsRods:
@@ -85,17 +84,13 @@ class AsRods:
 
 class AsChains:
     def __init__(self, packing: Packing, at_rest: Strands, figure: Figure) -> None:
-        parts, cloth = figure.parts.copy(), np.vstack([np.empty((0, 3)), *(points for points, _ in figure.cloth)])
-        parts[figure.ignored] = -1
-        self._packing, self._body = packing, StandIns(*figure.body, parts, cloth)
-        self._props: dict[str, StandIns] = {}
-        self._links = zeros(at_rest.points, LINK)
-        self._heights = zeros((len(self._body.sizes), packing.rows, 8))
-        heights_over(at_rest, self._body.sizes, _padded(self._body.poses(figure.body[0])), self._heights)
-        points = packing.column(at_rest.nodes["position"])
-        ranks = tree_of(figure.body[0]).query(points)[0].mean(axis=1).argsort().argsort() / max(len(points) - 1, 1)
+        self._packing, self._links = packing, zeros(at_rest.points, LINK)
+        self._spheres = Spheres(figure.body, figure.ignored, [points for points, _ in figure.cloth])
+        self._ellipsoids: dict[str, Ellipsoids] = {}
+        self._heights = zeros((packing.rows, WIDTH))
+        heights_over(at_rest, self._spheres.posed(figure.body[0]), self._heights)
+        ranks = packing.column(self._heights).mean(axis=1).argsort().argsort() / max(packing.shape[0] - 1, 1)
         self._layers = packing.lanes(np.broadcast_to(ranks[:, None], packing.shape)).astype(np.float32)
-        self._kept: tuple[tuple[float, float], np.ndarray] | None = None
 
     def untouched(self) -> Touching | None:
         return None
@@ -104,50 +99,47 @@ class AsChains:
         self, passing: Passing, strands: Strands, touching: Touching | None, fibre: Fibre, settings: HairSettings
     ) -> Iterator[float]:
         """Gives the share of the frame that is done after each step."""
+        chains = Chains(math.cos(math.radians(settings.bend_limit)), float(fibre.damping), self._links)
         layered = self._layers * settings.layering + settings.offset
-        if not self._kept or self._kept[0] != (settings.offset, settings.layering):
-            self._kept = (settings.offset, settings.layering), np.minimum(self._heights, layered)
-        count, clearances = len(self._body.sizes), [self._kept[1]]
-        kinds, frictions, sizes = [ELLIPSOID] * count, [fibre.friction] * count, [self._body.sizes]
-        ends = [np.array([self._body.poses(points) for points in passing.body])]
-        for prop in passing.props:
-            kind, size, poses = self._solids_of(prop)
-            kinds += [kind] * len(size)
-            frictions += [fibre.friction if prop.friction is None else prop.friction] * len(size)
-            feels = True if prop.touches is None else self._packing.lanes(prop.touches.reshape(self._packing.shape))
-            clearances += [np.where(feels, layered, np.float32(-1e9))[None]] * len(size)
-            sizes.append(size)
-            ends.append(poses)
-        first, last = _padded(np.concatenate(ends, axis=1))
-        chains = Chains(
-            cosine=math.cos(math.radians(settings.bend_limit)),
-            damping=float(fibre.damping),
-            friction=np.array(frictions, np.float32),
-            kinds=indices(kinds),
-            sizes=np.vstack(sizes),
-            start=first,
-            end=first,
-            clearances=np.vstack(clearances) if passing.props else clearances[0],
-            near=indices(kinds),
-            links=self._links,
+        first, last = (
+            self._spheres.posed(skin, cloth) for skin, *cloth in zip(passing.body, *passing.cloth, strict=True)
         )
+        body = Body(first, first, float(fibre.friction), np.minimum(self._heights, layered), zeros((2 * len(first), 4)))
+        props = self._props(passing.props, layered, fibre.friction)
+        poses, props = (props.start, props.end), props._replace(end=props.start)
         for step in _steps(passing.seconds, QUALITIES[settings.quality].chain_step, fibre, settings):
-            chains = chains._replace(start=chains.end, end=during((first, last), step.share))
-            step_chains(strands, chains, step)
+            body = body._replace(start=body.end, end=during((first, last), step.share))
+            props = props._replace(start=props.end, end=during(poses, step.share))
+            step_chains(strands, chains, body, props, step)
             yield step.share
 
-    def _solids_of(self, prop: Prop | MeshProp) -> tuple[int, np.ndarray, np.ndarray]:
-        """Their kind, their sizes, and their poses at the frame's start and end."""
+    def _props(self, props: Sequence[Prop | MeshProp], layered: np.ndarray, friction: float) -> Props:
+        """For the whole frame."""
+        solids = [(prop, *solid) for prop in props for solid in self._solids_of(prop)]
+        count = len(solids)
+        table = Props(
+            zeros(count, np.int32),
+            zeros((count, 4)),
+            *zeros((2, count, 4, 4)),
+            zeros(count),
+            zeros((count, *layered.shape)),
+        )
+        for at, (prop, kind, size, poses) in enumerate(solids):
+            table.kinds[at], table.sizes[at], (table.start[at, :, :3], table.end[at, :, :3]) = kind, size, poses
+            table.friction[at] = friction if prop.friction is None else prop.friction
+            feels = True if prop.touches is None else self._packing.lanes(prop.touches.reshape(self._packing.shape))
+            table.clearances[at] = np.where(feels, layered, -1e9)
+        return table
+
+    def _solids_of(self, prop: Prop | MeshProp) -> list[tuple[int, np.ndarray, np.ndarray]]:
+        """Each one's kind, its size, and its poses at the frame's start and end."""
         if isinstance(prop, Prop):
-            return (
-                KINDS[prop.shape],
-                np.array([[*prop.reach, prop.radius]], np.float32),
-                np.array(prop.poses).mT[:, None],
-            )
-        if prop.name not in self._props:
-            self._props[prop.name] = StandIns(prop.rest, prop.triangles, np.zeros(len(prop.rest), int), prop.rest[:0])
-        own = self._props[prop.name]
-        return ELLIPSOID, own.sizes, np.array([own.poses(prop.points[end]) for end in (0, -1)])
+            return [(KINDS[prop.shape], np.array([*prop.reach, prop.radius]), np.array(prop.poses).mT)]
+        if prop.name not in self._ellipsoids:
+            self._ellipsoids[prop.name] = Ellipsoids(prop.rest, prop.triangles)
+        own = self._ellipsoids[prop.name]
+        poses = np.stack([own.poses(prop.points[end]) for end in (0, -1)], axis=1)
+        return [(ELLIPSOID, size, ends) for size, ends in zip(own.sizes, poses, strict=True)]
 
 
 MODES: dict[str, type[AsRods | AsChains]] = {"rods": AsRods, "fast": AsChains}
@@ -157,9 +149,3 @@ def _steps(seconds: float, longest: float, fibre: Fibre, settings: HairSettings)
     count = max(math.ceil(seconds / longest - 1e-3), settings.substeps)
     air = fibre.drag * 2 * AIR_DENSITY / (math.pi * fibre.density * fibre.diameter)  # across a cylinder
     return [Step(float(seconds / count), at / count, float(air)) for at in range(1, count + 1)]
-
-
-def _padded(poses: np.ndarray) -> np.ndarray:
-    rows = np.zeros((*poses.shape[:-1], 4), np.float32)
-    rows[..., :3] = poses
-    return rows

@@ -1,44 +1,99 @@
-"""Ellipsoids that stand in for a mesh in the fast mode, and follow it rigidly."""
+"""What stands in for meshes in the fast mode: spheres that fill the body, and a few ellipsoids for a prop."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from solver.collision.nearby import tree_of
-from solver.mesh import norms, vertex_areas
+from solver.body.balls import Riding, fill_with_balls
+from solver.collision.stumps import leave_out
+from solver.cues import Pair
+from solver.kernel import indices, kernel, single, zeros
+from solver.mesh import graph_of, normals_at_vertices, norms, vertex_areas
+from solver.simd import as_vectors, length, put, quad, vec, vec_at
+from solver.subdivision import split_long_edges
 
-LONGEST, MOST_HALVINGS = 1 / 6, 2  # of the mesh's size: a longer part is halved
+PERSON, LONGEST_EDGE = 1.7, 0.05  # m: a body is filled as if it were this large, with no edge longer than that
+CLINGING, SKIN_DEEP = 0.03, 0.015  # m over a sphere, within which cloth and skin are its own
+MARKERS = 8  # vertices whose mean distance is a sphere's radius, or whose motion an ellipsoid follows
+HALVINGS = 2
 COVERED = 0.8  # the share of a part's surface that is inside its ellipsoid
 THINNEST = 0.01  # m
-CLINGING = 0.03  # m: cloth this near to a part makes it fatter
-MARKERS = 24  # vertices whose motion a part follows
 
 
-class StandIns:
-    def __init__(self, points: np.ndarray, triangles: np.ndarray, parts: np.ndarray, cloth: np.ndarray) -> None:
-        """`parts` numbers each vertex's, or is negative where there is to be none."""
-        areas, surface = vertex_areas(points, triangles) + 1e-12, points.copy()
-        if len(cloth):
-            distances, nearest = tree_of(cloth).query(points, distance_upper_bound=CLINGING)
-            surface[distances < CLINGING] = cloth[nearest[distances < CLINGING]]
-        longest = LONGEST * np.ptp(points, axis=0).max()
-        pieces = [
-            piece
-            for part in np.unique(parts[parts >= 0])
-            for piece in _halved(points, np.flatnonzero(parts == part), longest, MOST_HALVINGS)
-        ]
-        centres, axes, radii = map(
-            np.array, zip(*(_fitted(surface[each], areas[each]) for each in pieces), strict=True)
-        )
+class Spheres:
+    """Each rides inside the skin, and swells to the skin and the cloth around it."""
+
+    def __init__(self, body: Pair, ignored: np.ndarray, cloth: Sequence[np.ndarray]) -> None:
+        closing, triangles = leave_out(len(body[0]), body[1], ignored)
+        scale = PERSON / np.ptp(body[0], axis=0).max()
+        splitting, triangles = split_long_edges(closing @ body[0] * scale, triangles, LONGEST_EDGE)
+        used, corners = np.unique(triangles, return_inverse=True)
+        weights, triangles = (splitting @ closing)[used], corners.reshape(-1, 3)
+        points = weights @ body[0] * scale
+        balls = fill_with_balls(points, triangles, normals_at_vertices(points, triangles))
+        self._rest = np.column_stack([balls.centres, balls.radii]) / scale
+        self._riding = Riding(graph_of(riding := balls.mixes @ weights), riding.data.astype(np.float32))
+        free = np.setdiff1d(np.arange(len(body[0])), ignored)
+        self._markers = [indices(np.append(free, -1)[self._marked(body[0][free], SKIN_DEEP / scale)])]
+        self._markers += [indices(self._marked(points, CLINGING)) for points in cloth]
+
+    def posed(self, body: np.ndarray, cloth: Sequence[np.ndarray] = ()) -> np.ndarray:
+        """(spheres, 4): centres and radii."""
+        spheres, skin = zeros(self._rest.shape), as_vectors(body)
+        spheres[:, 3] = self._rest[:, 3]
+        _ride(self._riding, skin, spheres)
+        _swell(self._markers[0], skin, -np.inf, np.inf, spheres)
+        for markers, points in zip(self._markers[1:], cloth, strict=False):
+            _swell(markers, as_vectors(points), 0.0, CLINGING, spheres)
+        return spheres
+
+    def _marked(self, points: np.ndarray, reach: float) -> np.ndarray:
+        """For each, some of the points that are nearer to it than to any other; or else -1."""
+        markers, least, owners = np.full((len(self._rest), MARKERS), -1), np.full(len(points), reach), -1
+        for at, (*centre, radius) in enumerate(self._rest):
+            heights = norms(points - centre) - radius
+            least, owners = np.minimum(heights, least), np.where(heights < least, at, owners)
+        for at in np.setdiff1d(owners, -1):
+            markers[at] = _some(np.flatnonzero(owners == at))
+        return markers
+
+
+@kernel
+def _ride(riding: Riding, points: np.ndarray, spheres: np.ndarray) -> None:
+    for sphere in range(len(spheres)):
+        centre = vec(0, 0, 0)
+        for link in range(riding.vertices.start[sphere], riding.vertices.start[sphere + 1]):
+            centre += vec_at(points, riding.vertices.neighbour[link]) * riding.weights[link]
+        put(spheres, sphere, quad(centre.x, centre.y, centre.z, spheres[sphere, 3]))
+
+
+@kernel
+def _swell(markers: np.ndarray, points: np.ndarray, least: float, most: float, spheres: np.ndarray) -> None:
+    for sphere in range(len(spheres)):
+        if markers[sphere, 0] >= 0:
+            own, distances = vec_at(spheres, sphere), single(0)
+            for marker in markers[sphere]:
+                distances += length(vec_at(points, marker) - vec(own.x, own.y, own.z))
+            spheres[sphere, 3] += min(max(distances / MARKERS - own.w, least), most)
+
+
+class Ellipsoids:
+    """They follow their mesh rigidly."""
+
+    def __init__(self, points: np.ndarray, triangles: np.ndarray) -> None:
+        splitting, triangles = split_long_edges(points, triangles, np.ptp(points, axis=0).max() / 12)
+        areas = vertex_areas(fine := splitting @ points, triangles) + 1e-12
+        pieces = list(_halved(fine, np.arange(len(fine)), HALVINGS))
+        centres, axes, radii = map(np.array, zip(*(_fitted(fine[each], areas[each]) for each in pieces), strict=True))
         self.sizes = np.pad(radii, ((0, 0), (0, 1))).astype(np.float32)
-        self._markers = np.array([each[np.linspace(0, len(each) - 1, MARKERS).astype(int)] for each in pieces])
-        middles = points[self._markers].mean(axis=1, keepdims=True)
-        self._spread = (points[self._markers] - middles).mT
-        self._rest = np.concatenate([axes, centres[:, None] - middles], axis=1)
+        self._markers = splitting[np.concatenate([_some(each) for each in pieces])]
+        markers = (self._markers @ points).reshape(-1, MARKERS, 3)
+        middles = markers.mean(axis=1, keepdims=True)
+        self._spread, self._rest = (markers - middles).mT, np.concatenate([axes, centres[:, None] - middles], axis=1)
 
     def poses(self, points: np.ndarray) -> np.ndarray:
         """(solids, 4, 3): three axes, then the centre."""
-        markers = np.nan_to_num(points[self._markers])
+        markers = np.nan_to_num(self._markers @ points).reshape(-1, MARKERS, 3)
         u, _, vt = np.linalg.svd(self._spread @ markers)
         u[..., 2] *= np.linalg.det(u @ vt)[:, None]
         poses = self._rest @ u @ vt
@@ -46,15 +101,19 @@ class StandIns:
         return poses
 
 
-def _halved(points: np.ndarray, vertices: np.ndarray, longest: float, halvings: int) -> Iterator[np.ndarray]:
-    """The halves overlap, so that there is no waist between their ellipsoids."""
+def _some(vertices: np.ndarray) -> np.ndarray:
+    return vertices[np.linspace(0, len(vertices) - 1, MARKERS).round().astype(int)]
+
+
+def _halved(points: np.ndarray, vertices: np.ndarray, halvings: int) -> Iterator[np.ndarray]:
+    """While it is long. The halves overlap, so that there is no waist between their ellipsoids."""
     extent = np.ptp(own := points[vertices], axis=0)
-    if not halvings or extent.max() <= longest:
+    if not halvings or extent.max() <= 2 * np.median(extent):
         yield vertices
         return
     along = (own - own.min(axis=0))[:, extent.argmax()] / extent.max()
     for half in (along < 0.62, along > 0.38):
-        yield from _halved(points, vertices[half], longest, halvings - 1)
+        yield from _halved(points, vertices[half], halvings - 1)
 
 
 def _fitted(points: np.ndarray, areas: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
