@@ -41,18 +41,26 @@ class SkinBinding:
 
     def follow(self, body_points: np.ndarray) -> np.ndarray:
         """Where the points are when the body has this pose."""
-        origin, skin, normals = self._pose(np.asarray(body_points, float))
-        points = np.empty_like(self._ties.offsets)
-        _follow(self._ties, skin, normals, points)
-        return points[:, :3] + origin
+        return self._places(*self._pose(body_points))
 
     def turns(self, body_points: np.ndarray) -> np.ndarray:
         """(n, 4) float32: how the skin under each has turned since the rest pose, as quaternions."""
-        turns = np.empty_like(self._ties.offsets)
-        _turn(self._ties, self._rest, self._pose(np.asarray(body_points, float))[1:], turns)
+        return self._turns(*self._pose(body_points)[1:])
+
+    def places_and_turns(self, body_points: np.ndarray) -> Pair:
+        pose = self._pose(body_points)
+        return self._places(*pose), self._turns(*pose[1:])
+
+    def _places(self, origin: np.ndarray, skin: np.ndarray, normals: np.ndarray) -> np.ndarray:
+        _follow(self._ties, skin, normals, points := np.empty_like(self._ties.offsets))
+        return points[:, :3] + origin
+
+    def _turns(self, skin: np.ndarray, normals: np.ndarray) -> np.ndarray:
+        _turn(self._ties, self._rest, (skin, normals), turns := np.empty_like(self._ties.offsets))
         return turns
 
     def _pose(self, body_points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        body_points = np.asarray(body_points, float)
         skin = as_vectors(body_points.take(self._vertices, axis=0) - body_points[0])
         normals = np.empty_like(skin)
         vertex_normals(skin, self._around, normals)

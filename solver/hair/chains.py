@@ -14,11 +14,13 @@ from solver.hair.blocks import along, applied, inverse, minus, plus, symmetric, 
 from solver.hair.strands import Step, Strands, forces_on, move_root, turn_of
 from solver.kernel import inline, kernel, single
 from solver.simd import (
+    WIDTH,
     Floats,
     Vecs,
     bits,
     clamp,
     dot,
+    first_bit,
     floats,
     floats_at,
     highest,
@@ -29,6 +31,7 @@ from solver.simd import (
     minimum,
     put,
     unit,
+    vec,
     vec_at,
     vecs,
     view,
@@ -37,7 +40,7 @@ from solver.simd import (
 from solver.simd.turns import Turn, after, rotated, swing, undone
 
 CALM = 0.1  # of a point's inertia, with which its link resists any swing: the zigzag that late tension lets in
-NEAR = 0.03  # m beyond where a pack is going, within which it looks for spheres
+NEAR, STRETCH = 0.03, 10  # m around where so many points of a pack are going, within which they look for spheres
 
 # For the pack in hand. A link's far end moves by `swing`, less what `by_shift` makes of its near end's move; and its
 # tension is `pull`, less what `slack` makes of its far end's.
@@ -49,9 +52,10 @@ LINK = layout(
 class Body(NamedTuple):
     start: np.ndarray  # spheres, at the step's start
     end: np.ndarray
+    columns: np.ndarray  # of that
     friction: float
     clearances: np.ndarray  # that each record keeps
-    near: np.ndarray  # for a pack to list: each sphere, and then its motion
+    near: np.ndarray  # spheres, for a pack to list
 
 
 class Props(NamedTuple):
@@ -111,8 +115,10 @@ def _sweep_out(
     strands: Strands, chains: Chains, body: Body, props: Props, first: int, shift: Vecs, time: float
 ) -> None:
     turn, parent = turn_of(view(strands.nodes, first)), view(strands.nodes, first).position
-    spheres = _list_near(strands, body, first, time)
+    spheres = 0
     for at in range(1, strands.points):
+        if at % STRETCH == 1:
+            spheres = _list_near(strands, body, range(first + at, first + min(at + STRETCH, strands.points)), time)
         node, rest, link = view(strands.nodes, first + at), view(strands.rest, first + at), view(chains.links, at)
         swung = link.swing - applied((link.by_shift_x, link.by_shift_y, link.by_shift_z), shift)
         node.tension = link.pull - dot(link.slack, shift + swung)
@@ -137,20 +143,20 @@ def heights_over(strands: Strands, spheres: np.ndarray, heights: np.ndarray) -> 
 
 
 @inline
-def _list_near(strands: Strands, body: Body, first: int, time: float) -> int:
+def _list_near(strands: Strands, body: Body, rows: range, time: float) -> int:
     low, high = vecs(np.inf), vecs(-np.inf)
-    for row in range(first + 1, first + strands.points):
+    for row in rows:
         node = view(strands.nodes, row)
         ahead = node.position + node.velocity * time
         low, high = minimum(ahead, low), maximum(ahead, high)
-    least, most, count = lowest(low), highest(high), 0
-    for sphere in range(len(body.end)):
-        own = vec_at(body.end, sphere)
-        gap = own - clamp(own, least, most)
-        if gap.x * gap.x + gap.y * gap.y + gap.z * gap.z < (own.w + single(NEAR)) * (own.w + single(NEAR)):
-            put(body.near, 2 * count, own)
-            put(body.near, 2 * count + 1, own - vec_at(body.start, sphere))
-            count += 1
+    least, most, count = vecs(lowest(low)), vecs(highest(high)), 0
+    for pack in range(len(body.end) // WIDTH):
+        x, y, z = floats_at(body.columns[0], pack), floats_at(body.columns[1], pack), floats_at(body.columns[2], pack)
+        gap, reach = vec(x, y, z) - clamp(vec(x, y, z), least, most), floats_at(body.columns[3], pack) + NEAR
+        near = bits(dot(gap, gap) < reach * reach)
+        while near:
+            body.near[count] = WIDTH * pack + first_bit(near)
+            near, count = near & (near - 1), count + 1
     return count
 
 
@@ -166,14 +172,15 @@ def _within_cone(direction: Vecs, axis: Vecs, cosine: float) -> Vecs:
 def _out_of_the_body(body: Body, spheres: int, row: int, start: Vecs, point: Vecs) -> Vecs:
     """Spheres that overlap push as one, each by how deep the point is in it, so there is no crease to rattle in."""
     clearance, deepest, total, way, motion = floats_at(body.clearances, row), floats(0), floats(1e-12), vecs(0), vecs(0)
-    for sphere in range(spheres):
-        own = vec_at(body.near, 2 * sphere)
+    for place in range(spheres):
+        sphere = body.near[place]
+        own = vec_at(body.end, sphere)
         offset, reach = point - own, clearance + own.w
         if bits(dot(offset, offset) < reach * reach):
             distance = length(offset) + 1e-9
             depth = maximum(reach - distance, 0)
             deepest, total = maximum(depth, deepest), total + depth
-            way, motion = way + offset * (depth / distance), motion + vecs(vec_at(body.near, 2 * sphere + 1)) * depth
+            way, motion = way + offset * (depth / distance), motion + vecs(own - vec_at(body.start, sphere)) * depth
     if not bits(deepest > 0):
         return point
     return point + _push(unit(way), deepest, point - start - motion * (1 / total), single(body.friction))

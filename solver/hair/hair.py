@@ -123,7 +123,7 @@ class Hair:
         """
         state, body, garments = self._state, np.array(body_points, float), [np.array(each, float) for each in cloth]
         places, turns, head = self._rooted(body if scalp is None else scalp)
-        origin = places.mean(axis=0)
+        origin = np.ones(len(places)) @ places / len(places)
         if self.settings.frame == "head":
             turn = (Rotation.from_quat(head) * Rotation.from_quat(state.head).inv()).as_matrix()
             cues = replace(cues, carry=np.column_stack([turn, origin - turn @ state.origin]))
@@ -147,9 +147,9 @@ class Hair:
 
     def _rooted(self, scalp: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The roots' places, their turns, and the mean of those."""
-        places, turns = self._scalp.follow(scalp), self._scalp.turns(scalp)
-        head = np.nan_to_num(np.copysign(1, turns @ turns[0]) @ turns) + 1e-9 * STILL
-        return places, turns, head / norms(head)
+        places, turns = self._scalp.places_and_turns(scalp)
+        head = np.copysign(1, turns @ turns[0]) @ turns + 1e-9 * STILL
+        return places, turns, head / size if np.isfinite(size := np.sqrt(head @ head)) else STILL
 
     def _move_origin(self, origin: np.ndarray, cues: Cues) -> Pair:
         """And carry the hair. Returns the drift that is left for it to feel, and the head's turn at the start."""
@@ -164,8 +164,9 @@ class Hair:
 
     def _aim_roots(self, places: np.ndarray, turns: np.ndarray) -> None:
         (start, end), now = self._roots, self._state.nodes[:: self.styled.shape[1]]
-        for name, column in (("position", places), ("axis", turns[:, :3]), ("cosine", turns[:, 3])):
-            start[name], end[name] = now[name], self._packing.lanes(column[:, None])
+        lanes = self._packing.lanes(np.hstack([places, turns], dtype=np.float32)[:, None])
+        for name, column in (("position", lanes[:, :3]), ("axis", lanes[:, 3:6]), ("cosine", lanes[:, 6])):
+            start[name], end[name] = now[name], column
 
     def _strands(self, cues: Cues) -> Strands:
         state, gravity, shape = self._state, np.array(self.settings.gravity, float), self.styled.shape

@@ -91,6 +91,7 @@ class AsChains:
         heights_over(at_rest, self._spheres.posed(figure.body[0]), self._heights)
         ranks = packing.column(self._heights).mean(axis=1).argsort().argsort() / max(packing.shape[0] - 1, 1)
         self._layers = packing.lanes(np.broadcast_to(ranks[:, None], packing.shape)).astype(np.float32)
+        self._no_props = self._props((), self._layers, 0.0)
 
     def untouched(self) -> Touching | None:
         return None
@@ -104,12 +105,14 @@ class AsChains:
         first, last = (
             self._spheres.posed(skin, cloth) for skin, *cloth in zip(passing.body, *passing.cloth, strict=True)
         )
-        body = Body(first, first, float(fibre.friction), np.minimum(self._heights, layered), zeros((2 * len(first), 4)))
-        props = self._props(passing.props, layered, fibre.friction)
+        end, clearances, near = first, np.minimum(self._heights, layered), np.empty(len(first), np.int32)
+        props = self._props(passing.props, layered, fibre.friction) if passing.props else self._no_props
         poses, props = (props.start, props.end), props._replace(end=props.start)
         for step in _steps(passing.seconds, QUALITIES[settings.quality].chain_step, fibre, settings):
-            body = body._replace(start=body.end, end=during((first, last), step.share))
-            props = props._replace(start=props.end, end=during(poses, step.share))
+            start, end = end, during((first, last), step.share)
+            body = Body(start, end, end.T.copy(), float(fibre.friction), clearances, near)
+            if passing.props:
+                props = props._replace(start=props.end, end=during(poses, step.share))
             step_chains(strands, chains, body, props, step)
             yield step.share
 

@@ -22,7 +22,8 @@ class Passing(NamedTuple):
 
 def met(ends: Pair, cues: Cues, origin: np.ndarray) -> Pair:
     start, end = cues.felt(ends)
-    return start - origin, end - origin
+    origins = np.tile(origin, len(start)).reshape(-1, 3)  # numpy is slow to broadcast along short rows
+    return start - origins, end - origins
 
 
 def met_prop(prop: Prop | MeshProp, cues: Cues, origin: np.ndarray) -> Prop | MeshProp:

@@ -14,7 +14,7 @@ from solver.subdivision import split_long_edges
 
 PERSON, LONGEST_EDGE = 1.7, 0.05  # m: a body is filled as if it were this large, with no edge longer than that
 CLINGING, SKIN_DEEP = 0.03, 0.015  # m over a sphere, within which cloth and skin are its own
-MARKERS = 8  # vertices whose mean distance is a sphere's radius, or whose motion an ellipsoid follows
+MARKERS = 8  # vertices that give a sphere its radius, or whose motion an ellipsoid follows
 HALVINGS = 2
 COVERED = 0.8  # the share of a part's surface that is inside its ellipsoid
 THINNEST = 0.01  # m
@@ -69,12 +69,15 @@ def _ride(riding: Riding, points: np.ndarray, spheres: np.ndarray) -> None:
 
 @kernel
 def _swell(markers: np.ndarray, points: np.ndarray, least: float, most: float, spheres: np.ndarray) -> None:
+    """By its markers' mean height and their spread, so that it covers most of them."""
     for sphere in range(len(spheres)):
         if markers[sphere, 0] >= 0:
-            own, distances = vec_at(spheres, sphere), single(0)
+            own, total, squares = vec_at(spheres, sphere), single(0), single(0)
             for marker in markers[sphere]:
-                distances += length(vec_at(points, marker) - vec(own.x, own.y, own.z))
-            spheres[sphere, 3] += min(max(distances / MARKERS - own.w, least), most)
+                height = length(vec_at(points, marker) - own) - own.w
+                total, squares = total + height, squares + height * height
+            spread = np.sqrt(max(squares / MARKERS - (total / MARKERS) ** 2, 0))
+            spheres[sphere, 3] += min(max(total / MARKERS + spread, least), most)
 
 
 class Ellipsoids:
