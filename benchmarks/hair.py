@@ -4,7 +4,7 @@ import subprocess
 import tempfile
 import time
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,7 @@ from solver import Hair, HairSettings, Surface
 CLIPS = ("run", "spin", "jump")
 GUIDES, POINTS, LENGTH = 1000, 20, 0.42
 TRIES = 3
+RODS, FAST = HairSettings(mode="rods"), HairSettings(mode="fast")
 
 
 class Run(NamedTuple):
@@ -29,14 +30,17 @@ class Run(NamedTuple):
 
 
 def report(frames: int, python: str | None) -> str:
+    if python is None:
+        return "Hair was left out: `--blender PYTHON` names an interpreter that can import bpy."
     speeds: list[list[str | float]] = []
     sunk: list[list[str | float]] = []
     for clip in CLIPS:
         body, poses = cleaned_body("slim", clip, frames)
         guides = _guides(body, GUIDES)
-        rods, fast = (min((_ours(body, poses, guides, mode) for _ in range(TRIES)), key=_time) for mode in _MODES)
-        many = _ours(body, poses, _guides(body, 10 * GUIDES), "rods")
-        theirs = _theirs(python, body, poses, guides) if python else Run(np.nan, guides + np.nan)
+        kinds = (guides, RODS), (guides, FAST), (_guides(body, 10 * GUIDES), RODS)
+        tries = [[_ours(body, poses, *kind) for kind in kinds] for _ in range(TRIES)]
+        rods, fast, many = (min(runs, key=_time) for runs in zip(*tries, strict=True))
+        theirs = _theirs(python, body, poses, guides)
         ratios = (_time(a) / _time(b) for a, b in ((theirs, rods), (rods, fast), (many, rods)))
         speeds.append([clip, *map(_time, (theirs, rods, fast)), *ratios])
         surface = Surface(body.points, body.triangles)
@@ -54,9 +58,6 @@ def report(frames: int, python: str | None) -> str:
     return f"{table(heading, speeds)}\n\n{table(['% of points in the body at the end', *heading[1:4]], sunk)}"
 
 
-_MODES: tuple[Literal["rods", "fast"], ...] = ("rods", "fast")
-
-
 def _time(run: Run) -> float:
     return run.milliseconds
 
@@ -67,8 +68,8 @@ def _guides(body: rigs.Body, count: int) -> np.ndarray:
     return groom_of(curves, body, points=POINTS, root="first").guides
 
 
-def _ours(body: rigs.Body, poses: list[np.ndarray], guides: np.ndarray, mode: Literal["rods", "fast"]) -> Run:
-    hair = Hair(guides, body.points, body.triangles, fps=24, settings=HairSettings(mode=mode))
+def _ours(body: rigs.Body, poses: list[np.ndarray], guides: np.ndarray, settings: HairSettings) -> Run:
+    hair = Hair(guides, body.points, body.triangles, fps=24, settings=settings)
     hair.restart(poses[0])
     started = time.process_time()
     for pose in poses[1:]:

@@ -1,4 +1,4 @@
-# The job of `drapefarm demo`: two builds, each in an outfit, on five clips; and one shot that is meant to fail.
+# The job of `drapefarm demo`: two builds, dressed and one with hair, on five clips; and a shot that is meant to fail.
 version: 1
 fps: 24
 
@@ -9,9 +9,13 @@ garments:
     mesh: ${DEMO_ASSETS}/garments/heavy_trousers.obj
     fabric: {preset: jersey, friction: 0.1}
 
+grooms:
+  long:
+    curves: ${DEMO_ASSETS}/hair/long.obj
+
 characters:
   slim:
-    wears: [skirt, shirt]
+    wears: [skirt, shirt, long]
   heavy:
     wears: [trousers, shirt]
   beltless:

@@ -13,7 +13,7 @@ from rigs.errors import InputError
 UNREADABLE_JOB, NOT_RUN = 2, 3
 
 app = typer.Typer(
-    help="Simulate cloth on animated characters, and report where it fails.",
+    help="Simulate cloth and hair on animated characters, and report where it fails.",
     epilog="Exit status: 0 all passed, were repaired or are waived; 1 a sim failed a check; 2 the job cannot be read; "
     "3 a sim could not be run.",
     no_args_is_help=True,

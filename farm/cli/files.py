@@ -61,6 +61,9 @@ def init(
     """Write a job that runs, for a folder of files."""
     import yaml
 
+    from farm.kernel_cache import use_kernel_cache
+
+    use_kernel_cache()
     from farm.intake.starter import Starter
     from farm.job.json_schema import FILE, json_schema
     from farm.report.words import printable

@@ -14,14 +14,16 @@ from rigs.caches import read_recording
 from rigs.collision.regions import regions_from_shape
 from rigs.geometry.topology import twins
 from rigs.geometry.weld import triangulate, weld
+from rigs.hair.groom import groom_of, read_hair
 from rigs.motion.matching import match
 from rigs.motion.roles import ROLES
-from rigs.parts import read_mesh
+from rigs.parts import read_curves, read_mesh
 from rigs.space import body_space
 
 MOMENTS = 6  # of an animation, in its picture
 OPEN = 0.004  # the share of its edges that are borders, from which a mesh is taken for cloth
 MOST_DRAWN = 2000  # frames
+SIDES = (("front", 0.0), ("side", np.pi / 2), ("back", np.pi))
 
 
 class View(NamedTuple):
@@ -29,6 +31,7 @@ class View(NamedTuple):
     points: np.ndarray
     triangles: np.ndarray | None
     turn: float = 0.0  # radians about the vertical
+    strands: np.ndarray | None = None  # (segments, 2, 3), that are drawn too
 
 
 @dataclass
@@ -48,8 +51,16 @@ def contents_of(name: Path, body: rigs.Body | None, **reading: Any) -> Contents:
             mesh = read_mesh(path, "a mesh", reading["parts"])
         except rigs.InputError as problem:
             problems.append(problem)
-    own = _add_mesh(found, mesh, body, reading) if mesh else None
-    if formats.can_read(path, formats.ANIMATION) or not (mesh or problems):
+    own, curves = _add_mesh(found, mesh, body, reading) if mesh else None, None
+    if formats.can_read(path, formats.CURVES):
+        try:
+            curves = read_curves(path, reading["parts"])
+        except rigs.InputError as problem:
+            problems += [problem] * (mesh is None)
+    if curves:
+        problems.clear()
+        _add_curves(found, curves, body or own, reading)
+    if formats.can_read(path, formats.ANIMATION) or not (mesh or curves or problems):
         try:
             _add_animation(found, path, rigs.Playback(take=take), body or own, may_retarget=not found.refusals)
         except rigs.InputError as problem:
@@ -103,13 +114,28 @@ def _add_mesh(
     except rigs.InputError as problem:
         found.refusals.append(str(problem))
     triangles = mesh.corners[triangulate(mesh.points, mesh.counts, mesh.corners)]
-    sides = (("front", 0.0), ("side", np.pi / 2), ("back", np.pi))
-    found.views.append([View(label, mesh.points, triangles, turn) for label, turn in sides])
+    found.views.append([View(label, mesh.points, triangles, turn) for label, turn in SIDES])
     found.views[-1].append(View("top", rigs.Space(up="z").to_file(mesh.points), triangles))
     if isinstance(loaded, rigs.Body):
         found.views[-1].append(View("collision body", loaded.points, loaded.triangles))
         return loaded
     return None
+
+
+def _add_curves(found: Contents, curves: rigs.SourceMesh, body: rigs.Body | None, reading: dict[str, Any]) -> None:
+    found.facts["curves"] = {"curves": len(curves.counts), "points": len(curves.points), "groups": list(curves.groups)}
+    curves, skin = curves.in_space(curves.stated or rigs.Space()), (np.empty((0, 3)), np.empty((0, 3), int))
+    if body:
+        try:
+            groom = groom_of(read_hair(curves.path, body, **reading), body)
+            curves, (guides, points, _), skin = groom.source, groom.guides.shape, (body.points, body.triangles)
+            found.facts["as a groom"] = {**vars(curves.space), "guides": guides, "points on each": points}
+            found.warnings += curves.warnings
+        except rigs.InputError as problem:
+            found.refusals.append(str(problem))
+    starts = np.setdiff1d(np.arange(len(curves.corners)), np.cumsum(curves.counts) - 1)
+    strands = curves.points[curves.corners[starts[:, None] + [0, 1]]]
+    found.views += [[View(label, *skin, turn, strands) for label, turn in SIDES]] * bool(len(strands))
 
 
 def _add_animation(

@@ -1,4 +1,4 @@
-"""A first job for a folder: its bodies, each garment on the body that it fits best, and all that can animate them."""
+"""A first job for a folder: its bodies, each garment and groom on the body that it fits, and what animates them."""
 
 import glob
 import os
@@ -19,10 +19,13 @@ from rigs import formats
 from rigs.caches import read_recording, rows_for
 from rigs.formats import sequence
 from rigs.geometry.measures import dot, vertex_normals
-from rigs.parts import read_mesh
+from rigs.hair.groom import groom_of, read_hair
+from rigs.hair.scalp import Scalp
+from rigs.parts import read_curves, read_mesh
 
 MOCAP = (".bvh", ".amc")  # there may be thousands, and they are not opened
 ON_THE_BODY = 0.06  # of its height: how far the nearest tenth of a garment may be from the skin
+ROOTED = 0.01  # likewise, for a groom's median root
 WAISTBAND, SHOULDERS = 0.012, 0.74  # m; and the share of a body's height from which a garment hangs without pins
 FIRST_FRAMES = 96
 
@@ -32,6 +35,7 @@ class Starter:
         self._folder, self._job, self._say = folder, job, say
         self._bodies: dict[Path, rigs.Body] = {}
         self._garments: list[Path] = []
+        self._grooms: list[Path] = []
         self._clips: list[Path] = []
         self._caches: dict[Path, rigs.PointCache] = {}
         for path in _files(folder):
@@ -41,25 +45,23 @@ class Starter:
                 say(f"left out: {problem}")
 
     def job(self) -> dict[str, Any]:
-        """Each garment is a character of its own, so that one's faults are not another's."""
-        garments: dict[str, dict[str, Any]] = {}
+        """Each garment and groom is a character of its own, so that one's faults are not another's."""
+        worn: dict[str, dict[str, Any]] = {"garments": {}, "grooms": {}}
         shots: dict[str, dict[str, Any]] = {}
-        characters, skinned = {}, []
-        for name, path in zip(_names(self._garments), self._garments, strict=True):
-            if (fit := self._fitted(path)) is None:
+        characters, skinned, paths = {}, [], [*self._garments, *self._grooms]
+        for name, path in zip(_names(paths), paths, strict=True):
+            kind, fit = ("grooms", self._rooted(path)) if path in self._grooms else ("garments", self._pinned(path))
+            if fit is None:
+                self._say(f"left out: {path}: lies on the rest pose of none of the bodies")
                 continue
-            body, mesh = fit
-            garments[name] = {**self._mesh("mesh", mesh.source), "fabric": "cotton"}
-            if mesh.points[:, 1].max() < body.points[:, 1].min() + SHOULDERS * body.height or (
-                not body.is_person and "head" not in body.region_names
-            ):
-                garments[name]["constraints"] = [{"type": "pin", "where": {"top": WAISTBAND}}]
+            body, worn[kind][name] = fit
             characters[name] = {**self._mesh("body", body.source), "wears": [name]}
             skinned += [name] * body.is_person
             for shot, (file, cache) in zip(_names(list(self._caches)), self._caches.items(), strict=True):
                 if rows_for(cache, body.source) is not None:
                     shots.setdefault(shot, {"cast": {}})["cast"][name] = {"animation": self._relative(file)}
-        job: dict[str, Any] = {"version": 1, "fps": 24, "garments": garments, "characters": characters}
+        garments = worn["garments"]
+        job = {"version": 1, "fps": 24, **{kind: each for kind, each in worn.items() if each}, "characters": characters}
         if skinned and self._clips:
             job["stability"] = {"characters": skinned, "clips": self._patterns(), "max_frames": FIRST_FRAMES}
         if not (shots or "stability" in job):
@@ -79,31 +81,53 @@ class Starter:
             except rigs.InputError:
                 if not formats.can_read(path, formats.MESH):
                     raise
-        with suppress(*[rigs.InputError] * bool(recording)):
+        curves = formats.can_read(path, formats.CURVES) and read_curves(path)
+        with suppress(*[rigs.InputError] * bool(recording or curves)):
             mesh = read_mesh(path, "a mesh")
         if mesh and is_a_body(mesh):
             self._bodies[path] = rigs.load_body(path)
         elif mesh:
             self._garments += [path] * (recording is None or recording.clip is not None)
+        elif curves:
+            self._grooms.append(path)
         if recording and recording.clip:
             self._clips.append(path)
         elif recording and recording.points:
             self._caches[path] = recording.points
 
+    def _pinned(self, path: Path) -> tuple[rigs.Body, dict[str, Any]] | None:
+        if (fit := self._fitted(path)) is None:
+            return None
+        body, mesh = fit
+        keys: dict[str, Any] = {**self._mesh("mesh", mesh.source), "fabric": "cotton"}
+        if mesh.points[:, 1].max() < body.points[:, 1].min() + SHOULDERS * body.height or (
+            not body.is_person and "head" not in body.region_names
+        ):
+            keys["constraints"] = [{"type": "pin", "where": {"top": WAISTBAND}}]
+        return body, keys
+
+    def _rooted(self, path: Path) -> tuple[rigs.Body, dict[str, Any]] | None:
+        fits = []
+        for body in self._bodies.values():
+            with suppress(rigs.InputError):
+                groom = groom_of(read_hair(path, body), body)
+                if (gap := np.median(np.abs(Scalp(body).heights(groom.guides[:, 0]))) / body.height) < ROOTED:
+                    fits.append((self._rank(body, gap), body, self._mesh("curves", groom.source)))
+        return min(fits, key=lambda fit: fit[0])[1:] if fits else None
+
+    def _rank(self, body: rigs.Body, misfit: float) -> tuple[bool, float, bool]:
+        """Among bodies that fit alike, one that is animated wins, and then one that needs no other program."""
+        is_driven = body.is_person and bool(self._clips)
+        is_driven |= any(rows_for(cache, body.source) is not None for cache in self._caches.values())
+        return not is_driven, round(misfit, 3), body.source.path.suffix.lower() == ".fbx"
+
     def _fitted(self, path: Path) -> tuple[rigs.Body, rigs.GarmentMesh] | None:
-        """Among bodies that fit alike, one that takes mocap wins, and then one that needs no other program."""
         fits = []
         for body in self._bodies.values():
             with suppress(rigs.InputError):
                 mesh = rigs.load_garment(path, body=body)
                 if (misfit := _misfit(mesh.points, body)) < np.inf:
-                    is_driven = body.is_person and bool(self._clips)
-                    is_driven |= any(rows_for(cache, body.source) is not None for cache in self._caches.values())
-                    fits.append(
-                        ((not is_driven, round(misfit, 3), body.source.path.suffix.lower() == ".fbx"), body, mesh)
-                    )
-        if not fits:
-            self._say(f"left out: {path}: lies on the rest pose of none of the bodies")
+                    fits.append((self._rank(body, misfit), body, mesh))
         return min(fits, key=lambda fit: fit[0])[1:] if fits else None
 
     def _mesh(self, key: str, source: rigs.SourceMesh) -> dict[str, str]:
@@ -133,7 +157,7 @@ def _files(folder: Path) -> Iterator[Path]:
         files = [Path(top, name) for name in sorted(names) if not name.startswith(".")]
         runs = {pattern for pattern in set(map(sequence.pattern_of, files)) if pattern and _is_a_run(pattern)}
         for path in (*(file for file in files if sequence.pattern_of(file) not in runs), *sorted(runs)):
-            if formats.can_read(path, formats.MESH) or formats.can_read(path, formats.ANIMATION):
+            if any(formats.can_read(path, what) for what in (formats.MESH, formats.ANIMATION, formats.CURVES)):
                 yield path
 
 

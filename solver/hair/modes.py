@@ -119,14 +119,9 @@ class AsChains:
     def _props(self, props: Sequence[Prop | MeshProp], layered: np.ndarray, friction: float) -> Props:
         """For the whole frame."""
         solids = [(prop, *solid) for prop in props for solid in self._solids_of(prop)]
-        count = len(solids)
-        table = Props(
-            zeros(count, np.int32),
-            zeros((count, 4)),
-            *zeros((2, count, 4, 4)),
-            zeros(count),
-            zeros((count, *layered.shape)),
-        )
+        count, pose = len(solids), (len(solids), 4, 4)
+        clearances = zeros((count, *layered.shape))
+        table = Props(zeros(count, np.int32), zeros((count, 4)), zeros(pose), zeros(pose), zeros(count), clearances)
         for at, (prop, kind, size, poses) in enumerate(solids):
             table.kinds[at], table.sizes[at], (table.start[at, :, :3], table.end[at, :, :3]) = kind, size, poses
             table.friction[at] = friction if prop.friction is None else prop.friction

@@ -49,7 +49,8 @@ class Spheres:
 
     def _marked(self, points: np.ndarray, reach: float) -> np.ndarray:
         """For each, some of the points that are nearer to it than to any other; or else -1."""
-        markers, least, owners = np.full((len(self._rest), MARKERS), -1), np.full(len(points), reach), -1
+        markers = np.full((len(self._rest), MARKERS), -1)
+        least, owners = np.full(len(points), reach), np.full(len(points), -1)
         for at, (*centre, radius) in enumerate(self._rest):
             heights = norms(points - centre) - radius
             least, owners = np.minimum(heights, least), np.where(heights < least, at, owners)

@@ -110,7 +110,7 @@ def test_files_as_people_save_them(read, save):
         ("version: 1", "checks: {explode: off}", 1, "must be a number"),
         ("version: 1", "checks: {poke-through: 1}", 1, "did you mean 'poke_through'"),
         ("version: 1", "solver: {ignore: lefthand}", 1, "did you mean 'left_hand'"),
-        ("version: 1", "grooms: {bob: {curves: bob.obj}}", 1, "not built yet"),
+        ("version: 1", "grooms: {bob: {mode: fast}}", 1, "is missing; add it"),
         ("version: 1", "fps: !!python/object/apply:os.getpid []", 1, "not allowed"),
         ("version: 1", "fps: &loop [*loop]", 1, "alias"),
         ("version: 1", "fps: " + "[" * 5000, 1, "nest"),
