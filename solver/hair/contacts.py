@@ -127,7 +127,8 @@ class Contacts:
         bound(at_rest, np.zeros(3), self._box)
         fit(self._grid, self._box)
         mesh.collider.begin_step(0.0, 1.0)
-        mesh.find(touches, at_rest, self._grid, 1e3)
+        for _ in range(2):  # the second has the triangles of what the first doubted
+            mesh.find(touches, at_rest, self._grid, 1e3)
         heights = (touches["normal"] * at_rest.nodes["position"]).sum(axis=1) - touches["level"]
         return self._packing.column(np.where(touches["triangle"] >= 0, heights, np.inf))
 

@@ -2,6 +2,7 @@
 
 A point follows the triangle under it from step to step. What else comes near, it hears of from a grid in which each
 cell knows the nearest of a few of the mesh's vertices. So the cost is the same however far apart the guides are.
+Either way may lead to the far side of a thin part, so a point that is suddenly inside is looked up exactly.
 """
 
 from typing import NamedTuple
@@ -11,6 +12,7 @@ import numpy as np
 from solver.collision.closest import blend
 from solver.collision.collider import Collider, Skin
 from solver.collision.solids import Solid, distance_to, turned, within
+from solver.collision.surface import Surface
 from solver.collision.triangle_tree import corners_of, points_at
 from solver.collision.walk import facing, padding_at, walk
 from solver.hair.strands import Strands
@@ -48,6 +50,7 @@ CELL = 0.016  # m, unless the hair is so large that the grid would have more tha
 MOST_CELLS = 2**19
 RADIUS = 2  # cells around its own, in which a vertex is known
 REACH = 0.035  # m, within which a point follows a triangle
+SUDDEN = 0.002  # m under the skin, without having pressed on it
 PADDED = 0.01  # m: spikes that would come through between points this far from them are padded
 
 
@@ -74,6 +77,7 @@ class Mesh:
         self.collider, self._deepest = Collider(rest, triangles, ignored, PADDED), np.inf if is_closed else REACH
         self.collider.begin_frame(rest, rest)
         points, normals = (each[:, :3] for each in self.collider.first)
+        self._surface = Surface(points, self.collider.skin.triangles)
         places = np.column_stack([np.floor(points / CELL), np.abs(normals).argmax(axis=1), normals.sum(axis=1) > 0])
         self._seeds = indices(np.sort(np.unique(places, axis=0, return_index=True)[1]))
 
@@ -83,7 +87,14 @@ class Mesh:
 
     def find(self, touches: np.ndarray, strands: Strands, grid: Grid, duration: float) -> None:
         _sow(grid, self.collider.skin.start.points, self._seeds)
-        _find(touches, strands, self.collider.skin, grid, self._deepest, duration)
+        doubts = np.empty(len(touches), np.uint8)
+        _find(touches, strands, self.collider.skin, grid, self._deepest, duration, doubts)
+        if self._deepest > REACH and doubts.any():
+            rows, lanes = np.divmod(np.flatnonzero(np.unpackbits(doubts, bitorder="little")), WIDTH)
+            points, skin = strands.nodes["position"][rows, :, lanes], self.collider.skin.start.points[:, :3]
+            if (out := ~self._surface.contains(skin, points)).any():
+                touches["triangle"][rows[out], lanes[out]] = self._surface.closest(skin, points[out])[0]
+                touches["level"][rows[out], lanes[out]] -= 1  # out of the way, for this step
 
 
 @kernel
@@ -157,15 +168,15 @@ def _foot(skin: Skin, triangle: Ints, points: Vecs, walking: Mask) -> tuple[Ints
 
 
 @kernel
-def _find(touches: np.ndarray, strands: Strands, skin: Skin, grid: Grid, deepest: float, duration: float) -> None:
-    """Search where the step starts, since there each point is still on its own side."""
+def _find(touches: np.ndarray, strands: Strands, skin: Skin, grid: Grid, deepest: float, duration: float, doubts: np.ndarray) -> None:
+    """Search where the step starts, since there each point is still on its own side. `doubts` gets lanes, as bits."""
     for row in range(len(touches)):
         touch, points = view(touches, row), view(strands.nodes, row).position
         feels = touch.side != 0
         seed = _seed_near(grid, points)
         known, told = feels & (touch.triangle >= 0), feels & (seed >= 0)
         if not bits(known | told):
-            touch.triangle = ints(-1)
+            touch.triangle, doubts[row] = ints(-1), 0
             continue
         seed = where(told, seed, 0)
         offered = gather(skin.triangle_at, seed)
@@ -183,10 +194,11 @@ def _find(touches: np.ndarray, strands: Strands, skin: Skin, grid: Grid, deepest
         corners = corners_of(skin.triangles, triangle)
         motion = blend(points_at(skin.end.points, corners), weights) - foot
         normal = facing(normal * touch.side, points - foot)
+        touch.force = where(known, touch.force, 0)
+        doubts[row] = bits((known | told) & (dot(points - foot, normal) < -SUDDEN) & (touch.force == 0))
         foot += normal * padding_at(skin, corners, weights)
         height = dot(points - foot, normal)
         set_plane(touch, normal, foot, motion, height, duration)
-        touch.force = where(known, touch.force, 0)
         touch.triangle = where((known | told) & (distance < where(height < 0, floats(deepest), REACH)), triangle, -1)
 
 
