@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -52,7 +53,8 @@ class Inputs:
             raise FarmError(f"{source.document.name}: {'.'.join((*take.place, *place, *keys))}: {problem}")
         label = f"{who}." * (len(take.parts) > 1) + name
         if groom.mode == "cloth":
-            return self._garment(cards_as_cloth(groom, label), place, take, wearer, direction)
+            garment = self._garment(cards_as_cloth(groom, label), place, take, wearer, direction)
+            return replace(garment, tailoring=replace(garment.tailoring, is_cards=True))
         checks = [source.job.checks, own.checks]
         for each in sections:
             checks += [each.checks, each.grooms.get(name, each).checks]

@@ -2,7 +2,7 @@
 grooms:
   grass:
     grow: {over: top, count: 500, length: 0.25, uneven: 0.5, fall: 0.1, lean: 15}
-    fibre: {diameter: 0.001, density: 600, youngs_modulus: 2e8, shear_modulus: 5e7, stiffness: 1, drag: 1}
+    fibre: {diameter: 0.001, density: 600, youngs_modulus: 1e9, shear_modulus: 3e8, stiffness: 1, drag: 1}
     cards: {width: 0.006, tip: 0.1}
     instances: {over: "${DEMO_ASSETS}/hair/hill.obj", count: 60}
 characters:
@@ -15,6 +15,6 @@ shots:
   meadow:
     frames: 1-48
     fields:
-      breeze: {type: wind, direction: [1, 0, 0], speed: 3, gusts: 0.6, turbulence: 0.4}
+      breeze: {type: wind, direction: [1, 0, 0], speed: 2.5, gusts: 0.6, turbulence: 0.4}
     cast:
       turf: {still: true}

@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 import rigs
 from farm.controls.alteration import Alteration
-from farm.controls.constraints import CONSTRAINTS, Pin
+from farm.controls.constraints import CONSTRAINTS, Follow, Pin
 from farm.controls.control import Control
 from farm.controls.pass_through import PassThrough
 from farm.job.direction import ChecksSection, Direction
@@ -18,7 +18,8 @@ from farm.job.tailoring import PatternSection, RenderSection, TessellateSection
 from farm.job.where import Where
 
 _OF_A_MESH = ("tessellate", "units", "up", "parts", "weld", "trim", "move")
-CARD_ROOTS = 0.03  # m
+# A card stands for a layer of hair, which the others shelter from the air. A groom's own `fabric` changes this.
+CARD = FabricSection(density=0.5, stretch=2000, shear=600, bend=5e-4, drag=0.15, bend_damping=0.02)
 
 
 class MeshSection(Section):
@@ -65,9 +66,12 @@ class GarmentSection(MeshSection, GarmentSettings):
 
 def cards_as_cloth(groom: GroomSection, name: str) -> GarmentSection:
     """Each card is pinned at its root. They were modelled through one another, and stay free to cross."""
-    own = {key: getattr(groom, key) for key in ("units", "up", "parts", "move", "fabric", "checks")}
-    constraints = Pin(type="pin", where=Where(roots=CARD_ROOTS)), PassThrough(cloth=Where(garment=(name,)))
-    return GarmentSection.model_construct(mesh=groom.file, constraints=constraints, weld=0.0, trim="simulate", **own)
+    own = {key: getattr(groom, key) for key in ("units", "up", "parts", "move", "checks")}
+    style = Follow(type="follow", where=Where(map="style")).model_copy(update={"strength": groom.hold})  # or its keys
+    constraints = Pin(type="pin", where=Where(map="roots")), style, PassThrough(cloth=Where(garment=(name,)))
+    return GarmentSection.model_construct(
+        mesh=groom.file, constraints=constraints, fabric=CARD.changed(groom.fabric), **own
+    )
 
 
 class Particular(Direction):

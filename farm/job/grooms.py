@@ -17,8 +17,12 @@ from solver import Fibre, HairSettings
 _FIBRE, _HAIR, _CHILD, _GROWTH = Fibre(), HairSettings(), ChildSettings(), Growth()
 _OF_A_FILE = ("units", "up", "parts", "scale", "move", "root")
 _OF_STRANDS = ("curves", "grow", "scale", "root", "points", "shapes", "children", "tubes", "bones", "instances")
-_OF_A_MODE = {"rods": {"hair_friction", "fullness"}, "fast": {"bend_limit", "layering"}, "cloth": {"fabric"}}
-_SIMULATED = {"frame", "sag", "offset", "fibre"}
+_OF_GUIDES = {"frame", "sag", "offset", "fibre"}
+_OF_A_MODE = {
+    "rods": {*_OF_GUIDES, "hair_friction", "fullness"},
+    "fast": {*_OF_GUIDES, "bend_limit", "layering"},
+    "cloth": {"hold", "fabric"},
+}
 
 Small = Annotated[float, Field(ge=0, le=0.5)]  # m
 Size = Annotated[float, Field(ge=1e-5, le=1)]  # m
@@ -149,6 +153,7 @@ class GroomSection(Animated):
     fullness: float = Field(default=_HAIR.fullness, ge=0, le=10)
     bend_limit: float = Field(default=_HAIR.bend_limit, ge=0, le=180)
     layering: float = Field(default=_HAIR.layering, ge=0, le=0.025)
+    hold: Share = 0.8
     fabric: FabricSection = FabricSection()
     shapes: dict[Text, ShapeSection] = Field(default_factory=dict)
     checks: ChecksSection = ChecksSection()
@@ -190,17 +195,11 @@ class GroomSection(Animated):
         for name in (name for name, each in self.shapes.items() if not each.curves):
             yield ("shapes", name), "has no `curves`; name the file of that shape"
         if self.mode == "cloth":
-            yield from (
-                ((key,), "cannot go with `mode: cloth`, which takes only `cards`")
-                for key in _OF_STRANDS
-                if key in given
-            )
+            for key in sorted(given & {*_OF_STRANDS, *self.idle_keys()}):
+                yield (key,), "cannot go with `mode: cloth`, which takes only `cards`, `fabric` and `hold`; take it out"
             if self.cards and self.cards.camera:
                 yield ("cards", "camera"), "cannot go with `mode: cloth`; keep one"
 
     def idle_keys(self) -> list[str]:
         """Those that are given, but are another mode's. A shot or a wedge may have changed the mode."""
-        others = [keys for mode, keys in _OF_A_MODE.items() if mode != self.mode] + [_SIMULATED] * (
-            self.mode == "cloth"
-        )
-        return sorted(self.model_fields_set & set().union(*others))
+        return sorted(self.model_fields_set & set().union(*_OF_A_MODE.values()) - _OF_A_MODE[self.mode])

@@ -60,7 +60,7 @@ class Where(Animated):
     box: Box | None = None
     curve: Line | None = None
     border: bool | None = None
-    roots: float | None = Field(default=None, ge=0)  # m along hair, or along cards, from where they grow
+    roots: float | None = Field(default=None, ge=0)  # m along hair, from where it grows
     map: Text | None = None
     texture: File | None = None
     colour: Annotated[tuple[Share, Share, Share], BeforeValidator(_rgb), also({"type": "string"})] | None = None

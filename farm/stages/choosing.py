@@ -17,7 +17,7 @@ from farm.job.where import Box, Line, Sphere, Where
 from farm.keys import InputFile
 from rigs.geometry.measures import length, smoothstep
 from rigs.geometry.topology import border_vertices
-from rigs.hair.groom import Groom, groom_of
+from rigs.hair.groom import Groom
 from rigs.mesh import at_vertices
 from rigs.parts import matching
 
@@ -110,14 +110,10 @@ def _border(wanted: bool, canvas: Canvas) -> np.ndarray:
 
 
 def _roots(reach: float, canvas: Canvas) -> np.ndarray:
-    """Of a groom, or of a garment that is hair cards. A card that wraps the head is all root."""
-    groom, mesh = canvas.groom or groom_of(canvas.mesh.source, canvas.body), canvas.mesh
-    segments = length(np.diff(groom.guides, axis=1, prepend=groom.guides[:, :1]))
-    if canvas.groom:
-        return segments.cumsum(axis=1).ravel() <= reach
-    along = np.zeros(len(mesh.source.points))
-    along[groom.rows] = groom.places * segments[groom.owners, 1:].mean(axis=1)
-    return canvas.from_file(along <= reach + 1e-4)
+    if canvas.groom is None:
+        raise FarmError("`roots` chooses from a groom's guides, and this is cloth; name the groom as `garment`")
+    guides = canvas.groom.guides
+    return length(np.diff(guides, axis=1, prepend=guides[:, :1])).cumsum(axis=1).ravel() <= reach
 
 
 SELECTORS: dict[str, Callable[[Any, Canvas], np.ndarray]] = {

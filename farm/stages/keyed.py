@@ -86,6 +86,7 @@ class TailorStage(Stage):
     fabric: Fabric | None = None  # where it is simulated on the way
     pins: tuple[Pin, ...] = ()  # likewise
     files: dict[str, InputFile] = field(default_factory=dict)
+    is_cards: bool = False  # of hair
     name: str = field(default="", compare=False)
 
     @property

@@ -106,9 +106,11 @@ class Worn:
 
     def render(self) -> Render | None:
         """The mesh that is cached."""
-        how, mesh, (_, modelled, cut) = self.settings.render or RenderSection(), self.mesh, self.tailored
+        how, mesh, (_, modelled, cut, cards) = self.settings.render or RenderSection(), self.mesh, self.tailored
         if how.of == "nothing":
             return None
+        if cards:
+            return cards
         if file := self.settings.render_mesh:
             first = self.settings.tailoring.steps[0]
             placed = {key: first.mesh.arguments[key] for key in ("units", "up", "move")} if first.mesh else {}

@@ -18,8 +18,11 @@ from farm.stages.keyed import TailorStage
 from farm.stages.patterns import pattern_of
 from farm.store import Store
 from rigs.garment import mended
+from rigs.hair.groom import groom_of, read_hair
+from rigs.hair.strips import strips_of
 from rigs.tailoring.cutting import cut_out
 from rigs.tailoring.refit import warp_between
+from rigs.tailoring.render import Render
 from rigs.tailoring.sewing import settled, sewn
 from rigs.tailoring.tessellate import tessellated
 from solver.weave import yarn_lengths
@@ -32,11 +35,17 @@ class Tailored(NamedTuple):
     mesh: rigs.GarmentMesh
     modelled: rigs.GarmentMesh | None  # its file, where that is not the sim's mesh
     cut: np.ndarray  # the sim's points where they lay on that file, on the body that it was made for
+    cards: Render | None = None  # that ride on it, if it is their strips
 
 
 def tailored(stage: TailorStage, store: Store, beat: Callable[[], None]) -> Tailored:
     """What has been made passes through its stored form too."""
     body = load_body(stage.body)
+    if stage.mesh and stage.is_cards:
+        placed = {key: stage.mesh.arguments[key] for key in ("path", "units", "up", "parts", "move")}
+        grid, cards = strips_of(groom_of(read_hair(**placed, body=body, as_cards=True), body))
+        strips = replace(_mesh_of(stage, grid), warnings=cards.source.warnings)
+        return Tailored(strips, None, strips.points, cards)
     modelled = rigs.load_garment(**stage.mesh.arguments, body=body) if stage.mesh else None
     if modelled and not stage.tessellate:
         return Tailored(modelled, None, modelled.points)

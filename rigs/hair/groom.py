@@ -23,6 +23,7 @@ from solver.hair.guides import Guides, Seats, with_lengths
 
 STUBBLE = 0.001  # m: a shorter strand rides on the skin
 CAP = 0.003  # m: so does a card whose middle line is mostly this far under it, since it wraps the head
+HUGGING = 0.015  # m: and one that is nowhere further over it, unless all are so
 
 
 class Posed(NamedTuple):
@@ -161,7 +162,9 @@ def groom_of(source: SourceMesh, body: Body, *, points: int | None = None, root:
     if cards:
         lines, shares = cards.middles()
         places, curves = lines.reshape(-1, 3), Curves(np.arange(lines.size // 3), np.full(*lines.shape[:2]))
-        is_free = np.median(scalp.heights(lines), axis=1) > -CAP
+        heights = scalp.heights(lines)
+        is_free, is_loose = np.median(heights, axis=1) > -CAP, heights.max(axis=1) > HUGGING
+        is_free &= is_loose | ~(is_free & is_loose).any()
     else:
         places, curves, is_free = source.points, Curves(source.corners, source.counts), source.counts > 1
     if not (is_free := is_free & (curves.lengths(places) >= STUBBLE)).any():

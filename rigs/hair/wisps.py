@@ -28,7 +28,7 @@ def tubes(groom: "Groom", sides: int, radius: float, tip: float) -> "Groom":
     check_limit(groom.source.path, "vertices", groom.guides.size // 3 * sides)
     angles = 2 * np.pi * np.arange(sides) / sides
     rings = np.column_stack([np.cos(angles), np.sin(angles)]) @ frames_along(groom.guides)[:, :, 1:]
-    return _around(groom, radius * rings, tip, sides)
+    return around(groom, radius * rings, tip, sides)
 
 
 def ribbons(groom: "Groom", width: float, tip: float) -> "Groom":
@@ -40,10 +40,10 @@ def ribbons(groom: "Groom", width: float, tip: float) -> "Groom":
     places = np.linspace(0, 1, guides.shape[1])
     angles = np.angle(facing @ np.exp(-(((places - places[:, None]) / 0.25) ** 2)))[..., None]
     across = np.sin(angles) * frames[:, :, 1] - np.cos(angles) * frames[:, :, 2]
-    return _around(groom, width / 2 * np.stack([-across, across], axis=2)[:, :, ::-1], tip, 1)
+    return around(groom, width / 2 * np.stack([-across, across], axis=2)[:, :, ::-1], tip, 1)
 
 
-def _around(groom: "Groom", offsets: np.ndarray, tip: float, faces: int) -> "Groom":
+def around(groom: "Groom", offsets: np.ndarray, tip: float, faces: int) -> "Groom":
     """`offsets` is a ring at each of the guides' points, with so many `faces` to the next. V is 1 at the root."""
     count, ring = offsets.shape[1:3]
     points = groom.guides[:, :, None] + offsets * np.linspace(1, tip, count)[:, None, None]

@@ -168,7 +168,9 @@ def _foot(skin: Skin, triangle: Ints, points: Vecs, walking: Mask) -> tuple[Ints
 
 
 @kernel
-def _find(touches: np.ndarray, strands: Strands, skin: Skin, grid: Grid, deepest: float, duration: float, doubts: np.ndarray) -> None:
+def _find(
+    touches: np.ndarray, strands: Strands, skin: Skin, grid: Grid, deepest: float, duration: float, doubts: np.ndarray
+) -> None:
     """Search where the step starts, since there each point is still on its own side. `doubts` gets lanes, as bits."""
     for row in range(len(touches)):
         touch, points = view(touches, row), view(strands.nodes, row).position
