@@ -13,13 +13,14 @@ import rigs
 from benchmarks.tables import table
 from rigs.formats.blender import VARIABLE
 from rigs.formats.obj import write_mesh
-from rigs.parts import read_mesh
+from rigs.parts import read_curves, read_mesh
 
 TOLERANCE = 1e-4  # m
 THEIRS = ("body.abc", "points.usdc", "skeleton.usdc", "body.glb", "body.fbx")
 JOB = """\
 garments: {cap: {mesh: cap.obj, constraints: [{type: pin, where: {top: 0.05}}]}}
-characters: {column: {body: body.abc, wears: [cap]}}
+grooms: {hair: {grow: {count: 40, over: top}, bones: {count: 4, guides: 6}}}
+characters: {column: {body: body.abc, wears: [cap, hair]}}
 shots: {shot: {frames: 1001-1012, cast: {column: {animation: body.abc}}}}
 output: {caches: [usd, abc, pc2, mdd, obj], body: true}
 """
@@ -36,9 +37,11 @@ def report(python: str | None) -> str:
         (folder / "caches.json").write_text(json.dumps(caches))
         _blender(python, "read", folder)
         opened = {name: np.load(folder / f"{name}.npy") for name in caches}
+        hair, bones = Path(caches["curves usd"]), Path(caches["bones usd"])
+        expected = {"cloth": opened["cloth usd"], "curves": _frames(hair, read_curves(hair))}
+        expected["bones"] = _frames(bones, read_mesh(bones, "wisps"))
     for name, points in opened.items():
-        expected = opened["cloth usd"] if "cloth" in name else truth
-        errors[f"Our {name}, read by Blender"] = np.abs(points - expected).max()
+        errors[f"Our {name}, read by Blender"] = np.abs(points - expected.get(name.split()[0], truth)).max()
     text = table(["File", "Worst error, µm"], [[name, 1e6 * error] for name, error in errors.items()])
     if not max(errors.values()) < TOLERANCE:
         raise SystemExit(text)
@@ -52,12 +55,16 @@ def _blender(python: str, command: str, folder: Path) -> None:
 
 
 def _read(path: Path) -> np.ndarray:
-    source = rigs.load_body(path).source
+    return _frames(path, rigs.load_body(path).source)
+
+
+def _frames(path: Path, source: rigs.SourceMesh | None) -> np.ndarray:
+    assert source is not None
     return np.array(list(rigs.read_cache(path, source, fps=24)))
 
 
 def _simulated(folder: Path) -> dict[str, str]:
-    """The caches of a cap on Blender's body. The body overlaps nothing, so its cleaned form is as it was animated."""
+    """The caches of a cap and hair on Blender's body, which overlaps nothing, so is cleaned to what it was."""
     body = read_mesh(folder / "body.abc", "a body")
     triangles = body.corners.reshape(-1, 3)
     used, corners = np.unique(triangles[(body.points[triangles, 1] > 1.3).all(axis=1)], return_inverse=True)
@@ -66,7 +73,8 @@ def _simulated(folder: Path) -> dict[str, str]:
     (sim,) = farm.run_job(folder / "job.yaml", folder / "out").sims.values()
     if not sim.stage:
         raise SystemExit(sim.message)
-    named = {"body": sim.body, "cloth": sim.caches["cap"]}
+    named = {"body": sim.body, "cloth": sim.caches["cap"], "bones": sim.caches["hair.bones"]}
+    named["curves"] = {kind: sim.caches["hair"][kind] for kind in ("usd", "abc", "pc2")}
     return {f"{what} {kind}": file for what, files in named.items() for kind, file in files.items()} | {
         "stage": sim.stage
     }

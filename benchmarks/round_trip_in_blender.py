@@ -70,6 +70,8 @@ def read(folder: Path) -> None:
         else:
             mesh = _opened(path)
             frames = [_points(mesh, frame) for frame in FRAMES]
+        if "bones" in name and not all(rig.animation_data.action for rig in bpy.data.objects if rig.type == "ARMATURE"):
+            raise SystemExit(f"{path} came in without keyframes")
         np.save(folder / f"{name}.npy", frames)
 
 
@@ -79,9 +81,12 @@ def _opened(path: Path) -> Any:
         bpy.ops.wm.alembic_import(filepath=str(path))
     elif path.suffix.startswith(".usd"):
         bpy.ops.wm.usd_import(filepath=str(path))
+    elif path.suffix == ".glb":
+        bpy.ops.import_scene.gltf(filepath=str(path), disable_bone_shape=True)
     else:
         bpy.ops.wm.obj_import(filepath=str(path.with_suffix(".obj")))
-    mesh = min((each for each in bpy.data.objects if each.type == "MESH"), key=lambda each: "body" not in each.name)
+    shapes = (each for each in bpy.data.objects if each.type in ("MESH", "CURVES"))
+    mesh = min(shapes, key=lambda each: "body" not in each.name)
     if path.suffix in (".pc2", ".mdd"):
         cache = mesh.modifiers.new("Cache", "MESH_CACHE")
         cache.cache_format, cache.filepath = path.suffix[1:].upper(), str(path)
@@ -101,7 +106,8 @@ def _points(mesh: Any, frame: int) -> np.ndarray:
     """In the world, with Y up."""
     bpy.context.scene.frame_set(frame)
     posed = mesh.evaluated_get(bpy.context.evaluated_depsgraph_get())
-    return np.array([posed.matrix_world @ vertex.co for vertex in posed.data.vertices])[:, [0, 2, 1]] * [1, 1, -1]
+    points = posed.data.attributes["position"].data
+    return np.array([posed.matrix_world @ point.vector for point in points])[:, [0, 2, 1]] * [1, 1, -1]
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ def write_all(folder: Path, body_file: Path) -> None:
     strands = grown(body, CARDS)
     groom = groom_of(curves_of(body_file, strands.reshape(-1, 3), np.full(*strands.shape[:2])), body, root="first")
     cards = ribbons(groom, CARD_WIDTH, 0.5).source
-    text = obj.points_text(cards.points, 5) + obj.faces_text(cards.counts, cards.corners, cards.uvs)
+    text = obj.points_text(cards.points, 5) + obj.elements_text(cards)
     (folder / "cards.obj").write_text(text, encoding="ascii", newline="\n")
     obj.write_mesh(folder / "turf.obj", *_ground(0.5, 0.0, 6))
     obj.write_mesh(folder / "hill.obj", *_ground(2.5, 0.3, 24))

@@ -36,7 +36,7 @@ class Writer:
 
     def __init__(self, path: Path, source: SourceMesh, layout: Layout) -> None:
         rest = obj.points_text(source.space.to_file(source.points))
-        path.with_suffix(".obj").write_text(rest + obj.faces_text(source.counts, source.corners, source.uvs), "ascii")
+        path.with_suffix(".obj").write_text(rest + obj.elements_text(source), "ascii")
         self._path, self._layout, self._vertices, self._samples = path, layout, len(source.points), 0
         self._points = tempfile.TemporaryFile(dir=path.parent)  # noqa: SIM115
 

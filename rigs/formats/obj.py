@@ -126,7 +126,7 @@ def write_mesh(path: Path, points: np.ndarray, triangles: np.ndarray, uvs: np.nd
 
 def write_curves(path: Path, curves: np.ndarray) -> None:
     """(curves, points, 3)."""
-    lines = lines_text(np.full(*curves.shape[:2]), np.arange(curves.size // 3))
+    lines = _lines_text(np.full(*curves.shape[:2]), np.arange(curves.size // 3))
     path.write_text(points_text(curves.reshape(-1, 3), 5) + lines, encoding="ascii", newline="\n")
 
 
@@ -134,7 +134,14 @@ def points_text(points: np.ndarray, digits: int = 6) -> str:
     return f"v %.{digits}f %.{digits}f %.{digits}f\n" * len(points) % tuple(points.ravel().tolist())
 
 
-def lines_text(counts: np.ndarray, corners: np.ndarray) -> str:
+def elements_text(source: SourceMesh) -> str:
+    """Its faces, or a line through each of its curves."""
+    if source.spline:
+        return _lines_text(source.counts, source.corners)
+    return faces_text(source.counts, source.corners, source.uvs)
+
+
+def _lines_text(counts: np.ndarray, corners: np.ndarray) -> str:
     return faces_text(counts, corners, None).replace("f", "l")
 
 

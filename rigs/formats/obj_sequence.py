@@ -48,16 +48,12 @@ class Writer:
     def __init__(self, path: Path, source: SourceMesh, layout: Layout) -> None:
         path.mkdir(exist_ok=True)
         self._stem, self._layout, self._samples = path / path.name.removesuffix("_obj"), layout, 0
-        self._faces = (
-            obj.lines_text(source.counts, source.corners)
-            if source.spline
-            else obj.faces_text(source.counts, source.corners, source.uvs)
-        )
+        self._elements = obj.elements_text(source)
 
     def write(self, points: np.ndarray) -> None:
         frame, self._samples = self._layout.frame(self._samples), self._samples + 1
         number = f"{int(frame):04d}" if frame == int(frame) else f"{frame:09.4f}".rstrip("0")
-        Path(f"{self._stem}.{number}.obj").write_text(obj.points_text(points) + self._faces, "ascii")
+        Path(f"{self._stem}.{number}.obj").write_text(obj.points_text(points) + self._elements, "ascii")
 
     def close(self) -> None:
         """Each file is whole as soon as it is written."""

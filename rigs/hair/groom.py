@@ -58,8 +58,7 @@ class Groom:
         """Points in the file's count and order. Its own segments stretch only as their guides do."""
         points, riding = np.empty_like(self.source.points), self._seats.follow(posed.guides, posed.turns, self._offsets)
         if self.source.spline:
-            stretch = length(np.diff(posed.guides, axis=1)) / length(np.diff(self.guides, axis=1))
-            stretch = np.pad(stretch, ((0, 0), (0, 1))).ravel()[self._seats.rows]
+            stretch = (self._spans(posed.guides) + 1e-9) / (self._styled_spans + 1e-9)
             riding = with_lengths(riding, np.where(self._steps < 0, -1, self._steps * stretch))
         points[self.rows] = riding
         if len(self._others):
@@ -118,6 +117,16 @@ class Groom:
     def _steps(self) -> np.ndarray:
         steps = length(np.diff(self.source.points[self.rows], axis=0, prepend=0))
         return np.where(np.diff(self.owners, prepend=-1) == 0, steps, -1)
+
+    @cached_property
+    def _styled_spans(self) -> np.ndarray:
+        return self._spans(self.guides)
+
+    def _spans(self, guides: np.ndarray) -> np.ndarray:
+        """How much of its guide is between each of the file's points and the one before."""
+        steps = np.pad(length(np.diff(guides, axis=1)), ((0, 0), (0, 1)))
+        starts, (rows, shares) = (steps.cumsum(axis=1) - steps).ravel(), self._seats
+        return np.abs(np.diff(starts[rows] + shares * steps.ravel()[rows], prepend=0))
 
     @cached_property
     def _others(self) -> np.ndarray:

@@ -10,7 +10,7 @@ from solver.kernel import kernel, single, zeros
 from solver.mesh import Graph, adjacency, graph_of, norms, sides, unique_edges, vertex_areas
 from solver.simd import WIDTH, as_vectors, dot, put, quad, sqrt, vec, vec_at
 
-SMALLEST, LARGEST = 0.008, 0.25  # m, in radius
+SMALLEST, WIDEST = 0.008, 0.25  # m, in radius and across
 FIT = 0.007  # m: skin this near to a ball, plus a twentieth of its radius, needs no other
 MOST_BALLS = 256
 SMOOTHING_PASSES = 6
@@ -32,9 +32,12 @@ class Balls(NamedTuple):
     flesh: np.ndarray  # m³ that each vertex stands for
 
 
-def fill_with_balls(points: np.ndarray, triangles: np.ndarray, normals: np.ndarray) -> Balls:
+def fill_with_balls(
+    points: np.ndarray, triangles: np.ndarray, normals: np.ndarray, *, widest: float = WIDEST, multiple: int = WIDTH
+) -> Balls:
+    """Their count is cut down to a `multiple`, which by default makes whole packs."""
     near = cKDTree(points)
-    all_radii = _inscribed_radii(near, normals)
+    all_radii = _inscribed_radii(near, normals, widest / 2)
     all_centres = points - normals * all_radii[:, None]
     chosen: list[int] = []
     covered, around = all_radii < SMALLEST, []
@@ -50,8 +53,8 @@ def fill_with_balls(points: np.ndarray, triangles: np.ndarray, normals: np.ndarr
             chosen.append(vertex)
             around.append(skin[own])
 
-    whole_packs = len(chosen) // WIDTH * WIDTH  # the last are the smallest
-    chosen, around = chosen[:whole_packs], around[:whole_packs]
+    kept = len(chosen) // multiple * multiple  # the last are the smallest
+    chosen, around = chosen[:kept], around[:kept]
     centres, radii = all_centres[chosen], all_radii[chosen]
     ball = np.repeat(np.arange(len(chosen)), [len(skin) for skin in around])
     vertex = np.concatenate([np.empty(0, int), *around])
@@ -65,9 +68,9 @@ def fill_with_balls(points: np.ndarray, triangles: np.ndarray, normals: np.ndarr
     return Balls(centres, radii, riding, links, shares, areas * (shares @ radii) / 2)
 
 
-def _inscribed_radii(near: cKDTree, normals: np.ndarray) -> np.ndarray:
+def _inscribed_radii(near: cKDTree, normals: np.ndarray, most: float) -> np.ndarray:
     """Of the largest ball inside the skin that touches each vertex, by shrinking it (Ma, Bae and Choi 2012)."""
-    points, radii = near.data, np.full(near.n, LARGEST / 2)
+    points, radii = near.data, np.full(near.n, most)
     shrinking = np.arange(near.n)
     while len(shrinking):
         centres = points[shrinking] - normals[shrinking] * radii[shrinking, None]

@@ -42,6 +42,7 @@ class Seats(NamedTuple):
     @classmethod
     def at(cls, guides: np.ndarray, places: np.ndarray, points: int) -> "Seats":
         """`places` count in segments from the root."""
+        guides, places = np.broadcast_arrays(guides, places)
         segments = np.clip(places, 0, points - 2).astype(int)
         return cls(indices(guides * points + segments).ravel(), np.float32(places - segments).ravel())
 

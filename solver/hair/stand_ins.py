@@ -9,7 +9,7 @@ from solver.collision.stumps import leave_out
 from solver.cues import Pair
 from solver.kernel import indices, kernel, single, zeros
 from solver.mesh import graph_of, normals_at_vertices, norms, vertex_areas
-from solver.simd import as_vectors, length, put, quad, vec, vec_at
+from solver.simd import WIDTH, as_vectors, length, packs, put, quad, vec, vec_at
 from solver.subdivision import split_long_edges
 
 PERSON, LONGEST_EDGE = 1.7, 0.05  # m: a body is filled as if it were this large, with no edge longer than that
@@ -30,7 +30,8 @@ class Spheres:
         used, corners = np.unique(triangles, return_inverse=True)
         weights, triangles = (splitting @ closing)[used], corners.reshape(-1, 3)
         points = weights @ body[0] * scale
-        balls = fill_with_balls(points, triangles, normals_at_vertices(points, triangles))
+        balls = fill_with_balls(points, triangles, normals_at_vertices(points, triangles), widest=PERSON, multiple=1)
+        self._packed = np.resize(np.arange(len(balls.radii)), WIDTH * packs(len(balls.radii)))
         self._rest = np.column_stack([balls.centres, balls.radii]) / scale
         self._riding = Riding(graph_of(riding := balls.mixes @ weights), riding.data.astype(np.float32))
         free = np.setdiff1d(np.arange(len(body[0])), ignored)
@@ -38,14 +39,14 @@ class Spheres:
         self._markers += [indices(self._marked(points, CLINGING)) for points in cloth]
 
     def posed(self, body: np.ndarray, cloth: Sequence[np.ndarray] = ()) -> np.ndarray:
-        """(spheres, 4): centres and radii."""
+        """(spheres, 4): centres and radii. The first come again, to fill the last pack."""
         spheres, skin = zeros(self._rest.shape), as_vectors(body)
         spheres[:, 3] = self._rest[:, 3]
         _ride(self._riding, skin, spheres)
         _swell(self._markers[0], skin, -np.inf, np.inf, spheres)
         for markers, points in zip(self._markers[1:], cloth, strict=False):
             _swell(markers, as_vectors(points), 0.0, CLINGING, spheres)
-        return spheres
+        return spheres.take(self._packed, axis=0)
 
     def _marked(self, points: np.ndarray, reach: float) -> np.ndarray:
         """For each, some of the points that are nearer to it than to any other; or else -1."""
