@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from rigs.errors import InputError
     from rigs.formats import CACHE_FORMATS
     from rigs.garment import GarmentMesh, load_garment
-    from rigs.mesh import SourceMesh
+    from rigs.mesh import SourceMesh, Spline
     from rigs.motion.clip import Clip
     from rigs.motion.preroll import Preroll
     from rigs.motion.skeleton import Skeleton
@@ -41,6 +41,7 @@ _HOMES = {
     "Skeleton": "motion.skeleton",
     "SourceMesh": "mesh",
     "Space": "space",
+    "Spline": "mesh",
     "load_animation": "animation",
     "load_body": "body",
     "load_garment": "garment",
@@ -68,6 +69,7 @@ __all__ = [
     "Skeleton",
     "SourceMesh",
     "Space",
+    "Spline",
     "load_animation",
     "load_body",
     "load_garment",

@@ -1,6 +1,7 @@
 """Compiling every kernel ahead of the sims."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from solver.raster import Camera, Layer, Strokes
 from solver.settings import Fabric, Garment, HairSettings
 
 
+@cache
 def compile_kernels() -> None:
     """Compile every kernel, or load it from numba's cache, by running a scene small enough to cost nothing.
 

@@ -2,7 +2,7 @@
 grooms:
   grass:
     grow: {over: top, count: 500, length: 0.25, uneven: 0.5, fall: 0.1, lean: 15}
-    fibre: {diameter: 0.001, density: 600, youngs_modulus: 1e9, shear_modulus: 3e8, stiffness: 1, drag: 1}
+    fibre: {diameter: 0.001, density: 600, youngs_modulus: 1.0e+9, shear_modulus: 3.0e+8, stiffness: 1, drag: 1}
     cards: {width: 0.006, tip: 0.1}
     instances: {over: "${DEMO_ASSETS}/hair/hill.obj", count: 60}
 characters:

@@ -12,7 +12,8 @@ from solver.mesh import graph_of, normals_at_vertices, norms, vertex_areas
 from solver.simd import WIDTH, as_vectors, length, packs, put, quad, vec, vec_at
 from solver.subdivision import split_long_edges
 
-PERSON, LONGEST_EDGE = 1.7, 0.05  # m: a body is filled as if it were this large, with no edge longer than that
+PERSON, SKIN = 1.7, 2.0  # m and m²: a body is filled as if it were that tall
+LONGEST_EDGE = 0.05  # m, and more on a body with more skin
 CLINGING, SKIN_DEEP = 0.03, 0.015  # m over a sphere, within which cloth and skin are its own
 MARKERS = 8  # vertices that give a sphere its radius, or whose motion an ellipsoid follows
 HALVINGS = 2
@@ -26,7 +27,9 @@ class Spheres:
     def __init__(self, body: Pair, ignored: np.ndarray, cloth: Sequence[np.ndarray]) -> None:
         closing, triangles = leave_out(len(body[0]), body[1], ignored)
         scale = PERSON / np.ptp(body[0], axis=0).max()
-        splitting, triangles = split_long_edges(closing @ body[0] * scale, triangles, LONGEST_EDGE)
+        points = closing @ body[0] * scale
+        edge = LONGEST_EDGE * max(np.sqrt(vertex_areas(points, triangles).sum() / SKIN), 1)
+        splitting, triangles = split_long_edges(points, triangles, edge)
         used, corners = np.unique(triangles, return_inverse=True)
         weights, triangles = (splitting @ closing)[used], corners.reshape(-1, 3)
         points = weights @ body[0] * scale

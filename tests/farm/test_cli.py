@@ -6,7 +6,10 @@ import subprocess
 
 import pytest
 
+from farm.in_process import in_this_process
 from farm.locations import CONFIGS
+from farm.request import Request, fulfil
+from farm.store import Store
 from tests.farm.hosts import wait_for
 from tests.farm.scenes import COMMAND, drapefarm, sims_of, sway, write_pc2
 
@@ -96,10 +99,10 @@ def test_ctrl_c_gives_a_partial_report(job):
     assert "Traceback" not in errors
 
 
-def test_every_example_passes(tmp_path):
-    environment = os.environ | {"THEIRS": str(tmp_path / "shot/caches/sq10_020/ana/skirt.pc2")}
+def test_every_example_passes(tmp_path, monkeypatch):
+    monkeypatch.setenv("THEIRS", str(tmp_path / "shot/caches/sq10_020/ana/skirt.pc2"))
     examples = sorted((CONFIGS / "examples").glob("*.yaml"), key=lambda path: path.stem == "check")
     assert examples
     for example in examples:
-        done = drapefarm("sim", example, "--out", tmp_path / example.stem, env=environment)
-        assert done.returncode == 0, f"{example.name}\n{done.stdout}{done.stderr}"
+        report = fulfil(Request(example, Store(tmp_path / example.stem)), in_this_process, lambda _: None)
+        assert report.exit_status == 0, (example.name, [(sim.message, sim.findings) for sim in report.sims])

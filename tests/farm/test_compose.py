@@ -8,12 +8,14 @@ import urllib.request
 from contextlib import ExitStack
 from pathlib import Path
 
+import pytest
 import yaml
 
 from farm.locations import CODE
 from tests.farm.hosts import free_port, started, wait_for
 
 
+@pytest.mark.slow
 def test_the_services_run_a_night_and_show_it(job, tmp_path_factory):
     ports = {port: str(free_port()) for port in ("4200", "8786", "8400")}
     text = (CODE / "compose.yaml").read_text().replace("/cache", str(tmp_path_factory.mktemp("cache")))

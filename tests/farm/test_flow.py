@@ -30,7 +30,7 @@ def busy_run(job, frames):
             driver.kill()
 
 
-def test_a_stability_pass_of_real_costumes_over_real_mocap(shared_data, tmp_path):
+def test_a_stability_pass_of_real_costumes_over_real_mocap(shared_data, tmp_path, prefect):
     pinned = {"constraints": [{"type": "pin", "where": {"top": 0.012}}]}
     job = {
         "garments": {
@@ -47,7 +47,7 @@ def test_a_stability_pass_of_real_costumes_over_real_mocap(shared_data, tmp_path
     (tmp_path / "job.yaml").write_text(json.dumps(job))
 
     def sims(command, out, *options):
-        environment = os.environ | {"DATA": str(shared_data)}
+        environment = os.environ | prefect | {"DATA": str(shared_data)}
         return sims_of(
             drapefarm(command, tmp_path / "job.yaml", "--out", tmp_path / out, "--json", *options, env=environment)
         )
@@ -62,14 +62,13 @@ def test_a_stability_pass_of_real_costumes_over_real_mocap(shared_data, tmp_path
         assert Path(path).read_bytes() == Path(first[name]["caches"]["skirt"][kind]).read_bytes()
 
 
-def test_the_demo(tmp_path):
-    done = drapefarm(
-        "demo", "--out", tmp_path, "--only", "*/walk", "--only", "no_belt/*", "--set", "stability.max_frames=8"
-    )
+def test_the_demo(tmp_path, prefect):
+    options = "--only", "*/walk", "--only", "no_belt/*", "--set", "stability.max_frames=8"
+    done = drapefarm("demo", "--out", tmp_path, *options, env=os.environ | prefect)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "3 sims: 2 passed, 1 waived" in done.stdout
     assert done.stdout.endswith(f"drapefarm dashboard {tmp_path}\n")
-    assert (tmp_path / "caches/stability/slim/walk/skirt.usdc").is_file()
+    assert all((tmp_path / f"caches/stability/slim/walk/{name}.usdc").is_file() for name in ("skirt", "long"))
     assert (tmp_path / "assets/mocap/walk.bvh").is_file()
 
 
@@ -108,7 +107,11 @@ def test_a_sim_outlives_its_worker_and_servers_listen_only_on_loopback(job):
     wait_for(lambda: not any(map(running, helpers)), 20)
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL], ids=lambda stop: stop.name)
+@pytest.mark.parametrize(
+    "stop",
+    [signal.SIGINT, *(pytest.param(each, marks=pytest.mark.slow) for each in (signal.SIGTERM, signal.SIGKILL))],
+    ids=lambda stop: stop.name,
+)
 def test_a_stopped_run_leaves_nothing_running(job, stop):
     with busy_run(job, frames=4000) as (driver, helpers):
         (os.killpg if stop == signal.SIGINT else os.kill)(driver.pid, stop)  # a terminal signals the whole group

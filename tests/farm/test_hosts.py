@@ -28,6 +28,7 @@ def test_the_longest_folder_maps_a_path():
     assert [str(mapped(Path(path), path_map)) for path in paths] == ["/mnt/show/a.obj", "/fast/b.bvh", *paths[2:]]
 
 
+@pytest.mark.slow
 def test_workers_join_over_tls_with_their_own_paths_and_unfit_ones_are_refused(
     job, simulate, prefect, tmp_path_factory
 ):
@@ -125,6 +126,7 @@ def network():
         yield [["ip", "netns", "exec", name] for name in names], lambda: ip(f"-n {head} link set port3 down")
 
 
+@pytest.mark.slow
 def test_a_host_that_is_cut_off_loses_no_sim(job, simulate, network):
     (head, one, two), cut_off_two = network
     write_pc2(job.parent / "sway.pc2", sway(200))

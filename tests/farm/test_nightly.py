@@ -9,7 +9,7 @@ from tests.farm.scenes import COMMAND, drapefarm, webhook
 
 def test_cron_fires_a_run_that_reports_everywhere(job):
     out, api = job.parent / "out", f"http://127.0.0.1:{(port := free_port())}/api"
-    options = "--out", out, "--cron", "* * * * *", "--port", port, "--set", "garments.skirt.constraints=[]"
+    options = "--out", out, "--cron", "* * * * * */10", "--port", port, "--set", "garments.skirt.constraints=[]"
     with (
         webhook() as (url, posts),
         started(*COMMAND, "nightly", job, *options, "--webhook", url, stdout=subprocess.PIPE) as nightly,

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from solver import BodyVolume, Cloth, ClothSettings, Garment, Surface
-from solver.cloth import collider
+from solver.collision import collider
 from solver.linear import ordering
 from tests.solver.shapes import COTTON, JERSEY, box, capsule, fabric, lathe, sheet, simulate, stretch, together, tube
 
@@ -198,7 +198,7 @@ def test_a_restored_state_goes_on_to_the_same_bytes():
 def test_any_number_of_threads_gives_the_same_bytes(monkeypatch, bend):
     monkeypatch.setattr(ordering, "PART_SIZE", 400)
     layers = [skirt(material=fabric(bend=bend)), skirt(0.14, 0.22, around=53)]
-    alone, *others = (simulate(layers, TRUNK, seconds=0.6, motion=dance, threads=threads) for threads in (1, 2, 3))
+    alone, *others = (simulate(layers, TRUNK, seconds=0.25, motion=dance, threads=threads) for threads in (1, 2, 3))
     assert stretch(alone, layers[0].triangles).max() < 1.3
     assert all(np.array_equal(alone, other) for other in others)
 

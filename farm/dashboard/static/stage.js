@@ -21,7 +21,7 @@
     precision highp float;
     in vec3 facing, paint;
     uniform float opacity; // negative for dots
-    uniform bool strands; // whose `facing` is the way that they run
+    uniform bool strands; // whose facing is the way that they run
     out vec4 pixel;
     void main() {
       vec3 normal = normalize(facing + vec3(0, 0, 1e-20)) * (gl_FrontFacing ? 1.0 : -1.0);

@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.farm.dashboard.nights import BROKEN, ODD, TWITCH, served
+from tests.farm.hair.wigs import strands, write_strands
 from tests.farm.hosts import started
 from tests.farm.scenes import COMMAND, drapefarm, still, sway, write_pc2
 
@@ -148,4 +149,21 @@ def test_the_overview_follows_a_run(page, job):
         with started(*command, "--set=shots.z.cast.form.animation=long.pc2", "--set=shots.z.solver.gravity=[0, 0, 0]"):
             expect(page.locator(".live")).to_contain_text("z/form")
         expect(page.locator(".live")).to_contain_text("A run died")
+        page.goto("about:blank")
+
+
+def test_hair_is_drawn_and_moves(page, job, simulate):
+    write_strands(job.parent / "bob.obj", strands(200))
+    wind = "shots.sway.fields.wind={type: wind, speed: {1: 0, 8: 5}}"
+    write_pc2(job.parent / "sway.pc2", still(8))
+    assert simulate("grooms.bob.curves=bob.obj", "characters.form.wears=bob", wind)["sway/form"].status == "passed"
+    with served(job.parent / "out") as address:
+        page.goto(f"{address}grid.html")
+        page.locator(".grid a").first.click()
+        expect(page.locator("#player")).to_have_attribute("data-shown", "1")
+        seen = picture(page)
+        page.locator("select[name=body]").select_option("none")
+        seen = changed(page, seen)
+        page.get_by_label("Frame", exact=True).fill("7")
+        changed(page, seen)  # nothing else is left to move
         page.goto("about:blank")
