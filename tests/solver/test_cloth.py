@@ -46,7 +46,8 @@ def buzz(frames):
 def test_a_skirt_swings_and_then_comes_to_rest(quality):
     garment = skirt()
     frames = simulate(garment, TRUNK, seconds=7, motion=lambda time: dance(min(time, 0.9)), quality=quality)
-    assert np.ptp(frames[:24, :48, 1], axis=0).max() > 0.02
+    axis = np.array([dance(frame / 24).mean(axis=0) for frame in range(21)])
+    assert np.linalg.norm((frames[:21, :48].mean(axis=1) - axis)[:, ::2], axis=1).max() > 0.02
     assert stretch(frames, garment.triangles).max() < 1.25
     assert buzz(frames[-24:]) < 1e-3 and np.abs(frames[-1] - frames[-24]).mean() < 2e-3
     assert crossings(frames[-1], garment) == 0

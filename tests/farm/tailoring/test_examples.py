@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.spatial import KDTree
@@ -7,6 +9,8 @@ from farm.in_process import in_this_process
 from farm.locations import CONFIGS
 from farm.request import Request, fulfil
 from farm.store import Store
+from rigs.geometry.weld import triangulate
+from rigs.parts import read_mesh
 from tests.farm.scenes import read_pc2, write_pc2
 
 OWN_TEST = ("tucked", "alterations")
@@ -37,16 +41,29 @@ def test_a_crowd_example_passes(run, name):
     assert {(sim.status, bool(sim.stage)) for sim in sims} == {("passed", True)}
 
 
+def along_rays(origins, directions, points, triangles):
+    """How far ahead of each origin, or behind it, the mesh is. Rays that meet none nearby are left out."""
+    corner, second, third = points[triangles].transpose(1, 0, 2)
+    edges, found = np.stack([corner - second, corner - third], axis=2), []
+    for origin, direction in zip(origins, directions / np.linalg.norm(directions, axis=1, keepdims=True), strict=True):
+        system = np.dstack([edges, np.broadcast_to(direction, corner.shape)])
+        u, v, ahead = np.linalg.solve(system, (corner - origin)[..., None])[..., 0].T
+        found += sorted(ahead[(u >= 0) & (v >= 0) & (u + v <= 1) & (ahead > -0.05) & (ahead < 0.2)], key=abs)[:1]
+    return np.array(found)
+
+
 def test_a_tucked_vest_stays_under_its_trousers_and_those_under_the_coat(run):
-    (sim,) = run("tailoring/tucked", "output.body=true")
+    (sim,) = run("tailoring/tucked", "output={body: true, caches: [pc2, usd]}")
     assert sim.status == "passed"
-    body, (vest, trousers, coat) = read_pc2(sim.body["pc2"]), (read_pc2(each["pc2"]) for each in sim.caches.values())
-    for frame in range(0, len(body), 5):
-        skin, waist = KDTree(body[frame]), trousers[frame, trousers[0, :, 1] > trousers[0, :, 1].max() - 0.06]
-        under, over = (each[frame, KDTree(each[frame]).query(waist)[1]] for each in (vest, coat))
-        outward = waist - body[frame, skin.query(waist, 12)[1]].mean(axis=1)
-        assert np.mean(((waist - under) * outward).sum(axis=1) > 0) > 0.9
-        assert np.mean(((over - waist) * outward).sum(axis=1) > 0) > 0.9
+    body, trousers = read_pc2(sim.body["pc2"]), read_pc2(sim.caches["trousers"]["pc2"])
+    waist = trousers[:, trousers[0, :, 1] > trousers[0, :, 1].max() - 0.06]
+    for name, side in (("vest", -1), ("coat", 1)):
+        cloth, mesh = read_pc2(sim.caches[name]["pc2"]), read_mesh(Path(sim.caches[name]["usd"]), name)
+        triangles = mesh.corners[triangulate(mesh.points, mesh.counts, mesh.corners)]
+        for frame in range(0, len(body), 5):
+            outward = waist[frame] - body[frame, KDTree(body[frame]).query(waist[frame], 12)[1]].mean(axis=1)
+            ahead = along_rays(waist[frame], outward, cloth[frame], triangles)
+            assert len(ahead) > 0.8 * len(outward) and np.mean(side * ahead > 0) > 0.95
 
 
 def test_a_coat_on_sloping_shoulders_does_not_creep(run, tmp_path):
