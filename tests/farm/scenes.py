@@ -117,9 +117,17 @@ def write_scene(folder):
 
 
 def drapefarm(*arguments, timeout=400, **options):
-    """Run the command as a user would. Whatever happens, it must not show a traceback."""
-    command = [*COMMAND, *map(str, arguments)]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=timeout, check=False, **options)
+    """Run the command as a user would. Whatever happens, it must not show a traceback.
+
+    Those that start a farm, and any with `options` for its process, start cold.
+    """
+    words = list(map(str, arguments))
+    if options or (words[0] in ("run", "demo", "nightly", "rerun") and "--here" not in words):
+        done = subprocess.run([*COMMAND, *words], capture_output=True, text=True, timeout=timeout, **options)
+    else:
+        from tests.farm.warm import run_warm
+
+        done = run_warm(words, timeout)
     assert "Traceback" not in done.stderr, done.stderr
     return done
 

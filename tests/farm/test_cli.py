@@ -99,6 +99,7 @@ def test_ctrl_c_gives_a_partial_report(job):
     assert "Traceback" not in errors
 
 
+@pytest.mark.slow
 def test_every_example_passes(tmp_path, monkeypatch):
     monkeypatch.setenv("THEIRS", str(tmp_path / "shot/caches/sq10_020/ana/skirt.pc2"))
     examples = sorted((CONFIGS / "examples").glob("*.yaml"), key=lambda path: path.stem == "check")

@@ -30,6 +30,7 @@ def busy_run(job, frames):
             driver.kill()
 
 
+@pytest.mark.slow
 def test_a_stability_pass_of_real_costumes_over_real_mocap(shared_data, tmp_path, prefect):
     pinned = {"constraints": [{"type": "pin", "where": {"top": 0.012}}]}
     job = {
@@ -96,6 +97,7 @@ def test_the_users_own_scheduler_and_prefect_server(job, simulate, prefect):
     assert cache.read_bytes() == simulate()["sway/form"].files[0].read_bytes()
 
 
+@pytest.mark.slow
 def test_a_sim_outlives_its_worker_and_servers_listen_only_on_loopback(job):
     with busy_run(job, frames=300) as (driver, helpers):
         sockets = [link for one in (psutil.Process(driver.pid), *helpers) for link in one.net_connections()]
@@ -146,6 +148,7 @@ def test_a_crash_spoils_only_its_own_sim_and_a_failure_is_repaired(job, prefect)
     assert (crashed["last_frame"] > 0, "Segmentation fault" in Path(crashed["log"]).read_text()) == (True, True)
 
 
+@pytest.mark.slow
 def test_a_budget_stops_the_farm(job, prefect):
     write_pc2(job.parent / "sway.pc2", sway(20_000))
     done = drapefarm("run", job, "--out", job.parent / "out", "--json", "--budget=15s", env=os.environ | prefect)

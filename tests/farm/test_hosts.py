@@ -82,6 +82,7 @@ def test_workers_join_over_tls_with_their_own_paths_and_unfit_ones_are_refused(
         wait_for(lambda: not running(children[0]), 10)
 
 
+@pytest.mark.slow
 def test_a_driver_that_dies_leaves_no_sim_running_on_a_cluster(job, prefect):
     write_pc2(job.parent / "sway.pc2", sway(20_000))
     address = f"tcp://127.0.0.1:{(port := free_port())}"
@@ -166,6 +167,7 @@ def slurm(tmp_path, prefect):
     return dict(os.environ) | prefect | {"PATH": f"{tmp_path / 'bin'}:{os.environ['PATH']}"}
 
 
+@pytest.mark.slow
 def test_the_cluster_section_starts_workers_through_a_queue(job, slurm):
     run = (
         "run",

@@ -7,6 +7,7 @@ from tests.farm.hosts import family, free_port, from_prefect, running, started, 
 from tests.farm.scenes import COMMAND, drapefarm, webhook
 
 
+@pytest.mark.slow
 def test_cron_fires_a_run_that_reports_everywhere(job):
     out, api = job.parent / "out", f"http://127.0.0.1:{(port := free_port())}/api"
     options = "--out", out, "--cron", "* * * * * */10", "--port", port, "--set", "garments.skirt.constraints=[]"

@@ -149,7 +149,7 @@ def test_a_budget_runs_the_failing_and_the_changed_first_and_reports_the_rest(si
     simulate()
     shutil.rmtree(library / "store/sim")
     write_pc2(job.parent / "clips/long.pc2", sway(20_000))
-    done = drapefarm("sim", job, "--out", library, "--json", "--budget", "15s")
+    done = drapefarm("sim", job, "--out", library, "--json", "--budget", "8s")
     statuses = {name: sim["status"] for name, sim in sims_of(done).items()}
     assert (done.returncode, statuses) == (3, {"stability/form/long": "not_run", TWITCH: "failed", WALK: "not_run"})
     assert json.loads(drapefarm("status", library, "--json").stdout)["counts"]["passed"] == 2
@@ -191,6 +191,7 @@ def test_shards_share_out_the_sims_evenly(library, job):
     assert drapefarm("sim", job, "--out", library, "--shard", "0/2").returncode == 2
 
 
+@pytest.mark.slow
 def test_a_studios_own_queue_runs_the_plans_commands_and_gathers_them(library, job):
     (job.parent / "clips/it's $(bad).pc2").write_text("no cache")
     write_pc2(job.parent / "clips/late.pc2", sway(9))

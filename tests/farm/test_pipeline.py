@@ -169,6 +169,7 @@ def test_awkward_names_stay_under_the_output_folder(simulate, job):
     assert sorted(map(Path.resolve, links)) == sorted(sim.files)
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_clip(simulate, job):
     def peak(frames):
         write_pc2(job.parent / "sway.pc2", sway(frames))

@@ -1,13 +1,12 @@
 import pytest
 
 import rigs
+from farm.demo import cached_demo_assets
 
 
 @pytest.fixture(scope="session")
-def demo(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("demo")
-    rigs.write_demo_assets(folder)
-    return folder
+def demo():
+    return cached_demo_assets()
 
 
 @pytest.fixture(scope="session")

@@ -195,7 +195,7 @@ def test_a_restored_state_goes_on_to_the_same_bytes():
         assert np.array_equal(*(np.vstack(cloth.advance(dance(frame / 24))) for cloth in (first, second)))
 
 
-@pytest.mark.parametrize("bend", [5e-6, 1e-3])
+@pytest.mark.parametrize("bend", [5e-6, pytest.param(1e-3, marks=pytest.mark.slow)])
 def test_any_number_of_threads_gives_the_same_bytes(monkeypatch, bend):
     monkeypatch.setattr(ordering, "PART_SIZE", 400)
     layers = [skirt(material=fabric(bend=bend)), skirt(0.14, 0.22, around=53)]

@@ -10,7 +10,9 @@ from solver import Cloth, ClothSettings, Garment
 from solver.mesh import area_vectors, vertex_areas
 from tests.solver.shapes import G, box, bystander, disc, fabric, lathe, sheet, simulate
 
-pytestmark = pytest.mark.parametrize(("fineness", "fps"), [(1, 24), (2, 24), (1, 60), (2, 60)])
+pytestmark = pytest.mark.parametrize(
+    ("fineness", "fps"), [(1, 24), (2, 24), (1, 60), pytest.param(2, 60, marks=pytest.mark.slow)]
+)
 
 
 def within_five_percent(expected):

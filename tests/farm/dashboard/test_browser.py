@@ -136,6 +136,7 @@ def test_keys_the_grid_and_awkward_names(page, results):
         page.goto("about:blank")
 
 
+@pytest.mark.slow
 def test_the_overview_follows_a_run(page, job):
     (out := job.parent / "out").mkdir()
     write_pc2(job.parent / "long.pc2", sway(20_000))

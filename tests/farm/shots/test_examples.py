@@ -9,6 +9,7 @@ EXAMPLES = sorted(path for path in (CONFIGS / "shots").glob("*.yaml") if path.st
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
+@pytest.mark.slow
 def test_an_example_shot_passes(example, tmp_path):
     request = Request(example, Store(tmp_path), overrides=["output={caches: [], previews: false}"])
     report = fulfil(request, in_this_process, lambda _: None)

@@ -30,12 +30,13 @@ def run(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", [each.stem for each in EXAMPLES])
+@pytest.mark.slow
 def test_a_tailoring_example_passes(run, name):
     sims = run(f"tailoring/{name}", only=["*/slim+skirt*"] * (name == "wardrobe"))
     assert {sim.status for sim in sims} == {"passed"}, [(sim.id, sim.message, sim.findings) for sim in sims]
 
 
-@pytest.mark.parametrize("name", ["plaza", "queue"])
+@pytest.mark.parametrize("name", [pytest.param("plaza", marks=pytest.mark.slow), "queue"])
 def test_a_crowd_example_passes(run, name):
     sims = run(f"crowds/{name}", only=["*/slim+skirt*"])
     assert {(sim.status, bool(sim.stage)) for sim in sims} == {("passed", True)}
@@ -52,6 +53,7 @@ def along_rays(origins, directions, points, triangles):
     return np.array(found)
 
 
+@pytest.mark.slow
 def test_a_tucked_vest_stays_under_its_trousers_and_those_under_the_coat(run):
     (sim,) = run("tailoring/tucked", "output={body: true, caches: [pc2, usd]}")
     assert sim.status == "passed"
@@ -66,6 +68,7 @@ def test_a_tucked_vest_stays_under_its_trousers_and_those_under_the_coat(run):
             assert len(ahead) > 0.8 * len(outward) and np.mean(side * ahead > 0) > 0.95
 
 
+@pytest.mark.slow
 def test_a_coat_on_sloping_shoulders_does_not_creep(run, tmp_path):
     body = read_pc2(cached_demo_assets() / "shots/stretch.pc2")[:1]
     write_pc2(tmp_path / "still.pc2", body.repeat(240, axis=0))
