@@ -3,6 +3,7 @@ include: cast.yaml
 grooms:
   long:
     curves: ${DEMO_ASSETS}/hair/long.obj
+    children: 8
     shapes:
       on_end: ${DEMO_ASSETS}/hair/long_on_end.obj
 characters:

@@ -1,7 +1,7 @@
 # A bob in a wind that rises from in front.
 include: cast.yaml
 grooms:
-  bob: {curves: "${DEMO_ASSETS}/hair/bob.obj"}
+  bob: {curves: "${DEMO_ASSETS}/hair/bob.obj", children: 12}
 characters:
   ana: {wears: [bob]}
 shots:
