@@ -3,6 +3,8 @@
 A link springs toward its styled direction on the head, and knows nothing of twist. Going in, the chain beyond a point
 is reduced to how it resists a shift there, with last step's tension stiffening each link. Going out, each link swings
 as that asks, is kept within a cone about its styled angle with the link before, and is pushed out of the solids.
+That push may kink it past its cone. Were it put straight back, every cone beyond it would snap too, and crack the wisp
+like a whip; so its cone is widened, and closes by degrees.
 """
 
 from typing import NamedTuple
@@ -30,6 +32,7 @@ from solver.simd import (
     maximum,
     minimum,
     put,
+    sqrt,
     unit,
     vec,
     vec_at,
@@ -40,6 +43,7 @@ from solver.simd import (
 from solver.simd.turns import Turn, after, rotated, swing, undone
 
 CALM = 0.1  # of a point's inertia, with which its link resists any swing: the zigzag that late tension lets in
+CLOSING = 4.0  # by which the cosine of a widened cone rises in a second
 NEAR, STRETCH = 0.03, 10  # m around where so many points of a pack are going, within which they look for spheres
 
 # For the pack in hand. A link's far end moves by `swing`, less what `by_shift` makes of its near end's move; and its
@@ -123,10 +127,12 @@ def _sweep_out(
         swung = link.swing - applied((link.by_shift_x, link.by_shift_y, link.by_shift_z), shift)
         node.tension = link.pull - dot(link.slack, shift + swung)
         styled, span = rotated(turn, rest.edge), length(rest.edge)
-        point = parent + _within_cone(unit(link.edge + swung), styled * (1 / span), chains.cosine) * span
+        axis, widest = styled * (1 / span), minimum(1 - node.kink + CLOSING * time, chains.cosine)
+        point = parent + _within_cone(unit(link.edge + swung), axis, widest) * span
         for solid in range(len(props.kinds)):
             point = _out_of_a_prop(props, solid, first + at, node.position, point)
         edge = unit(_out_of_the_body(body, spheres, first + at, node.position, point) - parent) * span
+        node.kink = 1 - dot(edge, axis) * (1 / span)
         turn, parent = after(swing(styled, edge), turn), parent + edge
         shift = parent - node.position
         node.position, node.velocity = parent, shift * (1 / time)
@@ -161,11 +167,13 @@ def _list_near(strands: Strands, body: Body, rows: range, time: float) -> int:
 
 
 @inline
-def _within_cone(direction: Vecs, axis: Vecs, cosine: float) -> Vecs:
+def _within_cone(direction: Vecs, axis: Vecs, cosine: Floats) -> Vecs:
     own = dot(direction, axis)
     if not bits(own < cosine):
         return direction
-    return where(own < cosine, axis * cosine + unit(direction - axis * own) * np.sqrt(1 - cosine**2), direction)
+    return where(
+        own < cosine, axis * cosine + unit(direction - axis * own) * sqrt(maximum(1 - cosine * cosine, 0)), direction
+    )
 
 
 @inline

@@ -13,8 +13,10 @@ from solver.simd import WIDTH, Floats, Vecs, lane, layout, length, lerp, packs, 
 from solver.simd.turns import Turn, after, mixed, rotated, swing, turn_at
 
 # `axis` and `cosine` are how far a segment, or the skin under a root, has turned from the styled shape.
-# `push` is the acceleration that other hair gives it, and `tension` is a fast chain's.
-NODE = layout(position="vecs", velocity="vecs", axis="vecs", cosine="floats", push="vecs", tension="floats")
+# `push` is the acceleration that other hair gives. A fast chain has a `tension`, and a `kink`: 1 - cos of its bend.
+NODE = layout(
+    position="vecs", velocity="vecs", axis="vecs", cosine="floats", push="vecs", tension="floats", kink="floats"
+)
 ROOT = layout(position="vecs", axis="vecs", cosine="floats")
 # Masses and forces are those of a strand that weighs a kilogram a metre. `bending` is the joint's torque for a radian,
 # and `axis` and `cosine` are the turn at which it has none. A fast chain's link is drawn by the
