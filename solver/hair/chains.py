@@ -21,6 +21,7 @@ from solver.simd import (
     Vecs,
     bits,
     clamp,
+    cross,
     dot,
     first_bit,
     floats,
@@ -40,11 +41,11 @@ from solver.simd import (
     view,
     where,
 )
-from solver.simd.turns import Turn, after, rotated, swing, undone
+from solver.simd.turns import Turn, after, normalised, rotated, undone
 
 CALM = 0.1  # of a point's inertia, with which its link resists any swing: the zigzag that late tension lets in
 CLOSING = 4.0  # by which the cosine of a widened cone rises in a second
-NEAR, STRETCH = 0.03, 10  # m around where so many points of a pack are going, within which they look for spheres
+NEAR, STRETCH = 0.03, 7  # m around where so many points of a pack are going, within which they look for spheres
 
 # For the pack in hand. A link's far end moves by `swing`, less what `by_shift` makes of its near end's move; and its
 # tension is `pull`, less what `slack` makes of its far end's.
@@ -131,9 +132,9 @@ def _sweep_out(
         point = parent + _within_cone(unit(link.edge + swung), axis, widest) * span
         for solid in range(len(props.kinds)):
             point = _out_of_a_prop(props, solid, first + at, node.position, point)
-        edge = unit(_out_of_the_body(body, spheres, first + at, node.position, point) - parent) * span
-        node.kink = 1 - dot(edge, axis) * (1 / span)
-        turn, parent = after(swing(styled, edge), turn), parent + edge
+        way = unit(_out_of_the_body(body, spheres, first + at, node.position, point) - parent)
+        node.kink = 1 - dot(axis, way)
+        turn, parent = after(normalised(cross(axis, way), 2.000001 - node.kink), turn), parent + way * span
         shift = parent - node.position
         node.position, node.velocity = parent, shift * (1 / time)
 

@@ -88,10 +88,13 @@ def _unpack(nodes: np.ndarray, order: np.ndarray, origin: np.ndarray, points: np
 def carry(nodes: np.ndarray, motion: np.ndarray) -> None:
     """By a rigid motion, whose two rows are a turn and a shift."""
     turn, shift = turn_at(motion, 0), vec_at(motion, 1)
+    is_turned = length(turn[0]) != 0
     for row in range(len(nodes)):
         node = view(nodes, row)
-        node.position, node.velocity = rotated(turn, node.position) + shift, rotated(turn, node.velocity)
-        node.axis, node.cosine = after(turn, turn_of(node))
+        if is_turned:
+            node.position, node.velocity = rotated(turn, node.position), rotated(turn, node.velocity)
+            node.axis, node.cosine = after(turn, turn_of(node))
+        node.position += shift
 
 
 @kernel

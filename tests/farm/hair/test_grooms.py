@@ -225,3 +225,14 @@ def test_long_hair_over_a_shirt_keeps_its_length_through_a_cartwheel(simulate, s
     lengths = np.linalg.norm(np.diff(hair, axis=2), axis=3).sum(axis=2)
     assert (sim.status, hair[:, :, 0, 1].mean(axis=1).min() < 0.7) == ("passed", True)
     np.testing.assert_allclose(lengths / lengths[0], 1, atol=0.001)
+
+
+def test_fast_chains_that_the_ears_and_shoulders_kink_do_not_crack(simulate, shared_data):
+    (sim,) = simulate(
+        "grooms.long={grow: {count: 500, length: 0.45}, mode: fast}",
+        f"characters.form={{body: {shared_data}/bodies/slim.glb, wears: [long]}}",
+        f"shots.sway.cast.form.animation={shared_data}/mocap/cmu/02_04.bvh",
+        "shots.sway.preroll={blend: 15, settle: 10}",
+        "output.previews=false",
+    ).values()
+    assert sim.status == "passed", sim.findings
