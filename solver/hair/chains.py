@@ -134,7 +134,8 @@ def _sweep_out(
             point = _out_of_a_prop(props, solid, first + at, node.position, point)
         way = unit(_out_of_the_body(body, spheres, first + at, node.position, point) - parent)
         node.kink = 1 - dot(axis, way)
-        turn, parent = after(normalised(cross(axis, way), 2.000001 - node.kink), turn), parent + way * span
+        bend = normalised(cross(axis, way), 2.000001 - node.kink)  # `swing`, less a root that unit vectors do not need
+        turn, parent = after(bend, turn), parent + way * span
         shift = parent - node.position
         node.position, node.velocity = parent, shift * (1 / time)
 
