@@ -10,7 +10,7 @@ SECTIONS = (
     "blender",
     "vectors",
     "growth",
-    "layers",
+    "outfits",
     "collision_body",
     "dressing",
     "hair",
@@ -33,6 +33,11 @@ def main() -> None:
     parser.add_argument("--frames", type=int, default=48, help="of each clip, after the preroll; default: 48")
     parser.add_argument("--job", type=Path, action="append", help="for `checks` and `repair`: this job's sims instead")
     parser.add_argument("--minutes", type=float, default=10, help="of sims, for `throughput`; default: 10")
+    library = parser.add_argument_group("for `outfits`")
+    library.add_argument("--data", type=Path, metavar="DIR", help="the reference data; default: the demo's assets")
+    library.add_argument("--outfit", metavar="GLOB", action="append", help="only these outfits, as in 'slim_*'")
+    library.add_argument("--clip", metavar="GLOB", action="append", help="only these clips, by name without .bvh")
+    library.add_argument("--keep", type=Path, metavar="DIR", help="leave the job and its results in this folder")
     options = parser.parse_args()
     if unknown := set(options.sections) - set(SECTIONS):
         parser.error(f"there is no section {', '.join(unknown)}; choose from {', '.join(SECTIONS)}")
@@ -48,7 +53,7 @@ def main() -> None:
         dressing,
         growth,
         hair,
-        layers,
+        outfits,
         pages,
         parsers,
         phases,
@@ -69,7 +74,9 @@ def main() -> None:
             "blender": lambda: against_blender.report(scenes, options.blender),
             "vectors": vectors.report,
             "growth": lambda: growth.report(options.frames),
-            "layers": lambda: layers.report(options.frames),
+            "outfits": lambda: outfits.report(
+                options.data, options.outfit or ["*"], options.clip or ["*"], options.frames, options.keep
+            ),
             "collision_body": collision_body.report,
             "dressing": dressing.report,
             "hair": lambda: hair.report(options.frames, options.blender),
