@@ -10,11 +10,11 @@ from urllib.parse import unquote
 import numpy as np
 
 from rigs.errors import CUT_SHORT, InputError, open_input
+from rigs.formats.gltf.compression import DRACO, MESHOPT, decode_draco, decode_meshopt, draco_primitives
 from rigs.limits import check_limit
 
 COMPONENTS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", 5126: "<f4"}
 WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
-_COMPRESSED = {"KHR_draco_mesh_compression", "EXT_meshopt_compression", "KHR_meshopt_compression"}
 # Accessors may have no data behind them, or all share the same, so what they yield is held to the file's size.
 _FREE_VALUES, _VALUES_PER_BYTE = 1_000_000, 100
 
@@ -33,15 +33,16 @@ class GltfFile:
             self.json: dict[str, Any] = json.loads(text.rstrip(b"\0") if self._chunk else text)
         except (ValueError, RecursionError) as error:
             raise InputError.at(path, f"this is not glTF ({error})", CUT_SHORT) from None
-        if compressed := _COMPRESSED.intersection(self.json.get("extensionsRequired", [])):
-            raise InputError.at(path, f"its meshes are compressed with {min(compressed)}", "Export it uncompressed")
+        self._draco_primitives = draco_primitives(self.json)
+        self._decoded_accessors: dict[int, np.ndarray] = {}
+        self._decoded_views: dict[int, memoryview] = {}
 
     def accessor(self, index: int) -> np.ndarray:
         """An accessor's (count, width) values: float64, or int64 for integers that are not normalised."""
         spec = self.json["accessors"][index]
         dtype, count, width = np.dtype(COMPONENTS[spec["componentType"]]), spec["count"], WIDTHS[spec["type"]]
-        stored = self._view(spec, dtype, count, width) if "bufferView" in spec else None
-        self.claim(count * width)
+        stored = self._view(spec, dtype, count, width) if "bufferView" in spec else self._from_draco(index)
+        self.claim(count * width if stored is None else stored.size)
         values = np.zeros((count, width), dtype) if stored is None else stored.copy()
         if sparse := spec.get("sparse"):
             where = self._view(sparse["indices"], COMPONENTS[sparse["indices"]["componentType"]], sparse["count"], 1)
@@ -62,11 +63,29 @@ class GltfFile:
 
     def _view(self, spec: dict[str, Any], dtype: np.dtype | str, count: int, width: int) -> np.ndarray:
         view, size = self.json["bufferViews"][spec["bufferView"]], np.dtype(dtype).itemsize
-        buffer, stride = self._buffer(view["buffer"]), view.get("byteStride") or size * width
-        first, offset = view.get("byteOffset", 0), spec.get("byteOffset", 0)
-        if offset + stride * (count - 1) + size * width > min(view["byteLength"], len(buffer) - first):
+        data, stride = self._view_bytes(spec["bufferView"]), view.get("byteStride") or size * width
+        if (offset := spec.get("byteOffset", 0)) + stride * (count - 1) + size * width > len(data):
             raise InputError.at(self.path, f"the data of buffer view {spec['bufferView']} ends too soon", CUT_SHORT)
-        return np.ndarray((count, width), dtype, buffer, first + offset, (stride, size))
+        return np.ndarray((count, width), dtype, data, offset, (stride, size))
+
+    def _from_draco(self, accessor: int) -> np.ndarray | None:
+        """An accessor's values, if they are in a Draco stream."""
+        if accessor not in self._decoded_accessors and (primitive := self._draco_primitives.get(accessor)):
+            data = self._view_bytes(primitive["extensions"][DRACO]["bufferView"])
+            self._decoded_accessors |= decode_draco(bytes(data), primitive)
+        return self._decoded_accessors.get(accessor)
+
+    def _view_bytes(self, index: int) -> memoryview:
+        view = self.json["bufferViews"][index]
+        if not (stream := next(filter(None, map(view.get("extensions", {}).get, MESHOPT)), None)):
+            return self._range(view)
+        if index not in self._decoded_views:
+            self.claim(stream["count"] * stream["byteStride"] // 4)
+            self._decoded_views[index] = memoryview(decode_meshopt(bytes(self._range(stream)), stream))
+        return self._decoded_views[index]
+
+    def _range(self, spec: dict[str, Any]) -> memoryview:
+        return memoryview(self._buffer(spec["buffer"]))[spec.get("byteOffset", 0) :][: spec["byteLength"]]
 
     def _buffer(self, index: int) -> bytes:
         if index not in self._buffers:

@@ -96,7 +96,6 @@ def test_joints_place_the_skin_and_rigid_parts_while_props_are_left_out(save):
         lambda gltf: gltf["nodes"][1].update(children=[1]),
         lambda gltf: gltf["accessors"][0].update(count=10**12),
         lambda gltf: gltf["accessors"][2].update(count=3),
-        lambda gltf: gltf.update(extensionsRequired=["KHR_draco_mesh_compression"]),
     ],
 )
 def test_a_broken_document_is_an_input_error(save, spoil):
