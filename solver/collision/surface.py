@@ -1,20 +1,20 @@
 """Intersection, containment and closest-point queries on a mesh."""
 
-from functools import cached_property
-
 import numpy as np
 
-from solver.collision.broad_phase import MOST_PAIRS_EACH, BroadPhase
 from solver.collision.closest_point import closest_triangle
-from solver.collision.crossings import CROSSING, find_crossings
-from solver.collision.neighbourhood import neighbouring_leaves
+from solver.collision.exact_crossings import find_piercing_sides
+from solver.collision.overlapping_triangles import overlapping_triangles
 from solver.collision.triangle_bvh import TriangleBvh, refit_still, triangle_bvh
 from solver.collision.winding_number import winding_number
 from solver.geometry.topology import unique_edges
-from solver.kernels.growable_buffer import GrowableBuffer
+from solver.kernels.growable_buffer import PAIR, GrowableBuffer, as_columns
 from solver.kernels.jit import kernel, zeros
 from solver.kernels.simd import as_vectors
 from solver.kernels.simd.memory import put, vec_at
+
+MOST_PAIRS_EACH = 256
+ROUNDING = 2e-6  # of the mesh's size: more than single precision can move a point or its projection
 
 
 class Surface:
@@ -22,22 +22,23 @@ class Surface:
 
     def __init__(self, rest_points: np.ndarray, triangles: np.ndarray) -> None:
         self._bvh = triangle_bvh(np.asarray(rest_points, float), np.asarray(triangles))
-        self._crossings = GrowableBuffer(CROSSING, limit=MOST_PAIRS_EACH * len(triangles))
+        self._pairs = GrowableBuffer(PAIR, limit=MOST_PAIRS_EACH * len(triangles))
 
     def crossings(self, points: np.ndarray) -> np.ndarray:
         """(k, 2): the pairs of triangles that share no vertex and pass through each other.
 
-        A mesh so crumpled that each triangle is near hundreds of others gives only some of its pairs.
+        Those that only touch do not count. A mesh so collapsed that each triangle all but touches hundreds of others
+        gives only some of its pairs.
         """
-        bvh, found = self._bvh, self._pierced(points)
-        first, second = found["triangle"], found["pierced"]
-        apart = (bvh.triangles[first, :, None] != bvh.triangles[second, None, :]).all(axis=(1, 2))
-        return unique_edges(bvh.original[np.column_stack([first, second])[apart]])[0]
+        pairs, piercing = self._piercing_sides(points, with_adjacent=False)
+        return unique_edges(self._bvh.original[pairs[np.unique(np.flatnonzero(piercing) // 6)]])[0]
 
     def crossing_vertices(self, points: np.ndarray) -> np.ndarray:
         """The ends of each edge that passes through a triangle, and that triangle's corners."""
-        found = self._pierced(points)
-        return np.unique(np.column_stack([found["front"], found["back"], self._bvh.triangles[found["pierced"]]]))
+        pairs, piercing = self._piercing_sides(points, with_adjacent=True)
+        (pair, k, side), triangles = np.nonzero(piercing), self._bvh.triangles
+        ends = triangles[pairs[pair, k], [side, (side + 1) % 3]]
+        return np.union1d(ends, triangles[pairs[pair, 1 - k]])
 
     def contains(self, points: np.ndarray, probes: np.ndarray) -> np.ndarray:
         """Which probes are inside a closed mesh."""
@@ -64,21 +65,21 @@ class Surface:
         triangle, weights, _ = self._closest(local, as_vectors(probes - origin, len(probes)))
         return self._bvh.original[triangle], weights
 
-    @cached_property
-    def _broad_phase(self) -> BroadPhase:
-        return BroadPhase(self._bvh, neighbouring_leaves(self._bvh.triangles))
-
     def _pose(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Refit the BVH, with the points relative to the first, which keeps single precision accurate."""
         origin = np.nan_to_num(np.asarray(points[0], float), posinf=0, neginf=0)
         local = as_vectors(points - origin)
-        refit_still(self._bvh, local)
+        refit_still(self._bvh, local, _rounding_of(local))
         return local, origin
 
-    def _pierced(self, points: np.ndarray) -> np.ndarray:
+    def _piercing_sides(self, points: np.ndarray, *, with_adjacent: bool) -> tuple[np.ndarray, np.ndarray]:
         local = self._pose(points)[0]
-        pairs = self._broad_phase.triangle_pairs(self._broad_phase.leaf_pairs())
-        return self._crossings.fill(find_crossings, self._bvh, local, pairs)
+        pairs = as_columns(
+            self._pairs.fill(overlapping_triangles, self._bvh, local, _rounding_of(local), with_adjacent)
+        )
+        piercing = np.zeros((len(pairs), 2, 3), bool)
+        find_piercing_sides(np.array(points, float, order="C"), self._bvh.triangles, pairs, piercing)
+        return pairs, piercing
 
     def _windings(self, local: np.ndarray, probes: np.ndarray) -> np.ndarray:
         windings = np.zeros(len(probes), np.int32)
@@ -89,6 +90,10 @@ class Surface:
         triangle, weights, distance = zeros(len(probes), np.int32), zeros((len(probes), 4)), zeros(len(probes))
         _closest(self._bvh, local, probes, (triangle, weights, distance))
         return triangle, weights[:, :3].astype(float), distance
+
+
+def _rounding_of(local: np.ndarray) -> float:
+    return ROUNDING * float(np.fmax.reduce(np.abs(local), axis=None))
 
 
 @kernel

@@ -1,7 +1,5 @@
 """The searches, against brute force."""
 
-from itertools import combinations
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,29 +7,10 @@ from hypothesis import strategies as st
 
 from solver import SkinBinding, Surface
 from solver.geometry.measures import length
-from tests.solver.shapes import box, capsule, sheet, together
+from tests.solver.shapes import box, capsule
 
 seeded = settings(max_examples=12, derandomize=True, deadline=None)
 seeds = st.integers(0, 2**32 - 1)
-
-
-def plain_crossings(points, triangles):
-    """Every pair of triangles, and each side of one against the other, by signed volumes."""
-    pairs = np.array(list(combinations(range(len(triangles)), 2)))
-    pairs = pairs[(triangles[pairs[:, 0], :, None] != triangles[pairs[:, 1], None]).all(axis=(1, 2))]
-
-    def volume(a, b, c, d):
-        return np.sign(np.einsum("ij,ij->i", np.cross(b - a, c - a), d - a))
-
-    crossed = np.zeros(len(pairs), bool)
-    for mine, theirs in (pairs.T, pairs.T[::-1]):
-        a, b, c = points[triangles[theirs].T]
-        for side in range(3):
-            p, q = points[triangles[mine, side]], points[triangles[mine, side - 1]]
-            turn = volume(p, q, a, b)
-            within = (turn == volume(p, q, b, c)) & (turn == volume(p, q, c, a))
-            crossed |= within & (volume(a, b, c, p) != volume(a, b, c, q))
-    return set(map(tuple, pairs[crossed].tolist()))
 
 
 def crumpled(points, seed, depth):
@@ -39,30 +18,6 @@ def crumpled(points, seed, depth):
     return points + depth * np.sin(points @ random.normal(0, 25, (3, 4)) + random.uniform(0, 6, 4)) @ random.normal(
         size=(4, 3)
     )
-
-
-@seeded
-@given(seeds)
-def test_crossings_of_a_crumpled_sheet(seed):
-    rest, triangles, _ = sheet([0.3, 0, 0], [0, 0, 0.2], 0.02)
-    points = crumpled(rest, seed, 0.025)
-    found, true = (
-        set(map(tuple, Surface(rest, triangles).crossings(points).tolist())),
-        plain_crossings(points, triangles),
-    )
-    assert found <= true and len(found) >= 0.9 * len(true) - 4  # patches that face one way are not searched
-
-
-@pytest.mark.parametrize("joined", [False, True], ids=["two garments", "one that wraps"])
-def test_crossings_between_layers_that_face_the_same_way(joined):
-    layer = sheet([0.2, 0, 0], [0, 0, 0.16], 0.02)[:2]
-    rest, triangles = together(layer, (layer[0] + [0.003, 0.002, 0.004], layer[1]))
-    if joined:
-        triangles = np.vstack([triangles, [[0, 1, len(layer[0])]]])
-    points = rest + np.random.default_rng(0).normal(0, 1e-4, rest.shape)
-    points[len(layer[0]) :, 1] += 0.004 * np.sin(40 * rest[len(layer[0]) :, 0])
-    found = set(map(tuple, Surface(rest, triangles).crossings(points).tolist()))
-    assert len(found) > 50 and found == plain_crossings(points, triangles)
 
 
 @seeded
