@@ -22,6 +22,7 @@ from farm.plan.stages import Actor, BodyStage, GarmentInput, GroomInput, SimStag
 from farm.store.plugins import plugin_checks
 from rigs.formats import may_be_numbered
 
+MOST_LAYERS = 3  # more garments than this are taken to be on different parts of the body
 _FROM_REST = Start()
 
 
@@ -96,6 +97,12 @@ def _ids_in_shard(specs: Mapping[str, SimSpec], shard: Shard) -> set[str]:
     return set(sorted(specs, key=place)[start:end])
 
 
+def _layers_worn(stage: SimStage) -> int:
+    """How many garments may lie one over another. Hair cards and other programs' caches need no room."""
+    wearers = [each.wearer for each in stage.garments if not (each.tailoring.is_cards or each.external_cache)]
+    return min(max(map(wearers.count, wearers), default=1), MOST_LAYERS)
+
+
 def _with_solver_settings(stage: SimStage, settings: SimSettings) -> SimStage:
     """Set the fields that a repair may change."""
     solver, preroll = settings.solver, rigs.Preroll(**settings.preroll.model_dump())
@@ -104,6 +111,7 @@ def _with_solver_settings(stage: SimStage, settings: SimSettings) -> SimStage:
         preroll=preroll,
         settings=body_settings_of(solver),
         default_lengths=solver.body.default_lengths(),
+        layers=_layers_worn(stage) if solver.body.default_lengths() else 1,
         despike=settings.despike,
     )
     ignore = tuple(sorted({*solver.ignore, *(HANDS if settings.hands == "capsules" else ())}))

@@ -156,7 +156,7 @@ class GroomInput:
 
 @dataclass(frozen=True, kw_only=True)
 class BodyStage(Stage):
-    """Retarget, preroll, skin and body volume. Every outfit on this body and clip shares it."""
+    """Retarget, preroll, skin and body volume. Outfits of as many layers on this body and clip share it."""
 
     kind = "body"
     modules = ("farm.sim.body",)
@@ -169,6 +169,7 @@ class BodyStage(Stage):
     max_frames: int | None
     settings: BodySettings = field(default_factory=BodySettings)
     default_lengths: tuple[str, ...] = field(default=(), metadata=INFERRED)  # of those, that the job leaves out
+    layers: int = field(default=1, metadata=INFERRED)  # of cloth that a default gap makes room for
     despike: bool = False
     loop: bool
     cuts: tuple[int, ...]
@@ -183,7 +184,7 @@ class BodyStage(Stage):
         return self.actors[0].animation
 
     def settings_for(self, body: rigs.Body) -> BodySettings:
-        return _sized(self.settings, self.default_lengths, body.scale)
+        return _sized(self.settings, self.default_lengths, self.layers * body.scale)
 
     def _key_of(self, value: Any) -> Any:
         if value is self.actors:  # an actor is one sim's own, but its fields are shared, and so are hashed once

@@ -35,6 +35,7 @@ class Failure(NamedTuple):
     record: SimRecord
     fps: float
     first_frame: int
+    body_gap: float  # that the sim had, with the room that a default leaves for layers
 
 
 def _finer_steps(failure: Failure) -> Changes | None:
@@ -49,12 +50,12 @@ def _wider(length: float) -> float:
 
 
 def _wider_gap(failure: Failure) -> Changes | None:
-    return {"solver": {"body": {"gap": _wider(failure.settings.solver.body.gap)}}}
+    return {"solver": {"body": {"gap": _wider(failure.body_gap)}}}
 
 
 def _further_from_the_skin(failure: Failure) -> Changes | None:
     solver = failure.settings.solver
-    return {"solver": {"body_offset": _wider(solver.body_offset), "body": {"gap": _wider(solver.body.gap)}}}
+    return {"solver": {"body_offset": _wider(solver.body_offset), "body": {"gap": _wider(failure.body_gap)}}}
 
 
 def _ignored_region(failure: Failure) -> Changes | None:
@@ -106,7 +107,7 @@ FIRST_FOR_CAUSE = {"spike": "filter spikes", "starts_crossed": "longer preroll",
 
 
 def next_attempt(
-    settings: SimSettings, attempts: Sequence[Attempt], fps: float, first_frame: int
+    settings: SimSettings, attempts: Sequence[Attempt], fps: float, first_frame: int, layers: int = 1
 ) -> tuple[str, Changes] | None:
     """The rung to try after these failed attempts, and all the changes to the job that it takes."""
     if len(attempts) > MOST_RETRIES:
@@ -115,8 +116,9 @@ def next_attempt(
     current, tried = settings.changed(best.changes), {attempt.rung for attempt in attempts}
     for finding in best.record.findings:
         own = at(sized(current, best.record.scale), finding.frame)
+        gap = own.solver.body.gap * (layers if current.solver.body.default_lengths() else 1)
         for rung in _ladder(finding):
-            change = None if rung in tried else RUNGS[rung](Failure(own, finding, best.record, fps, first_frame))
+            change = None if rung in tried else RUNGS[rung](Failure(own, finding, best.record, fps, first_frame, gap))
             if change and current.changed(change).model_dump() != current.model_dump():
                 return rung, merged(best.changes, change)
     return None

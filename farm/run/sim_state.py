@@ -46,7 +46,8 @@ class SimState:
             self.pending = None
             if not (record.findings and self.sim.may_be_repaired):
                 return
-            if chosen := next_attempt(self.sim.settings, self._attempts, stage.body.fps, stage.first_frame):
+            body = self.stages[0].body
+            if chosen := next_attempt(self.sim.settings, self._attempts, body.fps, stage.first_frame, body.layers):
                 self.rung, self._changes = chosen
                 self.pending = self.sim.stage_with(self._changes)
 

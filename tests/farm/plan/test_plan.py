@@ -3,6 +3,7 @@ import shutil
 
 import pytest
 
+import rigs
 from farm.errors import FarmError, JobError
 from farm.job.reader import read_job
 from farm.plan.planner import plan_job
@@ -85,6 +86,14 @@ def test_a_setting_changes_the_keys_of_the_stages_that_it_shapes(job, override, 
     (body, sim), (new_body, new_sim) = keys_of(job), keys_of(job, override)
     assert new_sim != sim
     assert (new_body == body) == same_body
+
+
+@pytest.mark.parametrize(("garments", "gap"), [(1, 0.008), (2, 0.016), (3, 0.024), (5, 0.024)])
+def test_a_default_gap_follows_the_number_of_layers_and_a_written_one_does_not(job, garments, gap):
+    names, body = [f"g{at}" for at in range(garments)], rigs.load_body(job.parent / "form.obj")
+    outfit = [*(f"garments.{name}.mesh=skirt.obj" for name in names), f"characters.form.wears={names}"]
+    assert plan(job, *outfit)["sway/form"].stage.body.settings_for(body).gap == pytest.approx(gap)
+    assert plan(job, *outfit, "solver.body.gap=0.008")["sway/form"].stage.body.settings_for(body).gap == 0.008
 
 
 def test_keys_follow_contents_and_not_paths(job, tmp_path_factory):

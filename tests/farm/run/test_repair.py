@@ -16,12 +16,12 @@ def failure(kind, region="pelvis", frame=50, over=2.0, cause=None, frames=96):
     return SimRecord.model_construct(frames=frames, findings=[finding], remarks=[], bare_regions=bare)
 
 
-def climb(*records, **direction):
+def climb(*records, layers=1, **direction):
     """The attempts that follow, where each fails as the next of these records does."""
     attempts, step = [], (None, {})
     for record in records:
         attempts.append(Attempt(*step, record))
-        if (step := next_attempt(SimSettings(**direction), attempts, 24, 1)) is None:
+        if (step := next_attempt(SimSettings(**direction), attempts, 24, 1, layers)) is None:
             return [attempt.changes for attempt in attempts[1:]]
     return [*(attempt.changes for attempt in attempts[1:]), step[1]]
 
@@ -31,6 +31,12 @@ def test_only_the_end_of_a_limb_is_ignored():
     assert climb(failure("snag", "left_forearm")) == [{"solver": {"ignore": ["left_hand", "left_forearm"]}}]
     for worn_on in ("right_forearm", "left_thigh"):
         assert climb(failure("snag", worn_on)) == [{"solver": {"body": {"gap": 0.012}}}]
+
+
+def test_the_gap_is_widened_from_the_one_that_the_layers_had():
+    assert climb(failure("pop"), layers=3) == [{"solver": {"body": {"gap": 0.036}}}]
+    widened = climb(*(failure("poke_through", over=over) for over in (4, 3, 2)), layers=2)
+    assert [each["solver"]["body"]["gap"] for each in widened] == [0.024, 0.024, 0.036]
 
 
 def test_a_longer_preroll_is_only_for_trouble_at_the_start():
