@@ -117,6 +117,7 @@ def _parse(name: str) -> tuple[str, str]:
     words = [word.lower() for word in _WORD.findall(re.split(r"[:|/]", name)[-1])]
     side = next((_SIDE_WORDS[word] for word in words if word in _SIDE_WORDS), "")
     words = [word for word in words if word not in _IGNORED_WORDS and word not in _SIDE_WORDS]
+    words = words[:-1] if len(words) > 1 and len(words[-1]) == 1 else words  # a segment's letter, as in neckA
     # Leading words that mean nothing here are a rig's or an actor's name.
     for bare in ("".join(words[start:]) for start in range(len(words))):
         if bare in _KNOWN:

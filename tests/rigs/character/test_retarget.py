@@ -54,6 +54,13 @@ def test_naming_schemes_find_the_same_joints(skeleton):
     assert skeleton.names[person.joints["left_upper_arm"]] == skeleton.names[ACTOR.names.index("LeftArm")]
 
 
+def test_lettered_segments_of_a_neck_are_the_neck_and_the_head():
+    lettered = {"Neck": "def_c_neckA", "Head": "def_c_neckB"}
+    skeleton = replace(ACTOR, names=tuple(lettered.get(name, name) for name in ACTOR.names))
+    joints = with_trunk(skeleton, named_joints(skeleton)).joints
+    assert (joints["neck"], joints["head"]) == (ACTOR.names.index("Neck"), ACTOR.names.index("Head"))
+
+
 def test_a_skeleton_with_strange_names_is_matched_by_its_shape(play):
     strange = replace(ACTOR, names=tuple(f"os{at}" for at in range(len(ACTOR.names))))
     assert np.abs(play(strange) - play()).max() < 0.01
