@@ -151,7 +151,7 @@ def load_body(
     One that `parts` names too stands in for missing skin: cloth collides with a smaller copy, which is not cached.
     `stored` is the `collision_arrays` of an earlier call with the same arguments, which saves making them again.
     """
-    source = without_worn(read_mesh(path := Path(path), "a body", parts), worn, parts)
+    source = without_worn(read_mesh(path := Path(path), "a body", parts, worn), worn, parts)
     space, warnings = body_space(path, source.used_points, units, up, source.stated, garments_units)
     source = source.in_space(space)
     humanoid = None

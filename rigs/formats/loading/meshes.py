@@ -10,12 +10,14 @@ import numpy as np
 from rigs import formats
 from rigs.errors import InputError, listing
 from rigs.formats.contents.mesh import SourceMesh
+from rigs.formats.loading.subsets import with_subsets
 
 _MAKEHUMAN_HELPERS = ("helper-*", "joint-*")  # groups beside its `body`, which only fit clothes and place joints
 
 
-def read_mesh(path: Path, what: str, parts: Sequence[str] = ()) -> SourceMesh:
-    mesh: SourceMesh = formats.reader_for(path, formats.MESH, what)(path).checked()
+def read_mesh(path: Path, what: str, parts: Sequence[str] = (), subsets: Sequence[str] = ()) -> SourceMesh:
+    """Each of `parts` and `subsets` that names less than an object, as `Body#2` does, becomes a group."""
+    mesh = with_subsets(formats.reader_for(path, formats.MESH, what)(path).checked(), [*parts, *subsets])
     return _select_parts(mesh, parts) if parts else _default_parts(mesh)
 
 
