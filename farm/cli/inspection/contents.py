@@ -43,7 +43,8 @@ class Contents:
 
 def body_in(path: Path) -> rigs.Body:
     """A file's body, without the garments and hair that it may hold too."""
-    return rigs.load_body(path, parts=dressed_parts(read_mesh(path, "a body")).body)
+    dressed = dressed_parts(read_mesh(path, "a body"))
+    return rigs.load_body(path, parts=dressed.body, worn=dressed.worn)
 
 
 def contents_of(name: Path, body: rigs.Body | None, **reading: Any) -> Contents:
@@ -88,13 +89,13 @@ def _add_mesh(
     dressed = DressedParts() if body or reading["parts"] else dressed_parts(mesh)
     found.warnings += dressed.warnings
     if dressed.is_dressed:
-        roles = {"body parts": dressed.body, "garments": dressed.garments, "hair cards": dressed.hair}
+        roles = {"body parts": dressed.body, "garments": dressed.worn, "hair cards": dressed.hair}
         found.facts["as a dressed character"] = {role: list(parts) for role, parts in roles.items() if parts}
         reading = {**reading, "parts": dressed.body}
     loaded: rigs.Body | rigs.GarmentMesh | None = None
     try:
         if body is None and (dressed.is_dressed or (mesh.skin and not reading["parts"]) or is_a_body(mesh)):
-            loaded = rigs.load_body(mesh.path, **reading)
+            loaded = rigs.load_body(mesh.path, **reading, worn=dressed.worn)
             facts = {"collision vertices": len(loaded.points), "regions": list(loaded.region_names)}
             facts |= {"takes mocap": (takes_mocap := with_skeleton(loaded).is_person)}
             facts |= {"skeleton": "rigged automatically"} if takes_mocap and not loaded.skin else {}

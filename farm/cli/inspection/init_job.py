@@ -100,9 +100,10 @@ class FolderScan:
         path, body = next(iter(self._bodies.items()))
         names = [*body.source.objects, *body.source.materials]
         return (
-            f"{path}: has no garment that is a mesh of its own, and no other file has one that lies on it. Export its "
-            "clothes as separate objects, add a garment's file to the folder, or write a garment whose `parts` are "
-            f"from {listing(dict.fromkeys(names))}"
+            f"{path}: no object, loose piece or material of it is taken for cloth, and no other file has a garment "
+            "that lies on it. If its clothes are part of the skin's own surface, give them a material with a name "
+            "such as Shirt or Skirt, or export them as separate objects. Else add a garment's file to the folder, or "
+            f"write a garment whose `parts` are from {listing(dict.fromkeys(names))}"
         )
 
     def _outfits(self) -> Iterator[tuple[str, rigs.Body, _Entries, _Entries]]:
@@ -115,7 +116,7 @@ class FolderScan:
         for name, path in zip(_names(paths), paths, strict=True):
             if body := self._bodies.get(path):
                 garments = self._own(name, body, self._dressed[path].garments, self._own_garment)
-                grooms = self._own(name, body, self._dressed[path].hair, self._own_hair)
+                grooms = self._own(name, body, [[part] for part in self._dressed[path].hair], self._own_hair)
                 if garments or grooms:
                     yield name, body, garments, grooms
             elif path in self._grooms and (rooted := self._groom_fit(path)):
@@ -126,28 +127,32 @@ class FolderScan:
                 self._say(f"left out: {path}: lies on the rest pose of none of the bodies")
 
     def _own(
-        self, name: str, body: rigs.Body, parts: Sequence[str], keys_of: Callable[[rigs.Body, str], dict[str, Any]]
+        self,
+        name: str,
+        body: rigs.Body,
+        worn: Sequence[Sequence[str]],
+        keys_of: Callable[[rigs.Body, Sequence[str]], dict[str, Any]],
     ) -> _Entries:
-        """The entries for some parts of a body's own file."""
+        """The entries for the garments or grooms of a body's own file. `worn` has the parts of each."""
         entries: _Entries = {}
-        for part in parts:
-            label = f"{name}_{_plain_name(part.removeprefix(name)) or len(entries) + 1}"
+        for parts in worn:
+            label = f"{name}_{_plain_name(parts[0].removeprefix(name)) or len(entries) + 1}"
             try:
-                entries[label + f"_{len(entries) + 1}" * (label in entries)] = keys_of(body, part)
+                entries[label + f"_{len(entries) + 1}" * (label in entries)] = keys_of(body, parts)
             except rigs.InputError as problem:
-                self._say(f"left out: {part!r} of {problem}")
+                self._say(f"left out: {parts[0]!r} of {problem}")
         return entries
 
-    def _own_garment(self, body: rigs.Body, part: str) -> dict[str, Any]:
+    def _own_garment(self, body: rigs.Body, parts: Sequence[str]) -> dict[str, Any]:
         space = body.source.space
-        keys = self._garment_keys(body, rigs.load_garment(body.source.path, **vars(space), parts=[part]), [part])
-        if part in self._dressed[body.source.path].body:  # a hem that rode up would show that the skin is missing
+        keys = self._garment_keys(body, rigs.load_garment(body.source.path, **vars(space), parts=parts), parts)
+        if parts[0] in self._dressed[body.source.path].body:  # a hem that rode up would show that the skin is missing
             keys["constraints"] = [*keys.get("constraints", ()), {"type": "follow"}]
         return keys
 
-    def _own_hair(self, body: rigs.Body, part: str) -> dict[str, Any]:
-        cards = read_hair(body.source.path, body, as_cards=True, **vars(body.source.space), parts=[part])
-        return self._mesh("cards", groom_of(cards, body).source, [part])
+    def _own_hair(self, body: rigs.Body, parts: Sequence[str]) -> dict[str, Any]:
+        cards = read_hair(body.source.path, body, as_cards=True, **vars(body.source.space), parts=parts)
+        return self._mesh("cards", groom_of(cards, body).source, parts)
 
     def _classify(self, path: Path) -> None:
         if path.suffix.lower() in MOCAP:
@@ -167,7 +172,7 @@ class FolderScan:
         if mesh and (dressed.is_dressed or is_a_body(mesh)):
             for warning in dressed.warnings:
                 self._say(f"warning: {warning}")
-            self._bodies[path] = body = rigs.load_body(path, parts=dressed.body)
+            self._bodies[path] = body = rigs.load_body(path, parts=dressed.body, worn=dressed.worn)
             self._dressed[path] = dressed
             if recording and (take := own_take(path, recording)) is not None:
                 self._takes[path] = take

@@ -1,5 +1,6 @@
 """Measures of each object of a character's file: what lies under it, whether it is a sheet, and what carries it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,6 +9,7 @@ import rigs
 from rigs.character.collision_body.regions import regions_from_skin
 from rigs.character.humanoid.roles import REGIONS, Humanoid
 from rigs.formats.loading.meshes import matching
+from rigs.geometry.binding import closest_feet
 from rigs.geometry.weld import weld
 from solver.geometry.measures import area_vectors, cone_volumes, dot, length, unit, vertex_areas, winding_numbers
 from solver.geometry.sampling import scattered
@@ -29,6 +31,7 @@ class Part:
     name: str  # as `parts` accepts it
     labels: str  # its name and its materials', which may say what it is
     samples: np.ndarray  # points that are spread evenly over it
+    corners: np.ndarray  # (n, 3, 3), of its triangles
     area: float
     pieces: np.ndarray  # the area of each of its connected pieces
     border: float  # the length of its open edges, over the root of its area
@@ -39,48 +42,58 @@ class Part:
     hollow: float  # the share that has only its own far side behind it
     enclosed: float  # the area of other parts that it surrounds, over its own
 
+    def distances_to(self, places: np.ndarray) -> np.ndarray:
+        points = self.corners.reshape(-1, 3)
+        triangles = np.arange(len(points)).reshape(-1, 3)
+        return length(closest_feet(points, triangles, places).of(points, triangles) - places)
 
-def parts_of(mesh: rigs.SourceMesh, polygons: dict[str, np.ndarray], humanoid: Humanoid | None) -> list[Part]:
-    """`mesh` has Y up, and `polygons` has those of each part."""
-    low, height = mesh.used_points.min(axis=0), np.ptp(mesh.used_points[:, 1])
-    points = (mesh.points - low) / height
-    surfaces = {name: _surface(mesh, points, own) for name, own in polygons.items()}
-    surfaces = {name: triangles for name, triangles in surfaces.items() if area_vectors(points, triangles).any()}
-    triangles = np.vstack(list(surfaces.values()))
-    owners = np.repeat(np.arange(len(surfaces)), list(map(len, surfaces.values())))
-    areas, caster = np.bincount(owners, length(area_vectors(points, triangles))), _RayCaster(points[triangles])
-    regions, random = _regions(mesh, points, humanoid), np.random.default_rng(0)
-    parts = []
-    for number, (name, own) in enumerate(surfaces.items()):
-        samples, normals = scattered(points, own, RAYS, random)
-        ray, hit, depth, is_entering = caster.hits(samples, -normals)
-        is_own = owners[hit] == number
-        far_side = np.full(RAYS, np.inf)
-        np.minimum.at(far_side, ray[is_own & (depth > 1e-5)], depth[is_own & (depth > 1e-5)])
-        is_lined = far_side < THIN
-        is_under = ~is_own & is_entering & (depth > -SUNK) & (depth < REACH) & (is_lined[ray] | (depth < far_side[ray]))
-        covers = np.isin(np.arange(RAYS), ray[is_under])
-        tails, heads = (each[twins(own)[1] == 1] for each in half_edges(own))
-        pieces, shares = triangle_components(own), vertex_areas(points, own) / areas[number]
-        others = triangles[owners != number]
-        materials = [each for each, faces in mesh.materials.items() if np.isin(polygons[name], faces).mean() > 0.5]
-        parts.append(
-            Part(
-                name=_short_name(name, mesh),
-                labels=" ".join([name.rsplit("/", 1)[-1], *materials]),
-                samples=samples,
-                area=float(areas[number]),
-                pieces=np.bincount(np.unique(pieces, return_inverse=True)[1], length(area_vectors(points, own))),
-                border=float(length(points[tails] - points[heads]).sum() / areas[number] ** 0.5),
-                rigid=float(shares @ _rigid_vertices(mesh, own, pieces)),
-                regions={kind: float(shares @ mask) for kind, mask in regions.items()},
-                covering=float(min(covers.mean() * (1 + is_lined.mean()), 1)),  # a lining's rays go outward
-                two_sided=float(is_lined.mean()),
-                hollow=float(np.mean(~covers & ~is_lined & np.isfinite(far_side))),
-                enclosed=_enclosed_area(points, own, others, random) / areas[number],
-            )
+
+class PartMeasurer:
+    def __init__(self, mesh: rigs.SourceMesh, objects: Iterable[np.ndarray], humanoid: Humanoid | None) -> None:
+        """`mesh` has Y up, and `objects` has the polygons of each of its surfaces."""
+        low, height = mesh.used_points.min(axis=0), np.ptp(mesh.used_points[:, 1])
+        self._mesh, self._points = mesh, (mesh.points - low) / height
+        surfaces = [_surface(mesh, self._points, each) for each in objects]
+        self._triangles, self._polygons = map(np.concatenate, zip(*surfaces, strict=True))
+        self._caster, self._regions = _RayCaster(self._points[self._triangles]), _regions(mesh, self._points, humanoid)
+        self._areas = np.bincount(self._polygons, length(area_vectors(self._points, self._triangles)), len(mesh.counts))
+
+    def area_of(self, polygons: np.ndarray) -> float:
+        return float(self._areas[polygons].sum())
+
+    def part(self, name: str, labels: str, polygons: np.ndarray) -> Part:
+        """The polygons must have some area."""
+        mesh, points, random = self._mesh, self._points, np.random.default_rng(0)
+        own, is_own, area = (
+            _surface(mesh, points, polygons)[0],
+            np.isin(self._polygons, polygons),
+            self.area_of(polygons),
         )
-    return parts
+        samples, normals = scattered(points, own, RAYS, random)
+        ray, hit, depth, is_entering = self._caster.hits(samples, -normals)
+        far_side, is_behind = np.full(RAYS, np.inf), is_own[hit] & (depth > 1e-5)
+        np.minimum.at(far_side, ray[is_behind], depth[is_behind])
+        is_lined = far_side < THIN
+        is_near = (depth > -SUNK) & (depth < REACH) & (is_lined[ray] | (depth < far_side[ray]))
+        covers = np.isin(np.arange(RAYS), ray[~is_own[hit] & is_entering & is_near])
+        tails, heads = (each[twins(own)[1] == 1] for each in half_edges(own))
+        pieces, shares = triangle_components(own), vertex_areas(points, own) / area
+        materials = [each for each, faces in mesh.materials.items() if np.isin(polygons, faces).mean() > 0.5]
+        return Part(
+            name=name,
+            labels=" ".join([labels, *materials]),
+            samples=samples,
+            corners=points[own],
+            area=area,
+            pieces=np.bincount(np.unique(pieces, return_inverse=True)[1], length(area_vectors(points, own))),
+            border=float(length(points[tails] - points[heads]).sum() / area**0.5),
+            rigid=float(shares @ _rigid_vertices(mesh, own, pieces)),
+            regions={kind: float(shares @ mask) for kind, mask in self._regions.items()},
+            covering=float(min(covers.mean() * (1 + is_lined.mean()), 1)),  # a lining's rays go outward
+            two_sided=float(is_lined.mean()),
+            hollow=float(np.mean(~covers & ~is_lined & np.isfinite(far_side))),
+            enclosed=_enclosed_area(points, own, self._triangles[~is_own], random) / area,
+        )
 
 
 def separate_parts(mesh: rigs.SourceMesh) -> dict[str, np.ndarray]:
@@ -102,13 +115,15 @@ def _are_apart(mesh: rigs.SourceMesh, sets: list[np.ndarray]) -> bool:
     return any(not each.any() for each in is_shared)
 
 
-def _surface(mesh: rigs.SourceMesh, points: np.ndarray, polygons: np.ndarray) -> np.ndarray:
-    """The welded triangles of some polygons, wound outward on the whole."""
+def _surface(mesh: rigs.SourceMesh, points: np.ndarray, polygons: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The welded triangles of some polygons, wound outward on the whole; and the polygon of each."""
     own = mesh.with_polygons(np.isin(np.arange(len(mesh.counts)), polygons))
     welded = weld(points, own.counts, own.corners)
     triangles = welded.vertices[welded.triangles]
     is_inside_out = len(triangles) and cone_volumes(points[welded.vertices], welded.triangles).sum() < 0
-    return triangles[:, ::-1] if is_inside_out else triangles
+    return triangles[:, ::-1] if is_inside_out else triangles, np.sort(polygons).repeat(own.counts)[
+        welded.corners[:, 0]
+    ]
 
 
 def _regions(mesh: rigs.SourceMesh, points: np.ndarray, humanoid: Humanoid | None) -> dict[str, np.ndarray]:
@@ -139,7 +154,7 @@ def _enclosed_area(points: np.ndarray, own: np.ndarray, others: np.ndarray, rand
     return area * float(np.mean(winding_numbers(points, own, probes) > 0.5))
 
 
-def _short_name(name: str, mesh: rigs.SourceMesh) -> str:
+def short_name(name: str, mesh: rigs.SourceMesh) -> str:
     """The last step of a USD or Alembic path, where that selects no other object."""
     step = name.rsplit("/", 1)[-1]
     return step if matching(step, mesh.groups) == [name] else name

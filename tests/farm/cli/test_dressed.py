@@ -13,7 +13,7 @@ from farm.cli.inspection.contents import body_in
 from farm.cli.inspection.init_job import BUILT_IN_WALK, FolderScan
 from farm.errors import FarmError
 from farm.store.demo_assets import cached_demo_assets
-from rigs import load_body
+from rigs import load_body, load_garment
 from rigs.formats.loading.meshes import read_mesh
 from rigs.groom.scalp import Scalp
 from tests.farm.scenes import drapefarm, write_pc2
@@ -26,10 +26,14 @@ def demo_mesh(name):
 
 
 def write_objects(path, objects, convert=lambda points: points):
+    """A name such as `Body@Red` is an object and its material."""
     lines, first = [], 1
     for name, (points, triangles) in objects.items():
         used, corners = np.unique(triangles, return_inverse=True)
-        lines += [f"o {name}", *("v {} {} {}".format(*point) for point in convert(points[used]))]
+        lines += [
+            "o " + name.replace("@", "\nusemtl "),
+            *("v {} {} {}".format(*point) for point in convert(points[used])),
+        ]
         lines += ["f {} {} {}".format(*face) for face in corners.reshape(-1, 3) + first]
         first += len(used)
     path.write_text("\n".join(lines))
@@ -55,7 +59,7 @@ def test_a_separate_piece_of_skin_is_no_garment(tmp_path, cut_off):
     objects = {"skin": (points, triangles[~is_piece]), "piece": (points, triangles[is_piece])}
     objects["shirt"] = demo_mesh("garments/slim_shirt.obj")
     mesh = read_mesh(write_objects(tmp_path / "ana.obj", objects), "a mesh")
-    assert dressed_parts(mesh) == (("skin", "piece"), ("shirt",), (), ())
+    assert dressed_parts(mesh) == (("skin", "piece"), (("shirt",),), (), ())
 
 
 def test_a_skinned_garment_is_inspected_as_a_garment(tmp_path):
@@ -98,7 +102,7 @@ def test_armour_stays_with_the_body_and_the_warning_says_how_to_change_that(tmp_
     (warning,) = dressed_parts(read_mesh(file, "a mesh")).warnings
     assert "'ChestPlate' is taken for rigid armour" in warning
     assert "`parts`" in warning
-    with pytest.raises(FarmError, match="no garment that is a mesh of its own"):
+    with pytest.raises(FarmError, match="no object, loose piece or material of it is taken for cloth"):
         job_for(file)
 
 
@@ -134,9 +138,61 @@ def test_a_garment_stands_in_for_the_skin_that_was_deleted_under_it(tmp_path):
     is_hidden = (KDTree(shirt[0]).query(points)[0] < 0.06) & (points[:, 1] > shirt[0][:, 1].min() + 0.02)
     objects = {"skin": (points, triangles[~is_hidden[triangles].all(axis=1)]), "Top": shirt}
     dressed = dressed_parts(read_mesh(file := write_objects(tmp_path / "ana.obj", objects), "a mesh"))
-    assert (dressed.body, dressed.garments) == (("skin", "Top"), ("Top",))
-    body = load_body(file, parts=dressed.body, worn=dressed.garments)
+    assert (dressed.body, dressed.garments) == (("skin", "Top"), (("Top",),))
+    body = load_body(file, parts=dressed.body, worn=dressed.worn)
     assert list(body.source.groups) == ["skin"]
     trunk = shirt[0][(np.abs(shirt[0][:, 0]) < 0.1) & (np.abs(shirt[0][:, 1] - np.median(shirt[0][:, 1])) < 0.05)]
     assert np.median(Scalp(body).heights(trunk)) == pytest.approx(0.012, abs=0.003)
     np.testing.assert_allclose(body.pose_from_source(body.source.points).points, body.points, atol=1e-6)
+
+
+def guess_for(folder, objects):
+    return dressed_parts(read_mesh(write_objects(folder / "ana.obj", objects), "a mesh"))
+
+
+def test_a_garment_that_is_a_loose_piece_of_the_bodys_object_is_simulated_and_leaves_the_body(tmp_path):
+    skin, shirt = demo_mesh("bodies/slim.glb"), demo_mesh("garments/slim_shirt.obj")
+    dressed = guess_for(tmp_path, {"ana": together(skin, shirt)})
+    assert dressed == (("ana",), (("ana#2",),), (), ())
+    assert len(load_garment(tmp_path / "ana.obj", parts=["ana#2"]).triangles) == len(shirt[1])
+    assert len(body_in(tmp_path / "ana.obj").source.counts) == len(skin[1])
+
+
+def painted(trunk, thighs):
+    """The body, with materials of these names on its trunk and its thighs."""
+    points, triangles = demo_mesh("bodies/slim.glb")
+    x, y, _ = points[triangles].mean(axis=1).T
+    on_trunk, on_thighs = ((np.abs(x) < 0.22) & (y > low) & (y < high) for low, high in ((1.0, 1.35), (0.5, 0.95)))
+    masks = {"Skin": ~on_trunk & ~on_thighs, trunk: on_trunk, thighs: on_thighs}
+    return {f"ana@{name}": (points, triangles[mask]) for name, mask in masks.items()}
+
+
+def test_colours_on_the_skin_stand_in_for_it_unless_something_else_is_named_as_cloth(tmp_path):
+    dressed = guess_for(tmp_path, painted("Red", "Blue"))
+    assert (dressed.body, dressed.worn) == (("ana", "Red", "Blue"), ["Red", "Blue"])
+    dressed = guess_for(tmp_path, painted("Shirt", "Blue"))
+    assert (dressed.body, dressed.worn) == (("ana", "Shirt"), ["Shirt"])
+    assert "'Blue' may be cloth" in dressed.warnings[-1]
+
+
+def test_a_closed_mesh_is_a_garment_only_if_its_name_says_so(tmp_path):
+    points, triangles = demo_mesh("bodies/slim.glb")
+    x, y, _ = points[triangles].mean(axis=1).T
+    skin, (barrel, faces) = (points, triangles[(np.abs(x) > 0.2) | (y < 0.95) | (y > 1.35)]), capsule(0.16, 0.25)
+    trunk = barrel - barrel.mean(axis=0) + [0, 1.15, 0], faces
+    assert guess_for(tmp_path, {"skin": skin, "Outfit_Top": trunk}).worn == ["Outfit_Top"]
+    assert not guess_for(tmp_path, {"skin": skin, "Body": trunk}).is_dressed
+
+
+def test_trim_goes_with_its_garment_and_an_alternative_is_left_out(tmp_path):
+    points, triangles = demo_mesh("garments/slim_shirt.obj")
+    x, y, z = points[triangles].mean(axis=1).T
+    objects = {
+        "skin": demo_mesh("bodies/slim.glb"),
+        "crop": (points, triangles[y > np.quantile(y, 0.3)]),
+        "shirt": (points, triangles),
+        "Pocket": (points + np.array([0, 0, 0.003]), triangles[(np.hypot(x, y - np.median(y)) < 0.05) & (z > 0)]),
+    }
+    dressed = guess_for(tmp_path, objects)
+    assert (dressed.body, dressed.garments) == (("skin",), (("shirt", "Pocket"),))
+    assert "'crop' is in the same place as 'shirt'" in dressed.warnings[0]
