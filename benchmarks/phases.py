@@ -18,7 +18,7 @@ from solver import BodyVolume, Cloth
 from solver.cloth.bending import Bending
 from solver.cloth.body_contact import BodyContact
 from solver.cloth.membrane import Membrane
-from solver.cloth.self_collision.detection import SelfCollision
+from solver.cloth.self_collision.self_collision import SelfCollision
 from solver.linear import coarse_level
 from solver.linear.pcg import ConjugateGradients
 
@@ -32,7 +32,7 @@ PHASES: dict[str, list[tuple[Any, str]]] = {
     ],
     "Cloth: linear solve": [(ConjugateGradients, "solve"), (coarse_level, "rebuild")],
     "Cloth: against the body": [(BodyContact, name) for name in ("find", "follow", "add_to", "measure", "project")],
-    "Cloth: against itself": [(SelfCollision, "find")],
+    "Cloth: against itself": [(SelfCollision, "springs"), (SelfCollision, "stop_impacts")],
     CLOTH: [(Cloth, "advance")],
     "Checks": [(CheckedScene, "__init__"), (Verdict, "__init__"), (Verdict, "watch"), (pipeline, "record_of")],
     "Previews": [(Recorder, "watch"), (Recorder, "finish")],

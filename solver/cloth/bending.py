@@ -59,7 +59,6 @@ class Bending:
         self.cuts, corners = rest.cuts, dict(zip("abcd", rest.corners.T, strict=True))
         least_c, least_d = (rest.heights * rest.size[:, None]).T ** 2 / 2 + 1e-24
         self.hinges = packed(HINGES, **corners, least_c=least_c, least_d=least_d)
-        self.foldable = np.packbits(rest.shape > 1e-3, bitorder="little").astype(np.int64)  # as bits, by pack
         self._tangents, self._neighbours = packed(TANGENTS, **corners), zeros(4 * len(self.hinges), NEIGHBOURS)
         for name, values in (("hinge", rest.neighbours), ("coupling", rest.coupling)):
             self._neighbours[name] = values.reshape(-1, WIDTH, 4).transpose(0, 2, 1).reshape(-1, WIDTH)

@@ -21,7 +21,7 @@ from solver.cues import NO_CUES, Cues, Passage
 from solver.geometry.graph import adjacency
 from solver.geometry.measures import length
 from solver.kernels.jit import denormals_flushed, single, zeros
-from solver.kernels.simd import WIDTH, as_vectors
+from solver.kernels.simd import as_vectors
 from solver.kernels.thread_pool import ThreadPool
 from solver.settings import ClothSettings, Fabric, Garment
 from solver.subframes import SubframeRecorder
@@ -228,7 +228,7 @@ class Cloth:
             planes={},
             springs=zeros(0, SPRING),
             pressure=zeros(rows),
-            fold_sides=np.zeros(WIDTH * len(self._stepper.bending.hinges), np.int8),
+            anchors=zeros((2 * rows, 4)),
             crossed=zeros(rows, np.int32),
             stiffening=np.zeros(rows),
             held_angles=np.zeros(0),

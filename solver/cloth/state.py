@@ -19,7 +19,7 @@ class ClothState:
     planes: dict[str, np.ndarray]  # contacts with each obstacle
     springs: np.ndarray  # the self-collision springs that carried a force
     pressure: np.ndarray  # N at each vertex, from other cloth
-    fold_sides: np.ndarray
+    anchors: np.ndarray  # of friction against other cloth, on each side of each vertex
     crossed: np.ndarray  # the marks that the last search for crossings left on the vertices
     stiffening: np.ndarray  # at each vertex, the bending stiffness added around a crossing, in multiples of its own
     held_angles: np.ndarray  # the angle that shape friction holds at each hinge; empty without it
@@ -30,5 +30,5 @@ class ClothState:
         rotation, shift = motion[:, :3].T, motion[:, 3]
         self.origin, self.body, self.pins = (each @ rotation + shift for each in (self.origin, self.body, self.pins))
         position, velocity, displacement, acceleration, _ = self.motion
-        for vectors in (position, velocity, displacement, acceleration, self.springs["normal"]):
+        for vectors in (position, velocity, displacement, acceleration, self.springs["normal"], self.anchors):
             vectors[:, :3] = vectors[:, :3] @ rotation

@@ -16,7 +16,8 @@ from solver.cloth.membrane import Membrane
 from solver.cloth.obstacles import Obstacles
 from solver.cloth.quality import ClothQuality
 from solver.cloth.self_collision import springs
-from solver.cloth.self_collision.detection import SelfCollision
+from solver.cloth.self_collision.impact_response import mobility
+from solver.cloth.self_collision.self_collision import SelfCollision
 from solver.cloth.state import ClothState
 from solver.cloth.strain_rate import StrainRateLimit
 from solver.cloth.target_constraints import TargetConstraint
@@ -53,11 +54,11 @@ class Stepper:
         self._system, entries = system.block_system(mesh.edges, mesh.free)
         self._patches = coarse_level.rigid_patches(mesh.rest, mesh.edges, entries, self._system, mesh.part)
         self._trial, self._couplings = integrator.empty_trial(len(mesh.rest)), zeros(0, COUPLING)
-        self._mobility = springs.mobility(mesh)
+        self._mobility = mobility(mesh)
         self._membrane, self.air = Membrane(mesh, self._system, entries, pool), Aerodynamics(mesh, pool)
         self._strain_rate = StrainRateLimit(mesh, pool)
         self.bending = Bending(mesh, entries, self._system, pool)
-        self.body_contact, self.self_contact = BodyContact(mesh, pool), SelfCollision(mesh, self.bending, pool)
+        self.body_contact, self.self_contact = BodyContact(mesh, pool), SelfCollision(mesh, pool)
         self._solver = ConjugateGradients(self._system, self._patches, mesh.cuts, pool, self.bending.add_product)
 
     def set_fabric(self, fabric: dict[str, np.ndarray], quality: ClothQuality, frame: float) -> None:
@@ -83,16 +84,18 @@ class Stepper:
         self._predict(state, step, settings, inputs)
         if not settings.self_contact:
             state.crossed[:] = 0
+        self.self_contact.begin_step(start, inputs.drift, settings.thickness)
         inputs.obstacles.search(state, end, inputs.drift, settings.body_offset, full=True)
 
         # The first round reuses the last step's contacts, since a guess made without any may be deep inside.
-        contacts, fold_sides, unsearched, correction = state.springs, state.fold_sides, math.inf, math.inf
+        contacts, unsearched, correction = state.springs, math.inf, math.inf
         for done, iterations in enumerate(quality.iterations, start=1):
             if done > 1 and unsearched > STALE:
                 unsearched = 0.0
                 inputs.obstacles.search(state, end, inputs.drift, settings.body_offset, full=False)
                 if settings.self_contact:
-                    contacts, fold_sides = self.self_contact.find(state, end, inputs.drift, settings.thickness)
+                    contacts = self.self_contact.springs(end)
+                    state.crossed[:] = self.self_contact.untangling.contours.mark
             correction = self._newton_round(state, step, inputs, contacts, iterations, first=done == 1)
             unsearched += correction
             if done >= quality.least_rounds and correction < self._settled(state):
@@ -106,13 +109,20 @@ class Stepper:
                 planes["force"] = 0
             return False
 
-        self._project(state, contacts)
+        self._project(state)
+        if settings.self_contact:
+            self.self_contact.stop_impacts(end)
         for planes in state.planes.values():
             self.body_contact.end_step(planes, start, end)
+        friction, state.anchors = self._self_friction(state), np.zeros_like(state.anchors)
+        springs.drag_anchors(contacts, friction, end, state.anchors)
         self._run(integrator.accept, self._trial, step, state.motion)
         state.springs = chosen_rows(contacts, contacts["force"] > 0)
-        state.fold_sides, state.last_step = fold_sides, inputs.duration
+        state.last_step = inputs.duration
         return True
+
+    def _self_friction(self, state: ClothState) -> springs.SelfFriction:
+        return springs.SelfFriction(self._friction, state.pressure, state.anchors, state.motion.position)
 
     def _settled(self, state: ClothState) -> float:
         """The tolerance of Newton's method. It is tighter for tangled cloth, which a rough solve would tangle more."""
@@ -151,7 +161,7 @@ class Stepper:
             self.body_contact.add_to(matrix, planes, start, end)
         for target in inputs.targets:
             target.add_to(matrix, end, self.body_contact.wedged)
-        friction = springs.SelfFriction(self._friction, state.pressure, start, step.duration)
+        friction = self._self_friction(state)
         pushing = springs.assemble(contacts, friction, end, matrix.rhs, self._couplings)
         if len(inputs.links):
             pushing = links.assemble(inputs.links, end, matrix.rhs, self._couplings, pushing)
@@ -166,12 +176,12 @@ class Stepper:
         springs.measure(contacts, end, state.pressure)
         return correction
 
-    def _project(self, state: ClothState, contacts: np.ndarray) -> None:
+    def _project(self, state: ClothState) -> None:
         """Move the few vertices that the solve left overstretched or too close. Contacts are projected last."""
         start, end = state.motion.position, self._trial.position
         for _ in range(MOST_PROJECTIONS):
             shortened = self._strain_rate.limit(start, end)
             for planes in reversed(state.planes.values()):
                 self.body_contact.project(planes, end, self._mobility)
-            if not springs.project(contacts, self._mobility, end) + shortened:
+            if not shortened:
                 break

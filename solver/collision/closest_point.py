@@ -21,7 +21,7 @@ def plane_coordinates(offset: Vecs, first: Vecs, second: Vecs) -> tuple[Floats, 
 
 
 @inline
-def _on_segment(offset: Vecs, along: Vecs) -> tuple[Floats, Floats]:
+def on_segment(offset: Vecs, along: Vecs) -> tuple[Floats, Floats]:
     share = clamp(dot(offset, along) / (dot(along, along) + 1e-20), 0, 1)
     miss = offset - along * share
     return share, dot(miss, miss)
@@ -31,9 +31,9 @@ def _on_segment(offset: Vecs, along: Vecs) -> tuple[Floats, Floats]:
 def closest_weights(point: Vec, a: Vecs, b: Vecs, c: Vecs) -> Vecs:
     """The barycentric weights of the closest point on each of eight triangles."""
     v, w = plane_coordinates(point - a, b - a, c - a)
-    on_ab, to_ab = _on_segment(point - a, b - a)
-    on_bc, to_bc = _on_segment(point - b, c - b)
-    on_ca, to_ca = _on_segment(point - c, a - c)
+    on_ab, to_ab = on_segment(point - a, b - a)
+    on_bc, to_bc = on_segment(point - b, c - b)
+    on_ca, to_ca = on_segment(point - c, a - c)
     border = where(to_bc < to_ca, vec(0, 1 - on_bc, on_bc), vec(on_ca, 0, 1 - on_ca))
     border = where((to_ab < to_bc) & (to_ab < to_ca), vec(1 - on_ab, on_ab, 0), border)
     return where((v > 0) & (w > 0) & (v + w < 1), vec(1 - v - w, v, w), border)

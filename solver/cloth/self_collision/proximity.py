@@ -1,4 +1,4 @@
-"""The narrow phase: contacts between a vertex and a triangle, and between two edges, swept through a step.
+"""Contacts that keep the cloth's thickness: a vertex over a triangle, or an edge across another.
 
 A pair is kept on the side where it starts the step, however far through the guess has carried it.
 """
@@ -7,107 +7,89 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solver.cloth.self_collision.springs import CONTACT, append_spring
+from solver.cloth.self_collision.pairs import (
+    EDGES,
+    depth_within,
+    edges_among,
+    pairs_at,
+    pairs_between,
+    weights_of,
+)
+from solver.cloth.self_collision.springs import append_spring
 from solver.cloth.self_collision.untangle import Contours, blocks_untangling
 from solver.collision.closest_point import plane_coordinates
 from solver.kernels.growable_buffer import eight_rows, next_row
 from solver.kernels.jit import inline, kernel
-from solver.kernels.simd import WIDTH, Floats, Ints, Vecs
-from solver.kernels.simd.geometry import cross, dot, length, lerp, unit
-from solver.kernels.simd.lanes import bits, first_bit, lane, maximum, minimum, quad, where
-from solver.kernels.simd.memory import gather
+from solver.kernels.simd import WIDTH
+from solver.kernels.simd.geometry import cross, dot, length, unit
+from solver.kernels.simd.lanes import bits, first_bit, lane, where
+from solver.kernels.simd.memory import vec_at
 from solver.linear.couplings import weighted_sum
 
-OVERHANG = 0.08  # of a triangle: neighbours overlap by this much, so that a vertex cannot slip between them
-REST_SHARE = 0.45  # a pair is kept no further apart than this fraction of its distance at rest
+OVERHANG, EDGE_OVERHANG = 0.08, 0.02  # of a triangle or an edge: neighbours overlap, so nothing slips between them
+ALONG_CLOTH, ACROSS_CLOTH = 0.45, 0.9  # of their distance at rest: the most that two parts of a garment are kept apart
+EDGE_SHARE = 0.5  # of the gap, between edges. They meet only at ridges, since vertices hold flat layers apart.
+MARGIN = 0.0025  # m beyond the gap: later Newton rounds may still close a pair that is this far open
 
 
-class Sweep(NamedTuple):
-    start: np.ndarray
-    end: np.ndarray
+class Gaps(NamedTuple):
+    """What decides how far apart a pair is kept."""
+
     rest: np.ndarray
-    thickness: float
-    reach: float  # pairs that end the step further apart than this are dropped
-
-
-@inline
-def _vertices(candidates: np.ndarray, rows: Ints) -> tuple[Ints, Ints, Ints, Ints]:
-    at = 4 * rows
-    return gather(candidates, at), gather(candidates, at + 1), gather(candidates, at + 2), gather(candidates, at + 3)
-
-
-@inline
-def _vertex_spans(positions: np.ndarray, four: tuple[Ints, Ints, Ints, Ints]) -> tuple[Vecs, Vecs, Vecs]:
-    corner = gather(positions, four[1])
-    return gather(positions, four[0]) - corner, gather(positions, four[2]) - corner, gather(positions, four[3]) - corner
-
-
-@inline
-def _edge_spans(positions: np.ndarray, four: tuple[Ints, Ints, Ints, Ints]) -> tuple[Vecs, Vecs, Vecs]:
-    """Two edges meet where an offset lies in the parallelogram of their spans, as a vertex lies in a triangle."""
-    mine, theirs = gather(positions, four[0]), gather(positions, four[2])
-    return theirs - mine, gather(positions, four[1]) - mine, theirs - gather(positions, four[3])
-
-
-@inline
-def _swept_test(before: tuple[Vecs, Vecs, Vecs], after: tuple[Vecs, Vecs, Vecs]) -> tuple[Vecs, Floats, Floats, Floats]:
-    """Of an offset and two spans: their normal on the offset's starting side, the offset's final height along it,
-    and its two coordinates when it passes through their plane, or at the end if it does not."""
-    normal = unit(cross(after[1], after[2]))
-    first, last = dot(before[0], unit(cross(before[1], before[2]))), dot(after[0], normal)
-    side = where(first > 0, 1, -1)
-    time = where(last * side < 0, first / (first - last), 1)
-    v, w = plane_coordinates(
-        lerp(before[0], after[0], time), lerp(before[1], after[1], time), lerp(before[2], after[2], time)
-    )
-    return normal * side, last * side, v, w
+    rest_normals: np.ndarray
+    normals: np.ndarray  # of the vertices at the start of the step
+    garment: np.ndarray  # of each vertex
+    offsets: np.ndarray  # (2, rows): m from other garments, and from its own
+    widest: float  # m, of all the offsets
+    widest_edges: float  # m, between two edges
 
 
 @kernel
 def find_contacts(
-    sweep: Sweep, vertex_pairs: np.ndarray, edge_pairs: np.ndarray, contours: Contours, springs: np.ndarray
+    start: np.ndarray, end: np.ndarray, candidates: np.ndarray, contours: Contours, gaps: Gaps, springs: np.ndarray
 ) -> int:
     count = 0
-    for start in range(0, len(vertex_pairs), WIDTH):
-        rows, exist = eight_rows(start, len(vertex_pairs))
-        four = _vertices(vertex_pairs, rows)
-        normal, height, v, w = _swept_test(_vertex_spans(sweep.start, four), _vertex_spans(sweep.end, four))
-        hits = bits(exist & (height < sweep.reach) & (minimum(minimum(v, w), 1 - v - w) > -OVERHANG))
+    for place in range(0, len(candidates), WIDTH):
+        rows, exist = eight_rows(place, len(candidates))
+        are_edges = edges_among(candidates, rows)
+        before = pairs_at(start, candidates, rows, are_edges)
+        after = pairs_at(end, candidates, rows, are_edges)
+        spanned, spanned_before = cross(after.first, after.second), cross(before.first, before.second)
+        first, normal = dot(before.offset, unit(spanned_before)), unit(spanned)
+        last, side = dot(after.offset, normal), where(first > 0, 1, -1)
+        passing = pairs_between(before, after, where(last * side < 0, first / (first - last), 1))
+        v, w = plane_coordinates(passing.offset, passing.first, passing.second)
+
+        # Edges that are nearly parallel, or that turn past it, have no reliable normal.
+        steady = dot(spanned, spanned) > 0.02 * dot(after.first, after.first) * dot(after.second, after.second)
+        steady &= dot(spanned, spanned_before) > 0.3 * dot(spanned, spanned)
+        reach = where(are_edges, gaps.widest_edges, gaps.widest) + MARGIN
+        over = depth_within(v, w, are_edges) > -where(are_edges, EDGE_OVERHANG, OVERHANG)
+        hits = bits(exist & over & (steady | ~are_edges) & (last * side < reach))
         while hits:
             row = first_bit(hits)
             hits &= hits - 1
-            weights = quad(1, lane(v + w - 1, row), -lane(v, row), -lane(w, row))
-            count = _append(sweep, contours, springs, count, vertex_pairs[start + row], weights, lane(normal, row), 1.0)
-    for start in range(0, len(edge_pairs), WIDTH):
-        rows, exist = eight_rows(start, len(edge_pairs))
-        four = _vertices(edge_pairs, rows)
-        before, after = _edge_spans(sweep.start, four), _edge_spans(sweep.end, four)
-        normal, height, v, w = _swept_test(before, after)
-        # Edges that are nearly parallel, or that turn past it, have no reliable normal, and are skipped.
-        spanned = cross(after[1], after[2])
-        steady = dot(spanned, spanned) > 0.02 * dot(after[1], after[1]) * dot(after[2], after[2])
-        steady &= dot(spanned, cross(before[1], before[2])) > 0.3 * dot(spanned, spanned)
-        hits = bits(exist & steady & (height < sweep.reach) & (minimum(minimum(v, w), 1 - maximum(v, w)) > -0.02))
-        while hits:
-            row = first_bit(hits)
-            hits &= hits - 1
-            weights = quad(lane(v, row) - 1, -lane(v, row), 1 - lane(w, row), lane(w, row))
-            count = _append(sweep, contours, springs, count, edge_pairs[start + row], weights, lane(normal, row), 0.8)
+            a, b, c, d, kind = candidates[place + row, :5]
+            weights = weights_of(kind, lane(v, row), lane(w, row))
+            append_spring(springs, count, (a, b, c, d), weights, lane(normal * side, row), 0.0)
+            spring = next_row(springs, count)
+            spring.gap = _gap(gaps, spring)
+            if kind == EDGES:
+                spring.gap = min(EDGE_SHARE * spring.gap, gaps.widest_edges)
+            else:
+                spring.anchor = 2 * a + (dot(spring.normal, vec_at(gaps.normals, a)) > 0)
+            count += not blocks_untangling(contours, spring)
     return count
 
 
 @inline
-def _append(
-    sweep: Sweep,
-    contours: Contours,
-    springs: np.ndarray,
-    count: int,
-    four: np.ndarray,
-    weights: Any,
-    normal: Any,
-    share: float,
-) -> int:
-    append_spring(springs, count, (four[0], four[1], four[2], four[3]), weights, normal, 0.0, CONTACT)
-    spring = next_row(springs, count)
-    spring.gap = min(share * sweep.thickness, REST_SHARE * length(weighted_sum(spring, sweep.rest)))
-    return count if blocks_untangling(contours, spring) else count + 1
+def _gap(gaps: Gaps, spring: Any) -> float:
+    """Within a garment the rest shape has the last word: it may have close layers, or edges shorter than the gap."""
+    is_own = int(gaps.garment[spring.a] == gaps.garment[spring.d])
+    gap = max(gaps.offsets[is_own, spring.a], gaps.offsets[is_own, spring.d])
+    if not is_own:
+        return gap
+    at_rest = weighted_sum(spring, gaps.rest)
+    return min(
+        gap, max(ALONG_CLOTH * length(at_rest), ACROSS_CLOTH * abs(dot(at_rest, vec_at(gaps.rest_normals, spring.a))))
+    )

@@ -1,36 +1,39 @@
-"""One-sided springs within the cloth, for contacts and their friction, for the fold limit and for untangling."""
+"""One-sided springs within the cloth, for contacts and their friction, and for untangling.
+
+Friction pulls a vertex to an anchor on the cloth that it lies on, as in `collision/friction.py`. Contacts are found
+anew in each step, so the anchors belong to the vertices: one for each side.
+"""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from solver.cloth.cloth_mesh import ClothMesh
+from solver.collision.friction import STICK
 from solver.kernels.growable_buffer import next_row
-from solver.kernels.jit import inline, kernel, single
+from solver.kernels.jit import inline, kernel
 from solver.kernels.simd import Vec, layout
 from solver.kernels.simd.geometry import dot, length
-from solver.kernels.simd.memory import add_to, view
+from solver.kernels.simd.memory import put, vec_at, view
 from solver.linear.couplings import share_out, weighted_sum
 
 # The spring pushes while `normal` · (the weighted sum of a, b, c and d) is under `gap`.
 SPRING = layout(
     weights="vec", normal="vec", a="int", b="int", c="int", d="int",
-    gap="float", fixed="float", stiffness="float", force="float",
+    gap="float", anchor="int", stiffness="float", force="float",
 )  # fmt: skip
 
-CONTACT = 0.0  # as `fixed`: a contact, which has friction and stiffens with its load. Any other value is N/m.
+NO_ANCHOR, UNTANGLING = -1, -2  # as `anchor`: a contact whose friction has no memory, and a spring with no friction
+UNTANGLING_STIFFNESS = 20.0  # N/m
 SOFTEST, STIFFEST = 50.0, 500.0  # N/m
 SINK = 0.001  # m, under a steady load
 RELEASE = 0.0005  # m: a spring that carries a force holds until it has opened this far
-SHORT_EDGE = 0.008  # m
-FULL_FRICTION_SPEED = 0.005  # m/s: friction reaches its full force at this speed of sliding
 
 
 class SelfFriction(NamedTuple):
     coefficients: np.ndarray
     pressure: np.ndarray  # N at each vertex
+    anchors: np.ndarray  # (2 * rows, 4): how far each side of each vertex starts the step from its anchor
     start: np.ndarray  # the positions at the start of the step
-    duration: float
 
 
 @inline
@@ -41,18 +44,35 @@ def append_spring(
     weights: Vec,
     normal: Vec,
     gap: float,
-    fixed: float,
 ) -> int:
     spring = next_row(springs, count)
     spring.a, spring.b, spring.c, spring.d = vertices
-    spring.weights, spring.normal, spring.gap, spring.fixed = weights, normal, gap, fixed
+    spring.weights, spring.normal, spring.gap, spring.anchor = weights, normal, gap, NO_ANCHOR
     spring.stiffness = spring.force = 0
     return count + 1
 
 
 @inline
-def _depth(spring: Any, positions: np.ndarray) -> float:
+def depth_of(spring: Any, positions: np.ndarray) -> float:
     return spring.gap - dot(spring.normal, weighted_sum(spring, positions))
+
+
+@inline
+def _slip(spring: Any, friction: SelfFriction, end: np.ndarray) -> Vec:
+    slip = weighted_sum(spring, end) - weighted_sum(spring, friction.start)
+    if spring.anchor >= 0:
+        slip += vec_at(friction.anchors, spring.anchor)
+    return slip - spring.normal * dot(spring.normal, slip)
+
+
+@kernel
+def drag_anchors(springs: np.ndarray, friction: SelfFriction, end: np.ndarray, anchors: np.ndarray) -> None:
+    """Write to `anchors`, which are zero, those for the next step: within `STICK` of each vertex that is pressed."""
+    for index in range(len(springs)):
+        spring = view(springs, index)
+        if spring.anchor >= 0 and spring.force > 0:
+            slip = _slip(spring, friction, end)
+            put(anchors, spring.anchor, slip * (STICK / max(length(slip), STICK)))
 
 
 @kernel
@@ -60,22 +80,20 @@ def assemble(
     springs: np.ndarray, friction: SelfFriction, end: np.ndarray, rhs: np.ndarray, couplings: np.ndarray
 ) -> int:
     """Add the forces of the springs that push, list their stiffness in `couplings`, and return how many push."""
-    (coefficients, pressure, start, duration), count = friction, 0
+    coefficients, pressure, count = friction.coefficients, friction.pressure, 0
     for index in range(len(springs)):
         spring = view(springs, index)
-        depth = _depth(spring, end)
+        depth = depth_of(spring, end)
         spring.stiffness = 0
         if not depth > (-RELEASE if spring.force > 0 else 0):
             continue
-        spring.stiffness, tangential = spring.fixed, 0.0
-        slip = weighted_sum(spring, end) - weighted_sum(spring, start)
-        slip -= spring.normal * dot(spring.normal, slip)
-        if spring.fixed == CONTACT:  # a spring just found takes its load from its vertices
+        spring.stiffness, tangential, slip = UNTANGLING_STIFFNESS, 0.0, _slip(spring, friction, end)
+        if spring.anchor != UNTANGLING:  # a spring just found takes its load from its vertices
             load = max(spring.force, min(pressure[spring.a], pressure[spring.d]))
             spring.stiffness = min(SOFTEST + load / SINK, STIFFEST)
             coefficient = (coefficients[spring.a] + coefficients[spring.d]) / 2
             limit = coefficient * (spring.force or load / 2)
-            tangential = min(limit / max(length(slip), FULL_FRICTION_SPEED * duration), spring.stiffness)
+            tangential = min(limit / max(length(slip), STICK), spring.stiffness)
         share_out(spring, rhs, spring.normal * (spring.stiffness * depth) - slip * tangential)
         coupling = view(couplings, count)
         coupling.a, coupling.b, coupling.c, coupling.d = spring.a, spring.b, spring.c, spring.d
@@ -92,33 +110,7 @@ def measure(springs: np.ndarray, end: np.ndarray, pressure: np.ndarray) -> None:
         pressure[vertex] = 0
     for index in range(len(springs)):
         spring = view(springs, index)
-        spring.force = spring.stiffness * max(_depth(spring, end), 0) if spring.stiffness > 0 else 0
-        if spring.force > 0 and spring.fixed == CONTACT:
+        spring.force = spring.stiffness * max(depth_of(spring, end), 0) if spring.stiffness > 0 else 0
+        if spring.force > 0 and spring.anchor != UNTANGLING:
             for vertex in (spring.a, spring.b, spring.c, spring.d):
                 pressure[vertex] = max(pressure[vertex], spring.force)
-
-
-def mobility(mesh: ClothMesh) -> np.ndarray:
-    """How readily `project` moves each vertex: less beside a short edge, which a small move would overstretch."""
-    shortest = np.full(len(mesh.rest), SHORT_EDGE)
-    np.minimum.at(shortest, mesh.edges.ravel(), np.repeat(mesh.edge_lengths, 2))
-    return single(mesh.free * (shortest / SHORT_EDGE) ** 2)
-
-
-@kernel
-def project(springs: np.ndarray, mobility: np.ndarray, end: np.ndarray) -> int:
-    """Move apart the contacts that the solve left nearly closed, and return how many there were."""
-    count = 0
-    for index in range(len(springs)):
-        spring = view(springs, index)
-        depth = _depth(spring, end) - 0.6 * spring.gap
-        if depth > 0 and spring.fixed == CONTACT:
-            count += 1
-            weights = spring.weights
-            shares = ((spring.a, weights.x), (spring.b, weights.y), (spring.c, weights.z), (spring.d, weights.w))
-            yielding = 0.02
-            for vertex, weight in shares:
-                yielding += weight * weight * mobility[vertex]
-            for vertex, weight in shares:
-                add_to(end, vertex, spring.normal * (min(depth, 0.004) / yielding * weight * mobility[vertex]))
-    return count

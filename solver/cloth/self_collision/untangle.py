@@ -4,23 +4,28 @@ After Baraff, Witkin and Kass 2003, but the two sides of a crossing are flooded 
 and it works for intersection contours that end at a hem.
 """
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from solver.cloth.self_collision.springs import append_spring
-from solver.collision.triangle_bvh import TriangleBvh, corners_at, normal_of
-from solver.geometry.graph import Graph
-from solver.kernels.jit import inline, kernel, zeros
+from solver.cloth.cloth_mesh import ClothMesh
+from solver.cloth.self_collision.springs import SPRING, UNTANGLING, append_spring
+from solver.cloth.self_collision.swept_bvh import SweptBvh
+from solver.collision.crossings import CROSSING, find_crossings
+from solver.collision.triangle_bvh import corners_at
+from solver.geometry.graph import Graph, adjacency, graph_of
+from solver.kernels.growable_buffer import GrowableBuffer, chosen_rows
+from solver.kernels.jit import indices, inline, kernel, zeros
 from solver.kernels.simd.geometry import dot, unit
-from solver.kernels.simd.lanes import quad, vec
+from solver.kernels.simd.lanes import lane, quad, vec
 from solver.kernels.simd.memory import add_to, put, vec_at, view
 from solver.linear.couplings import weighted_sum
 
 RINGS = 3
 CLEAR_MAJORITY = 0.25  # of the flooded vertices, the lead that one side needs for the other to count as trapped
-PUSH, STIFFNESS = 0.002, 20.0  # m a step, and N/m
-TANGLED, FLIPPED = 1, 2  # marks: beside a crossing or trapped behind one; on a hinge that has closed through itself
+PUSH = 0.002  # m a step
+TANGLED = 1  # the mark of a vertex that is beside a crossing, or trapped behind one
 
 
 class Contours(NamedTuple):
@@ -35,9 +40,32 @@ class Contours(NamedTuple):
     queue: np.ndarray
 
 
-def no_contours(rows: int) -> Contours:
-    mark, contour, source, flooded_by, queue = zeros((5, rows), np.int32)
-    return Contours(mark, zeros((rows, 4)), contour, zeros(rows), source, flooded_by, queue)
+class Untangling:
+    def __init__(self, mesh: ClothMesh, bvh: SweptBvh) -> None:
+        rows, self._bvh = len(mesh.rest), bvh
+        self._graph = graph_of(adjacency(mesh.edges, rows))
+        mark, contour, source, flooded_by, queue = zeros((5, rows), np.int32)
+        self.contours = Contours(mark, zeros((rows, 4)), contour, zeros(rows), source, flooded_by, queue)
+        self._crossings, self._springs = (GrowableBuffer(each, 64 * len(mesh.triangles)) for each in (CROSSING, SPRING))
+
+    def set_fabric(self, fabric: dict[str, np.ndarray]) -> None:
+        self._order, self._outward = fabric["order"], fabric["outward"]
+
+    def springs(self, positions: np.ndarray, pairs: np.ndarray, may_collide: Callable[..., np.ndarray]) -> np.ndarray:
+        """Find the crossings among these pairs of triangles, mark the cloth round them, and return its springs."""
+        bvh, contours = self._bvh, self.contours
+        if contours.mark.any():
+            contours.mark[:], contours.escape[:] = 0, 0
+        crossings = self._crossings.fill(find_crossings, bvh, positions, pairs)
+        crossings = chosen_rows(crossings, may_collide(crossings["front"], bvh.triangles[crossings["pierced"], 0]))
+        if not len(crossings):
+            return zeros(0, SPRING)
+        roots = zeros(len(crossings), np.int32)
+        group_contours(bvh, crossings, contours, roots)
+        order, pierced = np.argsort(roots, kind="stable"), bvh.triangles[crossings["pierced"], 0]
+        hints = np.sign(self._order[crossings["front"]] - self._order[pierced]) * self._outward[pierced]
+        classify_contours(self._graph, crossings[order], roots[order], indices(hints[order]), contours)
+        return self._springs.fill(push_back, bvh, crossings, positions, contours)
 
 
 @inline
@@ -49,7 +77,7 @@ def _root(contour: np.ndarray, vertex: int) -> int:
 
 
 @kernel
-def group_contours(bvh: TriangleBvh, crossings: np.ndarray, contours: Contours, roots: np.ndarray) -> None:
+def group_contours(bvh: SweptBvh, crossings: np.ndarray, contours: Contours, roots: np.ndarray) -> None:
     """Join the crossings into contours, and write the root of each crossing's contour to `roots`."""
     for vertex in range(len(contours.mark)):
         contours.contour[vertex], contours.side[vertex], contours.flooded_by[vertex] = vertex, 0, -1
@@ -106,19 +134,24 @@ def _claim(contours: Contours, root: int, vertex: int, source: int, count: int) 
     return count + 1
 
 
+@inline
+def _normal(bvh: SweptBvh, triangle: int) -> Any:
+    return lane(view(bvh.leaves, triangle >> 3).axis, triangle)
+
+
 @kernel
 def push_back(
-    bvh: TriangleBvh, crossings: np.ndarray, positions: np.ndarray, contours: Contours, springs: np.ndarray
+    bvh: SweptBvh, crossings: np.ndarray, positions: np.ndarray, contours: Contours, springs: np.ndarray
 ) -> int:
     """Write the springs that undo the crossings, and mark the vertices concerned with their way out."""
     count = 0
     for index in range(len(crossings)):
         crossing = view(crossings, index)
-        if not bvh.owns[crossing.triangle] >> 3 + crossing.side & 1:
+        if not lane(view(bvh.leaves, crossing.triangle >> 3).owns, crossing.triangle) >> crossing.side & 1:
             continue
         a, b, c = corners_at(bvh.triangles, crossing.pierced)
         mine, theirs = contours.side[_root(contours.contour, crossing.front)], contours.side[_root(contours.contour, a)]
-        their_normal, my_normal = normal_of(bvh, crossing.pierced), normal_of(bvh, crossing.triangle)
+        their_normal, my_normal = _normal(bvh, crossing.pierced), _normal(bvh, crossing.triangle)
         way = unit(their_normal * (mine * abs(mine)) - my_normal * (theirs * abs(theirs)))
         for corner in (a, b, c):
             contours.mark[corner] = TANGLED
@@ -128,9 +161,9 @@ def push_back(
             contours.mark[vertex] = TANGLED
             add_to(contours.escape, vertex, way)
             if nearness > 0.3:
-                count = append_spring(springs, count, (vertex, a, b, c), weights, way, 0.0, STIFFNESS)
+                count = append_spring(springs, count, (vertex, a, b, c), weights, way, 0.0)
                 spring = view(springs, min(count, len(springs)) - 1)
-                spring.gap = dot(way, weighted_sum(spring, positions)) + PUSH
+                spring.gap, spring.anchor = dot(way, weighted_sum(spring, positions)) + PUSH, UNTANGLING
     for vertex in range(len(contours.mark)):
         if contours.mark[vertex]:
             source = vertex if contours.mark[vertex] > 0 else -1 - contours.mark[vertex]
@@ -150,4 +183,4 @@ def blocks_untangling(contours: Contours, contact: Any) -> bool:
         theirs |= mark[contact.b]
     if not (mine and theirs):
         return False
-    return bool(mine & theirs & FLIPPED) or dot(contact.normal, weighted_sum(contact, contours.escape)) < -0.2
+    return dot(contact.normal, weighted_sum(contact, contours.escape)) < -0.2
