@@ -10,16 +10,18 @@ import rigs
 from farm.cli.inspection.outfit import as_one_outfit
 from farm.cli.inspection.parts import Part, PartMeasurer, separate_parts, short_name
 from farm.cli.inspection.roles import Guess, guess_object
-from farm.cli.inspection.subsets import garments_within, has_skin
+from farm.cli.inspection.subsets import has_skin, subsets_within
 from rigs.character.collision_body.left_out import without_held, without_outlines
 from rigs.character.collision_body.regions import regions_from_shape, regions_from_skin
 from rigs.character.humanoid.matching import match_skin
 from rigs.character.humanoid.roles import REGIONS
 from rigs.formats.loading.units import body_space
 from rigs.geometry.weld import weld
+from solver.geometry.measures import area_vectors, cone_volumes, length
 from solver.geometry.topology import twins
 
 OPEN = 0.004  # the share of its edges that are borders, from which a mesh is taken for cloth
+THINNEST = 0.015  # a closed mesh's mean thickness over its size, below which it is thick cloth; a person has 0.04
 MAX_OBJECTS = 200  # a file with more is a set, and is not searched for garments
 # In heights of the character, of what is left for the body: a head and two hands have more.
 MIN_SKIN_AREA, MIN_SKIN_SPAN = 0.05, 0.4
@@ -44,14 +46,16 @@ class DressedParts(NamedTuple):
 
 
 def is_a_body(mesh: rigs.SourceMesh) -> bool:
-    """A mesh is a body, and not a garment, if it is nearly closed, or is skinned or shaped as a whole person."""
+    """A mesh is a body if it is a nearly closed solid, or is skinned or shaped as a whole person."""
     if mesh.skin:
         skin, humanoid, _ = match_skin(mesh.path, mesh.skin, mesh.points, ())
         if not humanoid.missing and set(np.array(REGIONS)[regions_from_skin(skin, humanoid)]) >= _EXTREMITIES:
             return True
-    welded = weld(mesh.points / max(np.ptp(mesh.points), 1e-9), mesh.counts, mesh.corners)
+    welded = weld(points := mesh.points / max(np.ptp(mesh.points, axis=0).max(), 1e-9), mesh.counts, mesh.corners)
     if len(welded.triangles) and np.mean(twins(welded.triangles)[1] == 1) < OPEN:
-        return True
+        own = points[welded.vertices], welded.triangles
+        if 2 * abs(cone_volumes(*own).sum()) > THINNEST * length(area_vectors(*own)).sum():
+            return True
     try:
         space = body_space(mesh.path, mesh.used_points, None, None, mesh.stated)[0]
     except rigs.InputError:
@@ -84,7 +88,7 @@ def dressed_parts(whole: rigs.SourceMesh) -> DressedParts:
             guesses[part] = guess_object(part, has_skin=has_skin(mesh, polygons))
             # Pieces are numbered in the file, so an object that has lost its outline is not searched.
             if may_split and guesses[part].may_hold_cloth and len(polygons) == len(in_file[name]):
-                subsets.update(garments_within(mesh, measurer, name, polygons))
+                subsets.update(subsets_within(mesh, measurer, name, polygons))
     guesses = as_one_outfit(guesses | subsets)
     kept = [part for part, guess in guesses.items() if guess.role == "body" and part not in subsets]
     heights = np.concatenate([[0.5], *(part.samples[:, 1] for part in kept)])

@@ -5,12 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from farm.cli.inspection.parts import Part
-from farm.cli.inspection.roles import Guess, kinds_named
+from farm.cli.inspection.roles import Guess, may_be_trim
 
 # Lengths are in heights of the character, and shares are of the smaller part's area.
 SAME_PLACE, SAME_SHARE = 0.0005, 0.15  # two garments that coincide so far cannot be worn together
-TRIM_REACH, TRIM_SHARE = 0.012, 0.7
-LARGEST_TRIM = 0.5  # of its garment's area
+TRIM_REACH, TRIM_SHARE = 0.02, 0.7
+LARGEST_TRIM = 0.5  # of a garment's area: a larger part that is a garment itself is a layer of its own
 
 
 def as_one_outfit(guesses: Mapping[Part, Guess]) -> dict[Part, Guess]:
@@ -22,16 +22,11 @@ def as_one_outfit(guesses: Mapping[Part, Guess]) -> dict[Part, Guess]:
         if guess.doubt > least_doubt:
             remedy = "to simulate it, name it in a garment's `parts`" + " and in the character's" * guess.lacks_skin
             found[part] = Guess("body", f"may be cloth, but no name says so, and it stays skinned; {remedy}")
-        elif guess.role == "garment" or (guess.role == "body" and _is_named_as_trim(part)):
+        elif guess.role == "garment" or (guess.role == "body" and may_be_trim(part)):
             gaps = {garment: garment.distances_to(part.samples) for garment in worn}
             found[part] = _beside(part, guess, gaps, guesses)
             worn += [part] * (found[part].role == "garment")
     return found
-
-
-def _is_named_as_trim(part: Part) -> bool:
-    says = kinds_named(part.labels)
-    return bool(says & {"cloth", "trim"}) and not says & {"skin", "hair", "footwear", "armour"}
 
 
 def _beside(part: Part, guess: Guess, gaps: dict[Part, np.ndarray], guesses: Mapping[Part, Guess]) -> Guess:
@@ -42,6 +37,8 @@ def _beside(part: Part, guess: Guess, gaps: dict[Part, np.ndarray], guesses: Map
             return Guess(
                 "spare", f"is in the same place as {garment.name!r}, and is left out as an alternative; {remedy}"
             )
-        if part.area < LARGEST_TRIM * garment.area and np.mean(own < TRIM_REACH) > TRIM_SHARE:
-            return Guess("trim", lacks_skin=guesses[garment].lacks_skin, carrier=garment.name)
+        is_layer = guess.role == "garment" and part.area > LARGEST_TRIM * garment.area
+        is_loose = not guesses[garment].lacks_skin  # or it follows the skin, as skinned trim does
+        if is_loose and not is_layer and np.mean(own < TRIM_REACH) > TRIM_SHARE:
+            return Guess("trim", carrier=garment.name)
     return guess

@@ -3,15 +3,18 @@
 from typing import Any
 
 import numpy as np
+from scipy.linalg import null_space
 
 import rigs
-from solver.geometry.measures import vertex_areas
+from rigs.character.humanoid.roles import SIDES
+from solver.geometry.measures import length, vertex_areas
 from solver.geometry.topology import vertex_components
 
 WAISTBAND = 0.012  # m on a person, that are pinned below the top edge
 SHOULDERS = 0.74  # of a body's height, if it has no skeleton to say
 SECTORS = 12  # around the body
 MOST_DEPTH = 0.25  # of a piece's height: where its top edge is lower than this, that is a side or a hem
+SLEEVE = 0.07  # of a body's height: the widest radius of a sleeve at the upper arm
 MIN_PIECE = 0.1  # of the garment's area: a smaller piece is carried as trim
 
 
@@ -22,7 +25,7 @@ def pins_for(garment: rigs.GarmentMesh, body: rigs.Body) -> list[dict[str, Any]]
     for piece in np.flatnonzero(np.bincount(pieces, areas) >= MIN_PIECE * areas.sum()):
         points = garment.points[own := np.flatnonzero(pieces == piece)]
         tops, top = _tops_around(points, body), points[:, 1].max()
-        if np.isfinite(tops).all() and top > _shoulder_height(body):
+        if top > _shoulder_height(body) and (np.isfinite(tops).all() or _has_sleeves(points, body)):
             continue
         sag = top - tops[tops > top - MOST_DEPTH * np.ptp(points[:, 1])].min(initial=top)
         depth = float(f"{WAISTBAND * body.scale + sag * (sag > WAISTBAND * body.scale / 2):.2g}")
@@ -42,6 +45,21 @@ def _tops_around(points: np.ndarray, body: rigs.Body) -> np.ndarray:
     tops = np.full(SECTORS, -np.inf)
     np.maximum.at(tops, (np.arctan2(x, z) / (2 * np.pi) % 1 * SECTORS).astype(int) % SECTORS, points[:, 1])
     return tops
+
+
+def _has_sleeves(points: np.ndarray, body: rigs.Body) -> bool:
+    """Whether the points go round both upper arms, which holds up a jacket that is open in front."""
+    if not (body.is_person and body.skin and body.humanoid):
+        return False
+    for shoulder, elbow, _ in (body.skin.skeleton.joints[body.humanoid.limb(side, "arm")] for side in SIDES):
+        bone = elbow - shoulder
+        along = (points - shoulder) @ bone / (bone @ bone)
+        across = (points - shoulder - np.outer(along, bone))[(along > 0.25) & (along < 1)]
+        x, y = (across[length(across) < SLEEVE * body.height] @ null_space(bone[None])).T
+        angles = np.sort(np.arctan2(y, x))
+        if not len(angles) or np.diff(angles, append=angles[0] + 2 * np.pi).max() > np.pi / 2:
+            return False
+    return True
 
 
 def _shoulder_height(body: rigs.Body) -> float:

@@ -9,6 +9,7 @@ from farm.cli.inspection.parts import Part
 
 # Lengths are in heights of the character. A person's skin has an area of 0.6.
 MIN_AREA = 0.03  # of a garment's largest piece; eyes, straps and plates are smaller
+MIN_TRIM = 0.004  # the area of a loose piece, below which it stays with the body unexamined
 MIN_DROP, CAPE_DROP = 0.1, 0.25  # from top to hem: of any garment, and of one that a single joint carries
 SHEET_BORDER, CARDS_BORDER = 1.0, 10.0  # as `Part.border`: a shirt has 4, and a hundred hair cards have 50
 MIN_CARDS = 6
@@ -27,6 +28,7 @@ _WORDS = {
     "trunk": "body|torso|trunk|chest",
     "hair": "hair|ponytail|braid|bang|wig",
 }
+_NOT_CLOTH = {"skin", "hair", "footwear", "armour"}
 
 
 class Guess(NamedTuple):
@@ -59,17 +61,22 @@ def guess_object(part: Part, *, has_skin: bool) -> Guess:
     return Guess("body", may_hold_cloth=True)
 
 
-def guess_subset(part: Part, *, is_patch: bool, is_beside_skin: bool) -> Guess | None:
-    """The guess for one connected piece or patch of the body's objects, if it is a garment."""
+def guess_subset(part: Part, *, is_patch: bool, is_beside_skin: bool) -> Guess:
+    """The guess for one connected piece of an object of the body, or for a patch that a material makes on one."""
     says = kinds_named(part.labels)
-    if not _is_large(part) or sum(part.regions.values()) > CUFFS or _is_armour(part, says):
-        return None
-    if says & {"hair", "footwear", "skin"} or part.border > CARDS_BORDER:  # the last is ribbons, or mostly holes
-        return None
-    is_over_skin = part.covering > 0.5 and part.hollow < 0.5
-    if "cloth" in says or (part.border > SHEET_BORDER and (is_over_skin or is_beside_skin)):
-        return _garment(part, is_patch)._replace(doubt=0 if "cloth" in says else 1 + is_patch)
-    return None
+    is_cloth = "cloth" in says or _is_an_outer_sheet(part) or (is_beside_skin and part.border > SHEET_BORDER)
+    if not (is_cloth and _is_large(part)) or sum(part.regions.values()) > CUFFS or _is_armour(part, says):
+        return Guess("body")
+    if says & _NOT_CLOTH or part.border > CARDS_BORDER:  # the last is ribbons, or mostly holes
+        return Guess("body")
+    return _garment(part, is_patch)._replace(doubt=0 if "cloth" in says else 1 + is_patch)
+
+
+def may_be_trim(part: Part) -> bool:
+    """Whether it would be carried by a garment that it lay on."""
+    says = kinds_named(part.labels)
+    is_cloth = bool(says & {"cloth", "trim"}) or _is_an_outer_sheet(part)
+    return is_cloth and not says & _NOT_CLOTH and sum(part.regions.values()) < 0.5
 
 
 def kinds_named(labels: str) -> set[str]:
@@ -83,6 +90,10 @@ def is_skin_material(name: str) -> bool:
 
 def _words(labels: str) -> list[str]:
     return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", labels)]
+
+
+def _is_an_outer_sheet(part: Part) -> bool:
+    return part.border > SHEET_BORDER and part.covering > 0.5 and part.hollow < 0.5
 
 
 def _is_large(part: Part) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 
 import rigs
 from farm.cli.inspection.parts import Part, PartMeasurer
-from farm.cli.inspection.roles import MIN_AREA, Guess, guess_subset, is_skin_material
+from farm.cli.inspection.roles import MIN_AREA, MIN_TRIM, Guess, guess_subset, is_skin_material, may_be_trim
 from rigs.formats.loading.meshes import matching
 from rigs.formats.loading.subsets import pieces_of
 
@@ -16,26 +16,20 @@ def has_skin(mesh: rigs.SourceMesh, polygons: np.ndarray) -> bool:
     return any(is_skin_material(name) and np.isin(faces, polygons).any() for name, faces in mesh.materials.items())
 
 
-def garments_within(
+def subsets_within(
     mesh: rigs.SourceMesh, measurer: PartMeasurer, name: str, polygons: np.ndarray
 ) -> Iterator[tuple[Part, Guess]]:
-    """`name` is the file's for the polygons. No two of the garments share a polygon."""
+    """The garments, and the loose pieces that may be trim. No two share a polygon. `name` is the file's own."""
     is_taken, is_beside_skin = np.zeros(len(mesh.counts), bool), has_skin(mesh, polygons)
     for whole, faces in {name: polygons, **_by_material(mesh, name, polygons)}.items():
-        if measurer.area_of(faces) < MIN_AREA:
-            continue
+        is_patch = whole != name
+        labels, least = ("", MIN_AREA) if is_patch else (name.rsplit("/", 1)[-1], MIN_TRIM)
         for number, own in enumerate(pieces := pieces_of(mesh, faces), 1):
-            if (
-                len(own) == len(polygons)
-                or measurer.area_of(own) < MIN_AREA
-                or is_taken[own].any()
-                or has_skin(mesh, own)
-            ):
+            if len(own) == len(polygons) or measurer.area_of(own) < least or is_taken[own].any() or has_skin(mesh, own):
                 continue
-            is_patch = whole != name
-            labels = "" if is_patch else name.rsplit("/", 1)[-1]
             part = measurer.part(f"{whole}#{number}" if pieces[1:] else whole, labels, own)
-            if guess := guess_subset(part, is_patch=is_patch, is_beside_skin=is_beside_skin):
+            guess = guess_subset(part, is_patch=is_patch, is_beside_skin=is_beside_skin)
+            if guess.role == "garment" or (not is_patch and may_be_trim(part)):
                 is_taken[own] = True
                 yield part, guess
 

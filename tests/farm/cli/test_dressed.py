@@ -11,10 +11,13 @@ from scipy.spatial import KDTree
 from farm.cli.inspection.classify import dressed_parts
 from farm.cli.inspection.contents import body_in
 from farm.cli.inspection.init_job import BUILT_IN_WALK, FolderScan
+from farm.cli.inspection.pins import pins_for
 from farm.errors import FarmError
 from farm.store.demo_assets import cached_demo_assets
 from rigs import load_body, load_garment
 from rigs.formats.loading.meshes import read_mesh
+from rigs.garment.render_mesh import RenderMesh
+from rigs.geometry.weld import triangulate
 from rigs.groom.scalp import Scalp
 from tests.farm.scenes import drapefarm, write_pc2
 from tests.solver.shapes import capsule, sheet, together
@@ -196,3 +199,29 @@ def test_trim_goes_with_its_garment_and_an_alternative_is_left_out(tmp_path):
     dressed = guess_for(tmp_path, objects)
     assert (dressed.body, dressed.garments) == (("skin",), (("shirt", "Pocket"),))
     assert "'crop' is in the same place as 'shirt'" in dressed.warnings[0]
+
+
+def test_a_thick_garment_in_a_file_of_its_own_is_worn_and_is_no_body(tmp_path):
+    skirt = read_mesh(cached_demo_assets() / "garments/slim_skirt.obj", "a mesh")
+    thick = RenderMesh(skirt, lambda points: points).thickened(0.003).source
+    triangles = thick.corners[triangulate(thick.points, thick.counts, thick.corners)]
+    write_objects(tmp_path / "skirt.obj", {"a": (thick.points, triangles)})
+    write_objects(tmp_path / "ana.obj", {"a": demo_mesh("bodies/slim.glb")})
+    assert job_for(tmp_path)[0]["characters"]["skirt"]["body"].endswith("ana.obj")
+
+
+@pytest.mark.parametrize(("half_width", "pins"), [(1, 0), (0.15, 1)], ids=["jacket", "waistcoat"])
+def test_sleeves_hold_up_a_garment_that_is_open_in_front(tmp_path, half_width, pins):
+    points, triangles = demo_mesh("garments/slim_shirt.obj")
+    x, _, z = points[triangles].mean(axis=1).T
+    file = write_objects(
+        tmp_path / "a.obj", {"a": (points, triangles[((abs(x) > 0.1) | (z < -0.03)) & (abs(x) < half_width)])}
+    )
+    assert len(pins_for(load_garment(file), load_body(cached_demo_assets() / "bodies/slim.glb"))) == pins
+
+
+def test_a_frill_that_was_merged_into_the_body_goes_with_its_skirt(tmp_path):
+    points, triangles = skirt = demo_mesh("garments/slim_skirt.obj")
+    frill = points * [0.97, 1, 0.97], triangles[points[triangles, 1].min(axis=1) > points[:, 1].max() - 0.1]
+    dressed = guess_for(tmp_path, {"ana": together(demo_mesh("bodies/slim.glb"), frill), "skirt": skirt})
+    assert dressed.garments == (("skirt", "ana#2"),)
