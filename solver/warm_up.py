@@ -7,6 +7,7 @@ import numpy as np
 
 from solver.body.volume import BodyVolume
 from solver.cloth.cloth import Cloth
+from solver.collision.face_clearance import ClosedSkin, FaceClearance, Limits
 from solver.collision.surface import Surface
 from solver.cues import Cues, Fields, Hold, Links, Prop
 from solver.geometry.discontinuities import FRAMES, Displacements, discontinuities_of
@@ -43,6 +44,7 @@ def compile_kernels() -> None:
     (steps := Displacements(len(apart))).add(apart)
     discontinuities_of(steps.last(FRAMES - 1), np.ones(len(apart), bool))
     _hair(apart, triangles, floor)
+    _face_clearance(overlapping, triangles)
 
 
 def _hair(points: np.ndarray, triangles: np.ndarray, floor: Prop) -> None:
@@ -53,6 +55,12 @@ def _hair(points: np.ndarray, triangles: np.ndarray, floor: Prop) -> None:
         hair.styled = styled.copy()
         hair.advance(points, Cues(props=[floor]))
     with_lengths(GuideCoordinates.at(np.arange(2), np.ones(2), 3).on(styled), -np.ones(2))
+
+
+def _face_clearance(points: np.ndarray, triangles: np.ndarray) -> None:
+    every, probes = np.ones(len(points), bool), (np.zeros(1, int), np.eye(3)[:1])
+    clearance = FaceClearance(Surface(points, triangles), every, np.zeros(len(triangles), bool), *probes)
+    clearance.moves(points, ClosedSkin(Surface(points, triangles), points, every), Limits(1, 0.001, 0.05, 0.001))
 
 
 def _ring(around: int = 12, across: int = 6) -> tuple[np.ndarray, np.ndarray]:

@@ -14,6 +14,5 @@ class PokeThrough(Check):
         return SHARE if self.subject in self.scene.garments else SHARE_OF_HAIR
 
     def read(self, frame: Frame) -> Reading:
-        inside = self.scene.penetrating(frame, self.subject)
-        share = 100 * float(self.subject.areas[inside].sum())
+        share, inside = self.scene.poking(frame, self.subject)
         return Reading(share, inside if share > self.limit else None)

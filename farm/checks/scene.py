@@ -8,6 +8,7 @@ from scipy.spatial import KDTree
 
 import rigs
 import solver
+from farm.checks.delivered import Affected, DeliveredFaults, may_cross
 from farm.checks.penetration import PenetrationQuery
 from farm.checks.subject import ClothSubject, GarmentAtRest, GroomAtRest, HairSubject, Subject
 from farm.frame import Frame
@@ -25,9 +26,11 @@ class CheckedScene:
         first_frame: int = 1,
         ignored: Sequence[int] | np.ndarray = (),
         simulated: bool = True,
+        delivered: DeliveredFaults | None = None,
     ) -> None:
         """Garments come before grooms. Cloth that was not `simulated` here never met the cleaned body."""
         self.body, self.fps, self.first_frame, self.simulated = body, fps, first_frame, simulated
+        self._delivered = delivered
         rests = [each.garment.points if isinstance(each, GarmentAtRest) else each.points for each in worn.values()]
         # Lengths in limits are for an adult, and are multiplied by this.
         # A prop may be lower than the cloth on it is long.
@@ -73,8 +76,22 @@ class CheckedScene:
         points, hair = self.body.points, tuple(each.points for each in self.grooms)
         return Frame(self.first_frame, rigs.Pose(points, lambda: self.body.source.points), points, self._rest, hair)
 
+    def poking(self, frame: Frame, subject: Subject) -> Affected:
+        """What is inside the body, of the mesh that is delivered."""
+        if self._delivered and isinstance(subject, ClothSubject) and subject.name in self._delivered.judged:
+            return self._delivered.inside(frame, subject)
+        inside = self.penetrating(frame, subject)
+        return Affected(100 * float(subject.areas[inside].sum()), inside)
+
+    def tangled(self, frame: Frame, subject: Subject) -> Affected:
+        """What crosses any cloth, of the mesh that is delivered."""
+        if self._delivered and isinstance(subject, ClothSubject) and subject.name in self._delivered.judged:
+            return self._delivered.crossed(frame, subject)
+        crossed = self.crossed(frame, subject)
+        return Affected(100 * float(subject.triangle_areas[crossed].sum()), np.unique(subject.triangles[crossed]))
+
     def crossed(self, frame: Frame, subject: Subject) -> np.ndarray:
-        """A garment's triangles that intersect any cloth."""
+        """The triangles of a garment's sim mesh that intersect any cloth."""
         if isinstance(subject, HairSubject):
             return np.empty(0, int)
         crossed, (first, end) = self._all_crossed(frame), self._first_triangles[subject.index : subject.index + 2]
@@ -101,10 +118,7 @@ class CheckedScene:
 
     def _crossed_triangles(self, frame: Frame) -> np.ndarray:
         pairs = self._cloth.crossings(frame.cloth)
-        for passage in frame.cues.through_cloth:
-            one, other = (mask[self._triangles[pairs]].any(axis=2) for mask in passage)
-            pairs = pairs[~(one & other[:, ::-1]).any(axis=1)]
-        return np.unique(pairs)
+        return np.unique(pairs[~may_cross(self._triangles[pairs], frame)])
 
     @cached_property
     def _rest(self) -> np.ndarray:

@@ -1,7 +1,5 @@
 """Tangle: cloth that crosses itself or another garment, and stays crossed."""
 
-import numpy as np
-
 from farm.checks.check import Check, Reading
 from farm.checks.scene import CheckedScene
 from farm.checks.subject import Subject
@@ -22,12 +20,10 @@ class Tangle(Check):
         return SHARE
 
     def read(self, frame: Frame) -> Reading:
-        crossed = self.scene.crossed(frame, self.subject)
-        share = 100 * float(self.subject.triangle_areas[crossed].sum())
+        share, vertices = self.scene.tangled(frame, self.subject)
         exceeded = (part for part in THRESHOLDS if share > part * self.limit)
         self._since = {part: self._since.get(part, frame.number) for part in exceeded}
         for part, since in self._since.items():
             if frame.number - since + 1 >= max(2, self.scene.frames_in(THRESHOLDS[part])):
-                vertices = np.unique(self.subject.triangles[crossed])
                 return Reading(share, vertices, since=since, limit=part * self.limit)
         return Reading(share)

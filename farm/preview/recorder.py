@@ -38,8 +38,8 @@ class Recorder:
         scene, meshes = self._scene, [subject.points_on(frame) for subject in self._scene.subjects]
         marks = [np.zeros(len(points), np.uint8) for points in meshes]
         for subject in () if exploded else scene.subjects:
-            marks[subject.index][scene.penetrating(frame, subject)] = PENETRATING
-            marks[subject.index][subject.triangles[scene.crossed(frame, subject)]] |= CROSSED
+            marks[subject.index][scene.poking(frame, subject).vertices] = PENETRATING
+            marks[subject.index][scene.tangled(frame, subject).vertices] |= CROSSED
         self._cache.add(meshes, frame.body, frame.pose.points, np.concatenate(marks))
         if not exploded:
             x, y, z = (np.vstack([points[::16] for points in meshes]) - middle_of(scene, frame.body)).T

@@ -4,6 +4,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack
+from functools import cached_property
 
 from farm.checks.scene import CheckedScene
 from farm.checks.subject import GarmentAtRest, GroomAtRest
@@ -11,6 +12,7 @@ from farm.frame import with_subframes
 from farm.plan.stages import ClothStage, SimStage
 from farm.sim.body import BodyMotion
 from farm.sim.cloth import ClothMotion
+from farm.sim.garment.delivery import Delivery
 from farm.sim.garment.outfit_mesh import load_outfit
 from farm.sim.groom_instance import GroomInstance
 from farm.sim.hair import HairMotion
@@ -41,6 +43,10 @@ class LoadedSim:
             stack.enter_context(hair.checkpoints)
         self.solved: list[SolverMotion] = [*filter(None, [self.cloth]), *self.hair]
 
+    @cached_property
+    def delivery(self) -> Delivery:
+        return Delivery(self.outfit, self.motion, self.stage.ignore)
+
     @property
     def reused(self) -> list[BodyMotion | SolverMotion]:
         stages: list[BodyMotion | SolverMotion] = [self.motion, *self.solved]
@@ -62,6 +68,7 @@ class LoadedSim:
         for each in self.grooms:
             limits = each.settings.limits
             worn[each.name] = GroomAtRest(each.rest, each.segments, each.shown_as, each.file_vertices, limits)
+        is_remeshed = not stage.only_checks and any(each.tailored.feet for each in self.outfit.garments)
         return CheckedScene(
             body,
             worn,
@@ -69,6 +76,7 @@ class LoadedSim:
             first_frame=stage.first_frame,
             ignored=ignored_vertices(stage.ignore, body),
             simulated=not stage.only_checks,
+            delivered=self.delivery.faults() if is_remeshed else None,
         )
 
     def _store_inner_layer(self, layer: ClothStage, store: Store) -> float:

@@ -1,7 +1,7 @@
 """A character's body: the file's mesh, its collision body, and the mapping between the two."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -58,6 +58,8 @@ class Body:
     _collision: CollisionMesh
     _regions: np.ndarray  # indices among the names of all regions, present or not
     humanoid: Humanoid | None = None  # which of its skeleton's joints are which
+    # The file's vertices in the garments that stand in for deleted skin. `source` has them, but not their faces.
+    stand_in_vertices: np.ndarray = field(default_factory=lambda: np.empty(0, int))
 
     @property
     def is_person(self) -> bool:
@@ -83,6 +85,16 @@ class Body:
     def collision_arrays(self) -> dict[str, np.ndarray]:
         """All that is slow to make, for `load_body` to take as `stored`."""
         return {**self._collision.to_arrays(), "regions": self._regions}
+
+    @property
+    def is_union(self) -> bool:
+        """Whether the collision body is a new surface round the file's pieces, and not made of their own vertices."""
+        return self._collision.wrap is not None
+
+    @property
+    def pieces(self) -> tuple[np.ndarray, np.ndarray]:
+        """The welded points and triangles that the collision body was made from, stand-ins among them."""
+        return self.source.points[self._welded.vertices], self._welded.triangles
 
     def in_regions(self, names: Sequence[str]) -> np.ndarray:
         """A mask of the collision body's vertices."""
@@ -193,6 +205,7 @@ def load_body(
         _collision=mesh,
         _regions=regions,
         humanoid=humanoid,
+        stand_in_vertices=source.vertices_of(np.flatnonzero(stand_ins)),
     )
 
 

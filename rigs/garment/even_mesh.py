@@ -8,6 +8,7 @@ from rigs.character.body import Body
 from rigs.formats.contents.mesh import SourceMesh
 from rigs.garment.doubled import caps, facing_out, flaps, fold_cosines, middle_of_thick, trim
 from rigs.garment.sim_mesh import GarmentMesh
+from rigs.garment.tucked import meeting_border, tucked
 from rigs.geometry.binding import Feet, closest_feet, with_layer_coordinates
 from rigs.geometry.remesh import RemeshGoal, remesh
 from rigs.geometry.t_junctions import joined_seams
@@ -39,9 +40,12 @@ class Sheet(NamedTuple):
 class EvenMesh(NamedTuple):
     source: SourceMesh
     feet: Feet  # of the vertices of the garment's file
+    attached: np.ndarray  # its vertices that must stay on the skin
 
 
-def sheet_to_remesh(mesh: GarmentMesh, body: Body, weld: float | None, carry_trim: bool) -> Sheet | None:
+def sheet_to_remesh(
+    mesh: GarmentMesh, body: Body, weld: float | None, carry_trim: bool, *, stands_in: bool = False
+) -> Sheet | None:
     """None if the garment is best simulated as it is: it is even and single, or has pleats that would be blunted."""
     points, edge = mesh.points, EDGE * body.scale
     joined = None if weld == 0 else joined_seams(points, mesh.triangles, weld or SEAM * edge)
@@ -56,7 +60,7 @@ def sheet_to_remesh(mesh: GarmentMesh, body: Body, weld: float | None, carry_tri
         if carry_trim:
             triangles = triangles[~flaps(points, triangles, facing, edge)]
             triangles = triangles[~trim(points, triangles, edge)]
-    is_changed = joined or len(triangles) < len(whole)
+    is_changed = stands_in or joined or len(triangles) < len(whole)
     area = length(area_vectors(points, triangles)).sum()
     if not (is_uneven or is_changed) or area < 8 * edge**2 or _is_pleated(points, triangles, edge):
         return None
@@ -64,17 +68,23 @@ def sheet_to_remesh(mesh: GarmentMesh, body: Body, weld: float | None, carry_tri
     return Sheet(points, triangles, whole, joined.same if joined else np.arange(len(points)), edge)
 
 
-def even_mesh(mesh: GarmentMesh, sheet: Sheet) -> EvenMesh:
+def even_mesh(mesh: GarmentMesh, sheet: Sheet, wearer: Body | None = None) -> EvenMesh:
+    """`wearer` is given if the garment stands in for its skin."""
     layered = with_layer_coordinates(sheet.points, sheet.whole, LAYER_RADIUS * sheet.edge)
     used, numbers = compact(sheet.triangles, len(layered))
     points, triangles = _remeshed(layered[used], numbers[sheet.triangles], sheet.edge)
+    attached = np.empty(0, int)
+    if wearer and not (is_tucked := tucked(points[:, :3], triangles, wearer, EDGE * wearer.scale)).all():
+        meeting = meeting_border(points[:, :3], triangles, mesh.points, wearer, EDGE * wearer.scale)
+        kept, numbers = compact(triangles[~is_tucked], len(points))
+        attached = np.flatnonzero(np.isin(kept, np.r_[meeting, triangles[is_tucked].ravel()]))
+        points, triangles = points[kept], numbers[triangles[~is_tucked]]
 
     own = np.column_stack([mesh.points, layered[sheet.same, 3:]])
-    is_attached = np.append(np.isin(own[:, -1], layered[used, -1]), False)[mesh.sim_index]
+    is_joined = np.append(np.isin(own[:, -1], layered[used, -1]), False)[mesh.sim_index]
     feet = closest_feet(points[:, :3], triangles, mesh.anchor_points)
-    attached = closest_feet(points, triangles, own[mesh.sim_index[is_attached]])
-    feet.triangle[is_attached], feet.weights[is_attached] = attached
-    return EvenMesh(_with_attributes(mesh, own, points, triangles, feet), feet)
+    feet.triangle[is_joined], feet.weights[is_joined] = closest_feet(points, triangles, own[mesh.sim_index[is_joined]])
+    return EvenMesh(_with_attributes(mesh, own, points, triangles, feet), feet, attached)
 
 
 def _lengths(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:

@@ -21,7 +21,7 @@ class Surface:
     """A triangle mesh, ready for queries on any pose of it."""
 
     def __init__(self, rest_points: np.ndarray, triangles: np.ndarray) -> None:
-        self._bvh = triangle_bvh(np.asarray(rest_points, float), np.asarray(triangles))
+        self.bvh = triangle_bvh(np.asarray(rest_points, float), np.asarray(triangles))
         self._pairs = GrowableBuffer(PAIR, limit=MOST_PAIRS_EACH * len(triangles))
 
     def crossings(self, points: np.ndarray) -> np.ndarray:
@@ -31,12 +31,12 @@ class Surface:
         gives only some of its pairs.
         """
         pairs, piercing = self._piercing_sides(points, with_adjacent=False)
-        return unique_edges(self._bvh.original[pairs[np.unique(np.flatnonzero(piercing) // 6)]])[0]
+        return unique_edges(self.bvh.original[pairs[np.unique(np.flatnonzero(piercing) // 6)]])[0]
 
     def crossing_vertices(self, points: np.ndarray) -> np.ndarray:
         """The ends of each edge that passes through a triangle, and that triangle's corners."""
         pairs, piercing = self._piercing_sides(points, with_adjacent=True)
-        (pair, k, side), triangles = np.nonzero(piercing), self._bvh.triangles
+        (pair, k, side), triangles = np.nonzero(piercing), self.bvh.triangles
         ends = triangles[pairs[pair, k], [side, (side + 1) % 3]]
         return np.union1d(ends, triangles[pairs[pair, 1 - k]])
 
@@ -46,49 +46,48 @@ class Surface:
 
     def windings(self, points: np.ndarray, probes: np.ndarray) -> np.ndarray:
         """How many times a closed mesh encloses each probe: 2 or more where it overlaps itself."""
-        local, origin = self._pose(points)
+        local, origin = self.pose(points)
         return self._windings(local, as_vectors(probes - origin, len(probes)))
 
     def depths(self, points: np.ndarray, probes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """How far each probe is under a closed mesh, and the nearest vertex: 0 and -1 for those outside."""
-        local, origin = self._pose(points)
+        local, origin = self.pose(points)
         vectors = as_vectors(probes - origin, len(probes))
         inside = self._windings(local, vectors) > 0
         depth, vertex = np.zeros(len(probes)), np.full(len(probes), -1)
         triangle, weights, depth[inside] = self._closest(local, vectors[inside])
-        vertex[inside] = self._bvh.triangles[triangle, weights.argmax(axis=1)]
+        vertex[inside] = self.bvh.triangles[triangle, weights.argmax(axis=1)]
         return depth, vertex
 
     def closest(self, points: np.ndarray, probes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The triangle nearest to each probe, and the barycentric weights of the closest point on it."""
-        local, origin = self._pose(points)
+        local, origin = self.pose(points)
         triangle, weights, _ = self._closest(local, as_vectors(probes - origin, len(probes)))
-        return self._bvh.original[triangle], weights
+        return self.bvh.original[triangle], weights
 
-    def _pose(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Refit the BVH, with the points relative to the first, which keeps single precision accurate."""
-        origin = np.nan_to_num(np.asarray(points[0], float), posinf=0, neginf=0)
+    def pose(self, points: np.ndarray, origin: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Refit the BVH. Points are relative to an origin, by default the first, to keep single precision accurate."""
+        if origin is None:
+            origin = np.nan_to_num(np.asarray(points[0], float), posinf=0, neginf=0)
         local = as_vectors(points - origin)
-        refit_still(self._bvh, local, _rounding_of(local))
+        refit_still(self.bvh, local, _rounding_of(local))
         return local, origin
 
     def _piercing_sides(self, points: np.ndarray, *, with_adjacent: bool) -> tuple[np.ndarray, np.ndarray]:
-        local = self._pose(points)[0]
-        pairs = as_columns(
-            self._pairs.fill(overlapping_triangles, self._bvh, local, _rounding_of(local), with_adjacent)
-        )
+        local = self.pose(points)[0]
+        pairs = as_columns(self._pairs.fill(overlapping_triangles, self.bvh, local, _rounding_of(local), with_adjacent))
         piercing = np.zeros((len(pairs), 2, 3), bool)
-        find_piercing_sides(np.array(points, float, order="C"), self._bvh.triangles, pairs, piercing)
+        find_piercing_sides(np.array(points, float, order="C"), self.bvh.triangles, pairs, piercing)
         return pairs, piercing
 
     def _windings(self, local: np.ndarray, probes: np.ndarray) -> np.ndarray:
         windings = np.zeros(len(probes), np.int32)
-        _wind(self._bvh, local, probes, windings)
+        _wind(self.bvh, local, probes, windings)
         return windings
 
     def _closest(self, local: np.ndarray, probes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         triangle, weights, distance = zeros(len(probes), np.int32), zeros((len(probes), 4)), zeros(len(probes))
-        _closest(self._bvh, local, probes, (triangle, weights, distance))
+        _closest(self.bvh, local, probes, (triangle, weights, distance))
         return triangle, weights[:, :3].astype(float), distance
 
 

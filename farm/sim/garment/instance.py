@@ -33,7 +33,7 @@ class GarmentInstance:
         self.selection = Selection(made.mesh, wearer.body, files, original)
         self.given = GivenMeshes(settings, made, wearer.shot_scale)
         self.materials = Materials(settings, self.selection)
-        self.pins = GarmentPins(settings, self.selection, self.is_named_in)
+        self.pins = GarmentPins(settings, self.selection, self.is_named_in, made.attached)
         self.dressed_points, self._flat = made.mesh.points, made.mesh.flat
 
     def dress(self, points: np.ndarray) -> None:

@@ -17,9 +17,17 @@ MOST_SAMPLES = 200  # frames between keyframes on which a keyframed `where` is e
 
 
 class GarmentPins:
-    def __init__(self, settings: GarmentInput, selection: Selection, names_garment: Callable[[Where], bool]) -> None:
+    def __init__(
+        self,
+        settings: GarmentInput,
+        selection: Selection,
+        names_garment: Callable[[Where], bool],
+        attached: np.ndarray | None,
+    ) -> None:
+        """The `attached` vertices are pinned whatever the job says."""
         pins = {number: each for number, each in enumerate(settings.constraints) if isinstance(each, Pin)}
-        self._pins, self._vertices = list(pins.values()), len(selection.mesh.points)
+        self._pins, self._least = list(pins.values()), np.zeros(len(selection.mesh.points))
+        self._least[[] if attached is None else attached] = 1
         self._weights = lru_cache(maxsize=16)(partial(selection.weights, crisp=True))
         for number, pin in pins.items():
             selections = (self._weights(pin.where.at(frame)) for frame in key_frames(pin.where) or [0])
@@ -34,7 +42,7 @@ class GarmentPins:
         self.are_plain = len(self.always) == len(self.ever)  # so that the solver needs no strengths
 
     def strengths_on(self, frame: float) -> np.ndarray:
-        strengths = np.zeros(self._vertices)
+        strengths = self._least
         for pin in (each.at(frame) for each in self._pins):
             strengths = np.maximum(strengths, pin.enabled * pin.strength * self._weights(pin.where))
         return strengths

@@ -29,6 +29,7 @@ from rigs.garment.sewing import settled, sewn
 from rigs.garment.sim_mesh import as_it_is, sim_mesh_of
 from rigs.garment.sunken_border import with_border_drawn_out
 from rigs.garment.tessellate import tessellated
+from rigs.garment.tucked import stands_in
 from rigs.geometry.binding import Feet
 from rigs.groom.cloth_strips import strips_of
 from rigs.groom.loading import groom_of, read_hair
@@ -43,6 +44,7 @@ class Tailored(NamedTuple):
     cards: RenderMesh | None = None  # the hair cards that it drives, if it is simulated for them
     feet: Feet | None = None  # where its file's vertices are on the sim mesh, if that was made with no key in the job
     fronts: solver.Links | None = None  # that hold its fronts shut, with lengths as on a person
+    attached: np.ndarray | None = None  # the sim vertices that stay on the skin, if it stands in for deleted skin
 
 
 def tailored(stage: GarmentStage, store: Store, heartbeat: Callable[[], None]) -> Tailored:
@@ -67,7 +69,7 @@ def tailored(stage: GarmentStage, store: Store, heartbeat: Callable[[], None]) -
         commit_arrays(stage, store, arrays, time.process_time() - started)
     arrays = stored_arrays(stage, store)
     if before:
-        return before._replace(mesh=before.mesh.refitted_to(arrays["settled"], arrays.get("flat")))
+        return before._replace(mesh=before.mesh.refitted_to(arrays["settled"], arrays.get("flat")), attached=None)
     mesh = _mesh_of(stage, _unpacked(arrays, modelled.source if modelled else None, _error_path(stage)))
     fitted = replace(_moved(mesh, arrays["settled"], mesh.flat), warnings=modelled.warnings if modelled else ())
     return Tailored(fitted, modelled, mesh.points if modelled else arrays["settled"])
@@ -76,24 +78,30 @@ def tailored(stage: GarmentStage, store: Store, heartbeat: Callable[[], None]) -
 def _as_modelled(stage: GarmentStage, modelled: rigs.GarmentMesh, body: rigs.Body, store: Store) -> Tailored:
     """The file's own mesh, or an even one if that would simulate badly."""
     assert stage.mesh is not None
-    if stage.is_from_its_wearer:
+    is_stand_in = stands_in(modelled.points, body)
+    if stage.is_from_its_wearer and not is_stand_in:
         skin = RestSkin(body.points, body.triangles)
         points = with_border_drawn_out(modelled.points, modelled.triangles, skin, EDGE * body.scale)
         modelled = modelled if points is modelled.points else _moved(modelled, points, modelled.flat)
     if store.find(stage.kind, stage.key) is None:
         started, options = time.process_time(), stage.mesh.arguments
-        if not (sheet := sheet_to_remesh(modelled, body, options["weld"], options["carry_trim"])):
+        if not (
+            sheet := sheet_to_remesh(modelled, body, options["weld"], options["carry_trim"], stands_in=is_stand_in)
+        ):
             return Tailored(modelled, None, modelled.points)
-        even = even_mesh(modelled, sheet)
+        even = even_mesh(modelled, sheet, body if is_stand_in else None)
         triangles = even.source.corners.reshape(-1, 3)
         links = None if options["weld"] == 0 else shut_fronts(even.source.points, triangles, body)
         fronts = {f"fronts_{name}": each for name, each in links._asdict().items()} if links else {}
-        commit_arrays(stage, store, _packed(even.source) | even.feet._asdict() | fronts, time.process_time() - started)
+        made = _packed(even.source) | even.feet._asdict() | fronts | {"attached": even.attached}
+        commit_arrays(stage, store, made, time.process_time() - started)
     arrays = stored_arrays(stage, store)
     mesh = replace(as_it_is(_unpacked(arrays, modelled.source, modelled.source.path)), warnings=modelled.warnings)
     feet, columns = Feet(arrays["triangle"], arrays["weights"]), [name for name in arrays if name.startswith("fronts_")]
     links = solver.Links(*(arrays[name] for name in columns)) if columns else None
-    return Tailored(mesh, modelled, mesh.points, feet=feet, fronts=links)
+    return Tailored(
+        mesh, modelled, mesh.points, feet=feet, fronts=links, attached=arrays["attached"] if is_stand_in else None
+    )
 
 
 def _made(

@@ -23,7 +23,7 @@ class Caches:
         self._last: Frame | None = None
         self.frames, self.root_start = 0, np.zeros(3)
         is_wanted = stage.output.caches and (stage.fixes or not stage.only_checks)
-        self._garments = GarmentCaches(outfit, motion.body, writers) if is_wanted and outfit.garments else None
+        self._garments = GarmentCaches(sim.delivery, writers) if is_wanted and outfit.garments else None
         self._hair = [HairCaches(each, writers) for each in sim.grooms if is_wanted]
         members = motion.members if stage.output.body else []
         self._bodies = [(each, writers.open(each.prefix + BODY, each.body.source, each)) for each in members]

@@ -1,33 +1,16 @@
 """Bind a new surface to the mesh that it was made from, so that it follows any pose of that mesh."""
 
-from typing import NamedTuple
-
 import numpy as np
 from scipy import sparse
 
 from rigs.character.collision_body.mesh import Wrap
-from rigs.character.collision_body.voxels import has_area
 from rigs.formats.contents.skeleton import Skin
-from solver.collision.surface import Surface
+from rigs.geometry.binding import Feet
 from solver.geometry import measures, topology
 from solver.geometry.graph import mesh_adjacency
 
 _WEIGHT_JUMP = 0.35  # the share of the skin weights that may change along an edge, before they are diffused
 _DIFFUSIONS = 5
-
-
-class Feet(NamedTuple):
-    """The closest point on a mesh to each vertex."""
-
-    triangles: np.ndarray
-    weights: np.ndarray
-
-
-def closest_feet(probes: np.ndarray, points: np.ndarray, triangles: np.ndarray, among: np.ndarray) -> Feet:
-    """`among` is a mask of the triangles to choose from."""
-    chosen = np.flatnonzero(among & has_area(points, triangles))
-    found, weights = Surface(points, triangles[chosen]).closest(points, probes)
-    return Feet(chosen[found], weights / weights.sum(axis=1, keepdims=True))
 
 
 def bind(
@@ -38,14 +21,14 @@ def bind(
     Each vertex rides on its foot. Where a foot is far off, or its neighbours' feet move otherwise, as across the joint
     of two rigid pieces, the motion is filled in by diffusion (Abdrashitov and others 2023).
     """
-    (bound, faces), corners = surface, triangles[feet.triangles]
+    (bound, faces), corners = surface, triangles[feet.triangle]
     count, (tails, heads) = len(bound), topology.half_edges(faces)
     at_feet = sparse.csr_array((feet.weights.ravel(), corners.ravel(), 3 * np.arange(count + 1)), (count, len(points)))
     if skin:
         weights = at_feet @ skin.matrix()
         jumps = abs(weights[tails] - weights[heads]).sum(axis=1) > 2 * _WEIGHT_JUMP
     else:
-        piece = topology.triangle_components(triangles)[feet.triangles]
+        piece = topology.triangle_components(triangles)[feet.triangle]
         jumps = piece[tails] != piece[heads]
     is_far = measures.length(at_feet @ points - bound) > 0.5 * np.median(measures.length(bound[tails] - bound[heads]))
     is_loose = is_far | (np.bincount(tails[jumps], minlength=count) > 0)

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy import ndimage
 
-from rigs.character.collision_body.voxels import Grid, Solid
+from rigs.character.collision_body.voxels import Grid
 from rigs.character.humanoid.roles import LIMBS, REGIONS, SIDES
 from rigs.formats.contents.skeleton import Skin
+from rigs.geometry.solid import Solid
 from solver.geometry.measures import length, unit
 from solver.geometry.topology import half_edges
 

@@ -10,13 +10,15 @@ import numpy as np
 from scipy import ndimage
 from scipy.spatial import ConvexHull
 
-from rigs.character.collision_body.binding import Feet, bind, closest_feet
+from rigs.character.collision_body.binding import bind
 from rigs.character.collision_body.limbs import Gaps, limb_gaps, limbs_of
 from rigs.character.collision_body.mesh import CollisionMesh
 from rigs.character.collision_body.offset import moved_inward
-from rigs.character.collision_body.voxels import Grid, Solid, fill_cavities, grid_around
+from rigs.character.collision_body.voxels import Grid, distances_on, fill_cavities, grid_around
 from rigs.formats.contents.skeleton import Skin
+from rigs.geometry.binding import Feet
 from rigs.geometry.remesh import PointsAndTriangles, RemeshGoal, remesh
+from rigs.geometry.solid import Solid, has_area
 from rigs.geometry.surface_nets import fill_ambiguous_faces, surface_net
 from solver.collision.surface import Surface
 from solver.geometry import measures, topology
@@ -36,7 +38,7 @@ def union_surface(
     """Each mask in `fused` is filled out to its convex hull, as a hand is to a mitten."""
     points_and_hulls, with_hulls = _with_hulls(points, triangles, fused)
     grid = _grid(points, triangles)
-    values = np.clip(Solid(points_and_hulls, with_hulls).on_grid(grid) - _THICKENING, -1.5, 1.5)
+    values = np.clip(distances_on(grid, Solid(points_and_hulls, with_hulls)) - _THICKENING, -1.5, 1.5)
     fill_cavities(values)
     gaps = limb_gaps(grid, values < 0, points, triangles, regions, skin) if skin else None
     if gaps:
@@ -47,7 +49,7 @@ def union_surface(
 
     feet = _feet(outer, faces, points, triangles, regions, grid, gaps)
     wrap, blend = bind((outer, faces), points, triangles, feet, skin)
-    return CollisionMesh(outer, faces, triangles[feet.triangles, feet.weights.argmax(axis=1)], wrap=wrap, blend=blend)
+    return CollisionMesh(outer, faces, triangles[feet.triangle, feet.weights.argmax(axis=1)], wrap=wrap, blend=blend)
 
 
 def _with_hulls(points: np.ndarray, triangles: np.ndarray, fused: Sequence[np.ndarray]) -> PointsAndTriangles:
@@ -64,7 +66,7 @@ def _grid(points: np.ndarray, triangles: np.ndarray) -> Grid:
     used = points[np.unique(triangles)]
     finest = float(np.ptp(used, axis=0).max()) / _CELLS
     coarse = grid_around(used, 4 * finest)
-    values = Solid(points, triangles).on_grid(coarse) - 0.5
+    values = distances_on(coarse, Solid(points, triangles)) - 0.5
     fill_cavities(values)
     # On average, a surface cuts one and a half grid edges for each square cell of its area.
     area = sum(np.diff(values < 0, axis=axis).sum() for axis in range(3)) / 1.5 * coarse.cell**2
@@ -125,12 +127,19 @@ def _feet(
     gaps: Gaps | None,
 ) -> Feet:
     """The closest point of the pieces to each vertex. Beside a gap between limbs, that is on the vertex's own limb."""
-    feet = closest_feet(outer, points, triangles, np.ones(len(triangles), bool))
+    feet = _closest_among(outer, points, triangles, np.ones(len(triangles), bool))
     if gaps and gaps.carved.any():
         under = outer - grid.cell * measures.vertex_normals(outer, faces)
         is_beside = grid.sample(ndimage.maximum_filter(gaps.carved, 7).view(np.int8), outer, order=0) > 0
         own, limbs = grid.sample(gaps.limbs, under, order=0), limbs_of(regions, triangles)
         for limb in np.unique(own[is_beside & (own >= 0)]):
             at = is_beside & (own == limb)
-            feet.triangles[at], feet.weights[at] = closest_feet(outer[at], points, triangles, limbs == limb)
+            feet.triangle[at], feet.weights[at] = _closest_among(outer[at], points, triangles, limbs == limb)
     return feet
+
+
+def _closest_among(probes: np.ndarray, points: np.ndarray, triangles: np.ndarray, among: np.ndarray) -> Feet:
+    """`among` is a mask of the triangles to choose from."""
+    chosen = np.flatnonzero(among & has_area(points, triangles))
+    found, weights = Surface(points, triangles[chosen]).closest(points, probes)
+    return Feet(chosen[found], weights / weights.sum(axis=1, keepdims=True))

@@ -9,12 +9,11 @@ import pytest
 from rigs.formats.contents.mesh import SourceMesh
 from rigs.garment.even_mesh import even_mesh, sheet_to_remesh
 from rigs.garment.fronts import shut_fronts
-from rigs.garment.render_cleanup import CarriedMesh, RenderCleanup
 from rigs.garment.sim_mesh import sim_mesh_of
 from rigs.geometry.binding import MeshBinding
 from solver.geometry.topology import border_loops, sides
 from tests.farm.scenes import dress_form, tube
-from tests.rigs.shapes import crossings, joined, smallest_angle
+from tests.rigs.shapes import joined, smallest_angle
 from tests.solver.shapes import grid_triangles
 
 FORM = SimpleNamespace(points=dress_form()[0], triangles=dress_form()[1], scale=1.0)
@@ -27,7 +26,7 @@ def garment(points, triangles):
 
 def remeshed(points, triangles, body=FORM):
     mesh = garment(points, triangles)
-    source, feet = even_mesh(mesh, sheet_to_remesh(mesh, body, None, True))
+    source, feet, _ = even_mesh(mesh, sheet_to_remesh(mesh, body, None, True))
     return source.points, source.corners.reshape(-1, 3), feet
 
 
@@ -101,23 +100,3 @@ def test_only_fronts_that_were_modelled_shut_are_held(start, turns, is_shut):
     if links:
         assert set(range(63, len(points), 64)) <= set(links.vertices)
         assert (links.corners[links.vertices % 64 == 63] % 64 < 5).all()
-
-
-def test_coarse_faces_are_moved_out_of_the_body():
-    points, triangles = tube([0.121] * 3, [0.8, 0.9, 1.0], 10)
-    (cleaned,) = RenderCleanup([CarriedMesh(points, garment(points, triangles), True)], FORM).cleaned(
-        [points], FORM.points
-    )
-    assert radii(points[sides(triangles)].mean(axis=1)).min() < 0.116
-    assert radii(cleaned[sides(triangles)].mean(axis=1)).min() > 0.118
-    assert radii(cleaned).max() < 0.13
-
-
-def test_coarse_faces_are_moved_out_of_a_garment_that_stays_where_it_is():
-    inner, outer = tube([0.14] * 14, ROWS, 56), tube([0.15, 0.143, 0.15], [0.853, 0.903, 0.947], 12)
-    meshes = [CarriedMesh(each[0], garment(*each), each is outer) for each in (inner, outer)]
-    under, over = RenderCleanup(meshes, FORM).cleaned([inner[0], outer[0]], FORM.points)
-    assert crossings(*joined(inner, outer)) > 0
-    assert crossings(*joined(inner, (over, outer[1]))) == 0
-    assert radii(over).min() > 0.143
-    np.testing.assert_array_equal(under, inner[0])

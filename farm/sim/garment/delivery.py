@@ -1,0 +1,112 @@
+"""The meshes that are delivered for a sim's garments: carried by the sim meshes, and cleaned."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+import rigs
+from farm.checks.delivered import DeliveredFaults
+from farm.frame import Frame
+from farm.sim.body import BodyMotion
+from farm.sim.garment.instance import GarmentInstance
+from farm.sim.garment.outfit_mesh import OutfitMesh
+from farm.sim.garment.render_mesh import carried_mesh_of
+from rigs.character.visible_skin import VisibleSkin
+from rigs.garment.cached_faces import CachedFaces, CachedMesh
+from rigs.garment.even_mesh import EDGE
+from rigs.garment.render_cleanup import RenderCleanup
+from rigs.garment.tucked import OnSkin, on_skin
+
+
+class Carried(NamedTuple):
+    garment: GarmentInstance
+    rows: slice  # of the outfit's sim points
+    source: rigs.SourceMesh
+    follow: Callable[[np.ndarray], np.ndarray]
+    on_skin: OnSkin | None  # its vertices that stay where the wearer's own skinning has them
+
+    @property
+    def welded(self) -> rigs.GarmentMesh | None:
+        """Its faces, if they are the garment's own."""
+        made = self.garment.tailored
+        return next((each for each in (made.mesh, made.modelled) if each and each.source is self.source), None)
+
+    @property
+    def is_remeshed(self) -> bool:
+        """Whether it is the file's mesh, on a sim mesh that no key of the job asked for. Only such a one is cleaned."""
+        return bool(self.garment.tailored.feet) and self.welded is self.garment.tailored.modelled
+
+
+class Delivery:
+    def __init__(self, outfit: OutfitMesh, motion: BodyMotion, ignore: Sequence[str]) -> None:
+        self.meshes = [each for index in range(len(outfit.garments)) if (each := _carried(outfit, index))]
+        self._cleanup, self._cleaned = None, lru_cache(1)(self._points_and_skin)  # checks and caches share a frame's
+        if not any(each.is_remeshed for each in self.meshes):
+            return
+        self._skin = VisibleSkin(motion.body, motion.members, motion.body.in_regions(ignore))
+        rests = self._followed(outfit.rest, self._skin.rest)
+        cached = [
+            CachedMesh(rest, each.welded, each.is_remeshed) for rest, each in zip(rests, self.meshes, strict=True)
+        ]
+        self._faces = CachedFaces(cached, motion.body, self._skin)
+        is_free = np.concatenate([_is_free(each) for each in self.meshes])
+        modelled = np.vstack([each.garment.wearer.placed(each.source.points) for each in self.meshes])
+        is_refitted = np.array([each.garment.mesh.before_refit is not None for each in self.meshes])
+        self._modelled = self._faces.as_modelled(modelled, is_refitted)
+        stands_in = np.array([each.on_skin is not None for each in self.meshes])[self._faces.mesh_of]
+        self._cleanup = RenderCleanup(self._faces, np.vstack(rests), is_free, stands_in & self._modelled.inside)
+
+    def points_on(self, frame: Frame) -> list[np.ndarray]:
+        """Those of each of `meshes`."""
+        if not self._cleanup:
+            return [each.follow(frame.cloth[each.rows]) for each in self.meshes]
+        return np.split(self._cleaned(frame)[0], self._faces.starts[1:-1])
+
+    def faults(self) -> DeliveredFaults | None:
+        """For the checks, if any garment's faces are not its sim mesh's."""
+        if not self._cleanup:
+            return None
+        sim_vertices = np.concatenate([each.rows.start + _sim_vertices(each) for each in self.meshes])
+        judged = {each.garment.name: index for index, each in enumerate(self.meshes) if each.is_remeshed}
+        return DeliveredFaults(self._faces, self._cleaned, judged, sim_vertices, self._modelled)
+
+    def _points_and_skin(self, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
+        assert self._cleanup is not None
+        skin = self._skin.points_in(frame.pose, frame.body)
+        return self._cleanup.cleaned(np.vstack(self._followed(frame.cloth, skin)), skin), skin
+
+    def _followed(self, cloth: np.ndarray, skin: np.ndarray) -> list[np.ndarray]:
+        meshes = [each.follow(cloth[each.rows]) for each in self.meshes]
+        for each, points in zip(self.meshes, meshes, strict=True):
+            if each.on_skin:
+                vertices, shares = each.on_skin
+                points += shares[:, None] * (skin[each.garment.wearer.source_rows][vertices] - points)
+        return meshes
+
+
+def _carried(outfit: OutfitMesh, index: int) -> Carried | None:
+    garment = outfit.garments[index]
+    if not (mesh := carried_mesh_of(garment.settings, made := garment.tailored)):
+        return None
+    follow = partial(garment.wearer.shot_scale.through, mesh.follow)
+    carried = Carried(garment, slice(*outfit.starts[index : index + 2]), mesh.source, follow, None)
+    if made.attached is None or not (made.feet and carried.is_remeshed and garment.wearer.body.is_union):
+        return carried
+    shares = made.feet.of(np.isin(np.arange(len(made.cut)), made.attached)[:, None] * 1.0, made.mesh.triangles)[:, 0]
+    body = garment.wearer.body
+    return carried._replace(on_skin=on_skin(mesh.source, shares, body, EDGE * body.scale))
+
+
+def _is_free(mesh: Carried) -> np.ndarray:
+    return mesh.on_skin.shares < 0.99 if mesh.on_skin else np.full(len(mesh.source.points), mesh.is_remeshed)
+
+
+def _sim_vertices(mesh: Carried) -> np.ndarray:
+    """The vertex of the sim mesh that is nearest to each."""
+    rest = mesh.garment.at_rest.points
+    if mesh.is_remeshed and (feet := mesh.garment.tailored.feet):
+        return mesh.garment.mesh.triangles[feet.triangle, feet.weights.argmax(axis=1)]
+    return KDTree(rest).query(mesh.follow(rest))[1]

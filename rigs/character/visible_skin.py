@@ -1,0 +1,54 @@
+"""The skin that is seen in a render, as a solid that cloth may be inside."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from rigs.character.body import Body, Pose
+from rigs.character.merging import MergedCharacter
+from rigs.geometry.solid import Solid
+from rigs.geometry.weld import weld
+from solver.collision.face_clearance import ClosedSkin
+from solver.geometry.simd_normals import fast_vertex_normals
+
+
+class Penetrations(NamedTuple):
+    probes: np.ndarray  # the numbers of those that are inside
+    depths: np.ndarray
+    vertices: np.ndarray  # of the collision body, at the closest skin
+
+
+class VisibleSkin:
+    """The collision body, if that has the file's own vertices; or else the file's pieces, each with its holes closed.
+
+    A surface that was made round the pieces is not what is seen: they may leave it as they move, and it has stand-ins.
+    """
+
+    def __init__(self, body: Body, members: Sequence[MergedCharacter], ignored: np.ndarray) -> None:
+        """`ignored` is a mask of the collision body's vertices that cloth may pass through."""
+        self._members = members if any(each.body.is_union for each in members) else ()
+        self.rest, triangles = body.points, body.triangles
+        if self._members:
+            sources = [each.body.source for each in members]
+            welded = [weld(each.points, each.counts, each.corners) for each in sources]
+            parts = zip(welded, members, strict=True)
+            triangles = np.vstack([own.vertices[own.triangles] + each.source_rows.start for own, each in parts])
+            self.rest = np.vstack([each.placed(each.body.source.points) for each in members])
+        self._solid = Solid(self.rest, triangles)
+        self._nearest = KDTree(body.points).query(self._solid.closed(self.rest))[1]
+        self._is_solid = ~ignored[self._nearest]
+
+    def points_in(self, pose: Pose, cleaned: np.ndarray) -> np.ndarray:
+        """Where it is, when the animated and the cleaned collision body are as given."""
+        return np.vstack([each.to_source(pose, cleaned) for each in self._members] or [cleaned])
+
+    def penetrations(self, points: np.ndarray, probes: np.ndarray) -> Penetrations:
+        depths, vertices = self._solid.surface.depths(self._solid.closed(points), probes)
+        inside = np.flatnonzero((vertices >= 0) & self._is_solid[vertices])
+        return Penetrations(inside, depths[inside], self._nearest[vertices[inside]])
+
+    def inflated(self, points: np.ndarray, gap: float) -> ClosedSkin:
+        solid, points = self._solid, self._solid.closed(points)
+        return ClosedSkin(solid.surface, points + gap * fast_vertex_normals(points, solid.triangles), self._is_solid)
