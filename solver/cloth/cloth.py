@@ -10,6 +10,7 @@ from solver.cloth.cloth_mesh import join
 from solver.cloth.integrator import at_rest
 from solver.cloth.links import table_of
 from solver.cloth.obstacles import FASTEST, Obstacles
+from solver.cloth.pin_targets import PinTargets
 from solver.cloth.quality import QUALITIES, steps_in
 from solver.cloth.self_collision.springs import SPRING
 from solver.cloth.state import ClothState
@@ -60,7 +61,7 @@ class Cloth:
         self._rest_body = body_points - origin, body_triangles
         self._mesh = mesh = join([*map(units.converted, garments)], origin)
         self._links = adjacency(mesh.edges, len(mesh.rest))
-        self._pins = SkinBinding(mesh.rest[mesh.pinned], *self._rest_body) if len(mesh.pinned) else None
+        self._pins = PinTargets(mesh.rest, mesh.pinned, mesh.edges, self._rest_body) if len(mesh.pinned) else None
         self._stepper = Stepper(mesh, ThreadPool(threads))
         self._obstacles = Obstacles(mesh, self._stepper.body_contact, self._rest_body, np.asarray(ignored, int))
         self.between: list[list[np.ndarray]] = []  # `points` at each subframe of the last frame, except its end

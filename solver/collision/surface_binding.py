@@ -8,7 +8,7 @@ from solver.collision.closest_point import blend
 from solver.collision.surface import Surface
 from solver.collision.triangle_bvh import corners_at
 from solver.cues import Pair
-from solver.geometry.measures import area_vectors
+from solver.geometry.measures import area_vectors, interpolated
 from solver.geometry.simd_normals import fill_normals
 from solver.kernels.jit import indices, inline, kernel, zeros
 from solver.kernels.simd import Vec, as_vectors
@@ -55,6 +55,12 @@ class SkinBinding:
     def places_and_turns(self, body_points: np.ndarray) -> Pair:
         pose = self._pose(body_points)
         return self._places(*pose), self._rotations(*pose[1:])
+
+    def places_and_feet(self, body_points: np.ndarray) -> Pair:
+        """Where the points are, and the places on the skin that they are bound to."""
+        origin, skin, normals = self._pose(body_points)
+        feet = interpolated(self._anchors.weights[:, :3], skin[self._anchors.corners, :3]) + origin
+        return self._places(origin, skin, normals), feet
 
     def _places(self, origin: np.ndarray, skin: np.ndarray, normals: np.ndarray) -> np.ndarray:
         _follow(self._anchors, skin, normals, points := np.empty_like(self._anchors.offsets))

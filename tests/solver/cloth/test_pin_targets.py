@@ -1,0 +1,38 @@
+"""Pins on skin that stretches."""
+
+import numpy as np
+
+from solver import SkinBinding
+from solver.cloth.pin_targets import PinTargets
+from tests.solver.shapes import capsule
+
+SKIN, TRIANGLES = capsule(0.1, 0.6)
+AXIS = np.ptp(SKIN, axis=0).argmax()
+MIDDLE, (ALONG, UP, ASIDE) = SKIN.mean(axis=0), np.roll(np.eye(3), -AXIS, axis=0)
+STRIP = MIDDLE + 0.11 * UP + np.outer(np.linspace(-0.2, 0.2, 21), ALONG)
+
+
+def followed(points, body, is_ring=False):
+    rows = np.arange(len(points))
+    edges = np.column_stack([rows, np.roll(rows, -1)])[: len(rows) - (not is_ring)]
+    return PinTargets(points, rows, edges, (SKIN, TRIANGLES)).follow(body)
+
+
+def test_pins_follow_skin_that_stretches_a_little_exactly():
+    body = SKIN * (1 + 0.04 * ALONG) + [1, 2, 3]
+    np.testing.assert_array_equal(followed(STRIP, body), SkinBinding(STRIP, SKIN, TRIANGLES).follow(body))
+
+
+def test_pins_slide_on_skin_that_would_tear_their_cloth():
+    body = SKIN + 0.02 * np.outer(np.tanh((SKIN - MIDDLE) @ ALONG / 0.02), ALONG)
+    bound, slid = SkinBinding(STRIP, SKIN, TRIANGLES).follow(body), followed(STRIP, body)
+    assert np.diff(bound @ ALONG).max() > 1.5 * 0.02
+    assert np.diff(slid @ ALONG).max() < 1.09 * 0.02
+    np.testing.assert_allclose((slid - MIDDLE) @ UP, 0.11, atol=0.001)
+
+
+def test_a_ring_of_pins_is_not_drawn_into_a_body_that_swells():
+    angles = np.linspace(0, 2 * np.pi, 40, endpoint=False)
+    ring = MIDDLE + 0.11 * (np.outer(np.cos(angles), UP) + np.outer(np.sin(angles), ASIDE))
+    slid = followed(ring, MIDDLE + 1.4 * (SKIN - MIDDLE), is_ring=True)
+    np.testing.assert_allclose(np.linalg.norm(slid - MIDDLE, axis=1), 0.145, atol=0.001)
