@@ -4,25 +4,27 @@ A link springs toward its styled direction on the head, and knows nothing of twi
 is reduced to how it resists a shift there, with last step's tension stiffening each link. Going out, each link swings
 as that asks, is kept within a cone about its styled angle with the link before, and is pushed out of the solids. That
 push may kink it past its cone. If it were put straight back, every cone beyond it would snap too, and whip the wisp
-around. So its cone is widened, and closes by degrees.
+around. So its cone is widened, and closes by degrees. Cloth has the contact planes that rods use.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from solver.collision.primitives import distance_to, to_local, to_world
-from solver.hair.matrices import along, applied, inverse, minus, plus, symmetric, times
+from solver.hair.contact_forces import Contacts, is_near
+from solver.hair.matrices import Block, along, applied, inverse, minus, plus, symmetric, times
 from solver.hair.strands import HairStep, Strands, forces_on, move_root, rotation_of
 from solver.kernels.jit import inline, kernel, single
 from solver.kernels.simd import WIDTH, Floats, Vecs, layout
-from solver.kernels.simd.geometry import clamp, cross, dot, length, unit
+from solver.kernels.simd.geometry import clamp, cross, dot, length, lerp, unit
 from solver.kernels.simd.lanes import bits, first_bit, floats, highest, lowest, maximum, minimum, sqrt, vec, vecs, where
 from solver.kernels.simd.memory import floats_at, put, vec_at, view
 from solver.kernels.simd.quaternions import Quaternion, conjugate, multiply, normalised, rotated
 
 SWING_DAMPING = 0.1  # of a point's inertia: damps the zigzag that using the last step's tension causes
 CLOSING = 4.0  # by which the cosine of a widened cone rises in a second
+SUPPORT = 10.0  # times a point's inertia: the stiffness with which cloth that it is about to press on carries it
 NEAR, STRETCH = 0.03, 7  # m around where so many points of a pack are going, within which they look for spheres
 
 # Scratch space for the current pack. A link's far end moves by `swing`, less what `by_shift` makes of its near end's
@@ -50,6 +52,12 @@ class PropPrimitives(NamedTuple):
     clearances: np.ndarray  # (solids, records, 8)
 
 
+class ChainColliders(NamedTuple):
+    body: BodySpheres
+    props: PropPrimitives
+    cloth: Contacts
+
+
 class Chains(NamedTuple):
     cosine: float  # of the limit on a joint's bend
     damping: float  # s
@@ -57,19 +65,25 @@ class Chains(NamedTuple):
 
 
 @kernel
-def step_chains(strands: Strands, chains: Chains, body: BodySpheres, props: PropPrimitives, step: HairStep) -> None:
+def step_chains(strands: Strands, chains: Chains, colliders: ChainColliders, step: HairStep) -> None:
     for pack in range(len(strands.roots[0])):
         first = pack * strands.points
         root = view(strands.nodes, first)
         start, before = root.position, rotation_of(root)
         move_root(strands, pack, step)
-        _sweep_in(strands, chains, first, start, multiply(rotation_of(root), conjugate(before)), step)
-        _sweep_out(strands, chains, body, props, first, root.position - start, step.duration)
+        _sweep_in(strands, chains, colliders.cloth, first, start, multiply(rotation_of(root), conjugate(before)), step)
+        _sweep_out(strands, chains, colliders, first, root.position - start, step.duration)
 
 
 @inline
 def _sweep_in(
-    strands: Strands, chains: Chains, first: int, start: Vecs, root_rotation: Quaternion, step: HairStep
+    strands: Strands,
+    chains: Chains,
+    cloth: Contacts,
+    first: int,
+    start: Vecs,
+    root_rotation: Quaternion,
+    step: HairStep,
 ) -> None:
     """Eliminate from tip to root. The root was at `start`, and has rotated by `root_rotation` in this step."""
     time, scalp = step.duration, rotation_of(view(strands.nodes, first))
@@ -80,6 +94,9 @@ def _sweep_in(
         inertia = rest.mass * (1 + drag * time) * (1 / time**2)
         stiffness = plus(stiffness, along(vecs(0), inertia, inertia))
         force += (node.velocity * (1 / time) + acceleration) * rest.mass
+        for slot in range(len(cloth.planes)):
+            firmness, push = _support(strands, cloth, slot, first + at, inertia, acceleration, time)
+            stiffness, force = plus(stiffness, firmness), force + push
         edge = link.edge = node.position - (view(strands.nodes, first + at - 1).position if at > 1 else start)
         per_metre = 1 / maximum(length(edge), 1e-6)
         tangent, viscous = edge * per_metre, rest.spring * per_metre * (chains.damping / time) + inertia * SWING_DAMPING
@@ -98,10 +115,10 @@ def _sweep_in(
 
 @inline
 def _sweep_out(
-    strands: Strands, chains: Chains, body: BodySpheres, props: PropPrimitives, first: int, shift: Vecs, time: float
+    strands: Strands, chains: Chains, colliders: ChainColliders, first: int, shift: Vecs, time: float
 ) -> None:
     rotation, parent = rotation_of(view(strands.nodes, first)), view(strands.nodes, first).position
-    spheres = 0
+    (body, props, cloth), spheres = colliders, 0
     for at in range(1, strands.points):
         if at % STRETCH == 1:
             spheres = _list_near(strands, body, range(first + at, first + min(at + STRETCH, strands.points)), time)
@@ -113,7 +130,11 @@ def _sweep_out(
         point = parent + _within_cone(unit(link.edge + swung), axis, widest) * span
         for primitive in range(len(props.kinds)):
             point = _out_of_a_prop(props, primitive, first + at, node.position, point)
-        way = unit(_out_of_the_body(body, spheres, first + at, node.position, point) - parent)
+        point = _out_of_the_body(body, spheres, first + at, node.position, point)
+        for slot in range(len(cloth.planes)):
+            onward = view(chains.links, min(at + 1, strands.points - 1)).edge
+            point = _off_the_cloth(cloth, slot, first + at, node.position, (parent, point), onward)
+        way = unit(point - parent)
         node.kink = 1 - dot(axis, way)
         bend = normalised(cross(axis, way), 2.000001 - node.kink)  # `swing`, less a root that unit vectors do not need
         rotation, parent = multiply(bend, rotation), parent + way * span
@@ -185,6 +206,57 @@ def _out_of_a_prop(props: PropPrimitives, primitive: int, row: int, start: Vecs,
         return point
     displacement = local - to_local(props.start[primitive], start)
     return point + to_world(props.end[primitive], _push(way, depth, displacement, props.friction[primitive]))
+
+
+@inline
+def _support(
+    strands: Strands, cloth: Contacts, slot: int, row: int, inertia: Floats, acceleration: Vecs, time: float
+) -> tuple[Block, Vecs]:
+    """The stiffness and the force with which a garment carries a point, and its shares of its two links.
+
+    Without them, the chain before a collar's rim would sag as if it bore all the weight beyond.
+    """
+    onward = (row + 1) % len(strands.nodes)  # past a tip is a root, which has no segment
+    stiffness, force = along(vecs(0), floats(0), floats(0)), vecs(0)
+    for table, last, part in ((cloth.planes, row, 0), (cloth.segments, row, 1), (cloth.segments, onward, 2)):
+        plane = view(table[slot], last)
+        if is_near(plane):
+            share = floats(1) if part == 0 else plane.share
+            near, far = view(strands.nodes, last - 1), view(strands.nodes, last)
+            point = lerp(near.position, far.position, share)
+            ahead = point + (lerp(near.velocity, far.velocity, share) + acceleration * time) * time
+            firm = where(_depth_under(plane, ahead) > 0, (1 - share if part == 2 else share) * inertia * SUPPORT, 0)
+            stiffness = plus(stiffness, along(plane.normal, firm, floats(0)))
+            force += plane.normal * (firm * (plane.level - dot(plane.normal, point)))
+    return stiffness, force
+
+
+@inline
+def _off_the_cloth(cloth: Contacts, slot: int, row: int, start: Vecs, link: tuple[Vecs, Vecs], onward: Vecs) -> Vecs:
+    """Push a link's far end until it clears a garment, and so do the halves of the two links that meet there.
+
+    The next link is `onward`. It is taken to go along without turning, since it has not been placed yet.
+    """
+    (parent, point), segments = link, cloth.segments[slot]
+    own, following, plane = (
+        view(segments, row),
+        view(segments, (row + 1) % len(segments)),
+        view(cloth.planes[slot], row),
+    )
+    if is_near(own):
+        depth = _depth_under(own, lerp(parent, point, own.share)) / maximum(own.share, 0.5)
+        point += _push(own.normal, depth, point - start - own.motion, own.friction)
+    if is_near(following):
+        depth = where(following.share < 0.5, _depth_under(following, point + onward * following.share), 0)
+        point += _push(following.normal, depth, point - start - following.motion, following.friction)
+    if is_near(plane):
+        point += _push(plane.normal, _depth_under(plane, point), point - start - plane.motion, plane.friction)
+    return point
+
+
+@inline
+def _depth_under(plane: Any, point: Vecs) -> Floats:
+    return where(plane.triangle >= 0, maximum(plane.level - dot(plane.normal, point), 0), 0)
 
 
 @inline

@@ -1,30 +1,40 @@
-"""The contact forces on a rod's points: a stiff penalty on each contact plane, with Coulomb friction.
+"""The contact forces on rods: a stiff penalty on each contact plane, with Coulomb friction.
 
-The table has a row for each thing that hair can touch, and in that a record for each of the strands' records.
+A table of planes has a row for each thing that hair can touch, and in that a record for each of the strands' records.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from solver.collision.friction import drag_anchor, friction_stiffness, tangential_slip
-from solver.hair.matrices import Block, along, plus
+from solver.collision.friction import friction_stiffness, tangential_slip
+from solver.hair.matrices import Block, along
 from solver.kernels.jit import inline
-from solver.kernels.simd import Floats, Vecs, layout
+from solver.kernels.simd import Floats, Ints, Mask, Vecs, layout
 from solver.kernels.simd.geometry import dot
-from solver.kernels.simd.lanes import bits, maximum, minimum, vecs, where
-from solver.kernels.simd.memory import view
+from solver.kernels.simd.lanes import bits, maximum, minimum, where
 
 MOST_FRICTION_LOAD = 0.004  # m, times a point's inertia: friction grows no further, so pinched hair can be drawn out
 ESCAPE = 0.7  # m/s, at which a point that is too deep comes out
 
 # `triangle` is -1 where there is no plane. At the step's end a point must be over `level` along `normal`, and the
 # surface has moved by `motion`. `stiffness` is in multiples of the point's inertia, and `anchor` is what friction has
-# given. A point keeps `clearance`, on the `side` that is 1 for the outer.
+# given. A point keeps `clearance`, if it `collides`. Its `height` is its distance from a mesh, as far as that is known.
+# A segment's plane acts on the point that is `share` of the way along it.
 CONTACT_PLANE = layout(
-    triangle="ints", force="floats", normal="vecs", level="floats", motion="vecs", anchor="vecs", active="floats",
-    clearance="floats", side="floats", stiffness="floats", friction="floats",
+    triangle="ints", force="floats", collides="floats", height="floats", clearance="floats", level="floats",
+    normal="vecs", motion="vecs", anchor="vecs", active="floats", stiffness="floats", friction="floats", share="floats",
 )  # fmt: skip
+
+
+class Contacts(NamedTuple):
+    """Two tables of planes: those of the points, and those of the segments that lead to them."""
+
+    planes: np.ndarray
+    segments: np.ndarray
+
+
+NO_CONTACTS = Contacts(*np.zeros((2, 0, 0), CONTACT_PLANE))
 
 
 @inline
@@ -35,41 +45,40 @@ def set_plane(plane: Any, normal: Vecs, foot: Vecs, motion: Vecs, height: Floats
 
 
 @inline
-def resistance(planes: np.ndarray, row: int, start: Vecs, point: Vecs, inertia: Floats) -> tuple[Block, Vecs, Vecs]:
-    """A point's stiffness, its inertia included; the force of its contacts here; and what they pressed with last."""
-    stiffness, force, pressed = along(vecs(0), inertia, inertia), vecs(0), vecs(0)
-    for slot in range(len(planes)):
-        plane = view(planes[slot], row)
-        if not bits(plane.triangle >= 0):
-            continue
-        depth = plane.level - dot(plane.normal, point)
-        active = (plane.triangle >= 0) & ((plane.force > 0) | (depth > 0))
-        firm = plane.active = where(active, inertia * plane.stiffness, 0)
-        if bits(active):
-            slip, load = tangential_slip(plane, point - start), where(active, plane.force, 0)
-            tangential = friction_stiffness(plane, slip, minimum(load, inertia * MOST_FRICTION_LOAD))
-            stiffness = plus(stiffness, along(plane.normal, firm, tangential))
-            force += plane.normal * (firm * depth) - slip * tangential
-            pressed += plane.normal * load
-    return stiffness, force, pressed
+def set_lanes(
+    plane: Any, lanes: Mask, triangle: Ints, surface: tuple[Vecs, Vecs, Vecs], height: Floats, duration: float
+) -> None:
+    """As `set_plane`, in some lanes only. `surface` is the normal, the foot and the motion."""
+    (normal, foot, motion), level = surface, plane.level
+    set_plane(plane, where(lanes, normal, plane.normal), foot, where(lanes, motion, plane.motion), height, duration)
+    plane.level, plane.triangle = where(lanes, plane.level, level), where(lanes, triangle, plane.triangle)
 
 
 @inline
-def measure(planes: np.ndarray, row: int, point: Vecs) -> int:
+def is_near(plane: Any) -> bool:
+    return bits(plane.triangle >= 0) != 0
+
+
+@inline
+def activate(plane: Any, point: Vecs, inertia: Floats) -> bool:
+    """Switch on the contacts that pressed last or are closed at this point, and return whether there are any."""
+    active = (plane.triangle >= 0) & ((plane.force > 0) | (plane.level > dot(plane.normal, point)))
+    plane.active = where(active, inertia * plane.stiffness, 0)
+    return bits(active) != 0
+
+
+@inline
+def resistance(plane: Any, start: Vecs, point: Vecs, inertia: Floats) -> tuple[Block, Vecs, Vecs]:
+    """The active contacts' stiffness, their force at this point, and what they pressed with last."""
+    slip, load = tangential_slip(plane, point - start), where(plane.active > 0, plane.force, 0)
+    tangential = friction_stiffness(plane, slip, minimum(load, inertia * MOST_FRICTION_LOAD))
+    force = plane.normal * (plane.active * (plane.level - dot(plane.normal, point))) - slip * tangential
+    return along(plane.normal, plane.active, tangential), force, plane.normal * load
+
+
+@inline
+def measure(plane: Any, point: Vecs) -> int:
     """Record each contact's force, and return as bits the lanes in which one has opened or closed."""
-    changed = 0
-    for slot in range(len(planes)):
-        plane = view(planes[slot], row)
-        if bits(plane.triangle >= 0):
-            depth = where(plane.triangle >= 0, plane.level - dot(plane.normal, point), -1)
-            plane.force = plane.active * maximum(depth, 0)
-            changed |= bits((depth > 0) ^ (plane.active > 0))
-    return changed
-
-
-@inline
-def end_step(planes: np.ndarray, row: int, displacement: Vecs) -> None:
-    for slot in range(len(planes)):
-        plane = view(planes[slot], row)
-        if bits(plane.triangle >= 0):
-            drag_anchor(plane, displacement)
+    depth = where(plane.triangle >= 0, plane.level - dot(plane.normal, point), -1)
+    plane.force = plane.active * maximum(depth, 0)
+    return bits((depth > 0) ^ (plane.active > 0))

@@ -1,8 +1,8 @@
-"""The planes at which rods may touch skin, cloth and props.
+"""The planes at which the points of hair may touch skin, cloth and props.
 
-A point follows the triangle under it from step to step. Other nearby surface is found through a grid in which each
-cell holds the nearest of a few of the mesh's vertices. So the cost is the same however far apart the guides are.
-Either way may lead to the far side of a thin part, so a point that is suddenly inside is looked up exactly.
+A point follows the triangle under it from step to step, and other nearby surface is found through a seed grid. Either
+way may lead to the far side of a thin part, so a point that is suddenly inside is looked up exactly. Cloth has no
+inside: a point keeps to the side that it is on.
 """
 
 from typing import NamedTuple
@@ -15,64 +15,57 @@ from solver.collision.mesh_walk import facing, padding_at, walk
 from solver.collision.primitives import Primitive, distance_to, to_local, to_world
 from solver.collision.surface import Surface
 from solver.collision.triangle_bvh import corners_of, points_at
-from solver.hair.contact_forces import set_plane
+from solver.hair.contact_forces import Contacts, set_plane
+from solver.hair.seed_grid import CELL, SeedGrid, fill_grid, seed_near, seeds_of
+from solver.hair.segment_mesh import segment_mesh
+from solver.hair.segment_planes import find_for_segments
 from solver.hair.strands import Strands
-from solver.kernels.jit import indices, inline, kernel, zeros
+from solver.kernels.jit import inline, kernel
 from solver.kernels.simd import WIDTH, Ints, Mask, Vecs
 from solver.kernels.simd.geometry import clamp, dot, length, unit
-from solver.kernels.simd.lanes import bits, floats, highest, ints, lowest, maximum, minimum, truncated, vec, vecs, where
-from solver.kernels.simd.memory import floats_at, gather, ints_at, put, vec_at, view
+from solver.kernels.simd.lanes import bits, floats, highest, ints, lowest, maximum, minimum, vec, vecs, where
+from solver.kernels.simd.memory import gather, put, vec_at, view
 
-CELL = 0.016  # m, unless the hair is so large that the grid would have more than MOST_CELLS
-MOST_CELLS = 2**19
-RADIUS = 2  # cells around its own, to which a vertex is written
 REACH = 0.035  # m, within which a point follows a triangle
 SUDDEN = 0.002  # m under the skin, without having pressed on it
 PADDED = 0.01  # m: spikes that would come through between points this far from them are padded
 
 
-class SeedGrid(NamedTuple):
-    frame: np.ndarray  # a row for its low corner, then the size of a cell; and one for its cells along each axis
-    distance: np.ndarray  # squared, in cells
-    vertex: np.ndarray  # -1 for none
-    steps: np.ndarray  # 0 to 7
-
-
 class _PlaneSearch(NamedTuple):
     skin: ColliderMesh
     grid: SeedGrid
-    deepest: float  # m behind the surface, beyond which a point is released
-
-
-def empty_grid() -> SeedGrid:
-    cells = MOST_CELLS + WIDTH
-    return SeedGrid(zeros((2, 4)), zeros(cells), zeros(cells, np.int32), np.arange(WIDTH, dtype=np.float32))
+    is_closed: bool
 
 
 class HairCollider:
-    """A mesh that rods collide with, wound outward. An open one, such as cloth, releases points far behind it."""
+    """A mesh that hair collides with, wound outward: a closed one, or cloth."""
 
     def __init__(self, rest: np.ndarray, triangles: np.ndarray, ignored: np.ndarray, *, is_closed: bool = True) -> None:
-        self.collider, self._deepest = MeshCollider(rest, triangles, ignored, PADDED), np.inf if is_closed else REACH
+        self.collider = MeshCollider(rest, triangles, ignored, PADDED)
         self.collider.begin_frame(rest, rest)
         points, normals = (each[:, :3] for each in self.collider.first)
-        self._surface = Surface(points, self.collider.skin.triangles)
-        places = np.column_stack([np.floor(points / CELL), np.abs(normals).argmax(axis=1), normals.sum(axis=1) > 0])
-        self._seeds = indices(np.sort(np.unique(places, axis=0, return_index=True)[1]))
+        self._seeds = seeds_of(points, normals)
+        self._solid = Surface(points, self.collider.skin.triangles) if is_closed else None
+        self._for_segments = segment_mesh(self.collider.skin, points.astype(float), is_closed=is_closed)
 
     def travel(self, box: np.ndarray, drift: np.ndarray) -> float:
         """How far the mesh moves in the frame, where it is near a box, beyond a shared drift."""
         return _travel(self.collider.first.points, self.collider.last.points, self._seeds, box, drift)
 
-    def find(self, planes: np.ndarray, strands: Strands, grid: SeedGrid, duration: float) -> None:
-        _fill_grid(grid, self.collider.skin.start.points, self._seeds)
+    def find(self, contacts: Contacts, strands: Strands, grid: SeedGrid, duration: float) -> None:
+        """`contacts` has this mesh's records."""
+        self.find_for_points(contacts.planes, strands, grid, duration)
+        find_for_segments(contacts, strands, self._for_segments, duration)
+
+    def find_for_points(self, planes: np.ndarray, strands: Strands, grid: SeedGrid, duration: float) -> None:
+        fill_grid(grid, self.collider.skin.start.points, self._seeds)
         unsure = np.empty(len(planes), np.uint8)
-        _find(planes, strands, _PlaneSearch(self.collider.skin, grid, self._deepest), duration, unsure)
-        if self._deepest > REACH and unsure.any():
+        _find(planes, strands, _PlaneSearch(self.collider.skin, grid, bool(self._solid)), duration, unsure)
+        if self._solid and unsure.any():
             rows, lanes = np.divmod(np.flatnonzero(np.unpackbits(unsure, bitorder="little")), WIDTH)
             points, skin = strands.nodes["position"][rows, :, lanes], self.collider.skin.start.points[:, :3]
-            if (out := ~self._surface.contains(skin, points)).any():
-                planes["triangle"][rows[out], lanes[out]] = self._surface.closest(skin, points[out])[0]
+            if (out := ~self._solid.contains(skin, points)).any():
+                planes["triangle"][rows[out], lanes[out]] = self._solid.closest(skin, points[out])[0]
                 planes["level"][rows[out], lanes[out]] -= 1  # out of the way, for this step
 
 
@@ -90,14 +83,6 @@ def bound(strands: Strands, drift: np.ndarray, box: np.ndarray) -> float:
     return np.sqrt(highest(fastest))
 
 
-def fit(grid: SeedGrid, box: np.ndarray) -> None:
-    """Fit the grid around a box, with room for the cells that a vertex at the box's side writes."""
-    cell, size = CELL, (box[1] - box[0])[:3].astype(float)
-    while (counts := np.ceil(size / cell) + 4 * RADIUS + 3).prod() > MOST_CELLS:
-        cell *= 1.25
-    grid.frame[:] = [[*(box[0, :3] - (2 * RADIUS + 1) * cell), cell], [*counts, 0]]
-
-
 @kernel
 def _travel(first: np.ndarray, last: np.ndarray, seeds: np.ndarray, box: np.ndarray, drift: np.ndarray) -> float:
     furthest, shared = 0.0, vec(drift[0], drift[1], drift[2])
@@ -109,37 +94,6 @@ def _travel(first: np.ndarray, last: np.ndarray, seeds: np.ndarray, box: np.ndar
     return furthest
 
 
-@kernel
-def _fill_grid(grid: SeedGrid, points: np.ndarray, seeds: np.ndarray) -> None:
-    low, counts, steps = vec_at(grid.frame, 0), vec_at(grid.frame, 1), floats_at(grid.steps, 0)
-    across, up = int(counts.x), int(counts.y)
-    for pack in range(across * up * int(counts.z) // WIDTH + 1):
-        put(grid.distance, pack, floats((RADIUS + 1) ** 2))
-        put(grid.vertex, pack, ints(-1))
-    for seed in seeds:
-        place = (vec_at(points, seed) - low) * (1 / low.w)
-        room = minimum(place, counts - place)
-        if not min(room.x, room.y, room.z) > RADIUS + 0.01:
-            continue
-        first = int(place.x) - RADIUS
-        sideways = steps + (first + 0.5 - place.x)
-        for z in range(int(place.z) - RADIUS, int(place.z) + RADIUS + 1):
-            for y in range(int(place.y) - RADIUS, int(place.y) + RADIUS + 1):
-                at = (z * up + y) * across + first
-                distances, vertices = grid.distance[at:], grid.vertex[at:]
-                distance = sideways * sideways + ((y + 0.5 - place.y) ** 2 + (z + 0.5 - place.z) ** 2)
-                put(vertices, 0, where(distance < floats_at(distances, 0), ints(seed), ints_at(vertices, 0)))
-                put(distances, 0, minimum(distance, floats_at(distances, 0)))
-
-
-@inline
-def _seed_near(grid: SeedGrid, points: Vecs) -> Ints:
-    low, counts = vec_at(grid.frame, 0), vec_at(grid.frame, 1)
-    place = clamp((points - low) * (1 / low.w), vecs(0), vecs(counts - 1))
-    cell = (truncated(place.z) * int(counts.y) + truncated(place.y)) * int(counts.x) + truncated(place.x)
-    return gather(grid.vertex, cell)
-
-
 @inline
 def _foot(skin: ColliderMesh, triangle: Ints, points: Vecs, walking: Mask) -> tuple[Ints, Vecs, Vecs]:
     triangle, weights = walk(skin, skin.start.points, triangle, points, walking)
@@ -149,14 +103,14 @@ def _foot(skin: ColliderMesh, triangle: Ints, points: Vecs, walking: Mask) -> tu
 @kernel
 def _find(planes: np.ndarray, strands: Strands, search: _PlaneSearch, duration: float, unsure: np.ndarray) -> None:
     """Search where the step starts, since there each point is still on its own side. `unsure` gets lanes, as bits."""
-    skin, grid, deepest = search
+    skin, grid, is_closed = search
     for row in range(len(planes)):
         plane, points = view(planes, row), view(strands.nodes, row).position
-        collides = plane.side != 0
-        seed = _seed_near(grid, points)
+        collides = plane.collides != 0
+        seed = seed_near(grid, points)
         known, seeded = collides & (plane.triangle >= 0), collides & (seed >= 0)
         if not bits(known | seeded):
-            plane.triangle, unsure[row] = ints(-1), 0
+            plane.triangle, plane.height, unsure[row] = ints(-1), plane.collides * REACH, 0
             continue
         seed = where(seeded, seed, 0)
         offered = gather(skin.triangle_at, seed)
@@ -173,13 +127,16 @@ def _find(planes: np.ndarray, strands: Strands, search: _PlaneSearch, duration: 
             normal = unit(blend(points_at(skin.end.normals, corners_of(skin.triangles, triangle)), weights))
         corners = corners_of(skin.triangles, triangle)
         motion = blend(points_at(skin.end.points, corners), weights) - foot
-        normal = facing(normal * plane.side, points - foot)
+        if not is_closed:
+            normal = where(dot(points - foot, normal) < 0, -normal, normal)
+        normal = facing(normal, points - foot)
         plane.force = where(known, plane.force, 0)
         unsure[row] = bits((known | seeded) & (dot(points - foot, normal) < -SUDDEN) & (plane.force == 0))
         foot += normal * padding_at(skin, corners, weights)
         height = dot(points - foot, normal)
         set_plane(plane, normal, foot, motion, height, duration)
-        plane.triangle = where((known | seeded) & (distance < where(height < 0, floats(deepest), REACH)), triangle, -1)
+        plane.triangle = where((known | seeded) & ((distance < REACH) | (height < 0)), triangle, -1)
+        plane.height = where(plane.triangle >= 0, distance, plane.collides * REACH)
 
 
 @kernel
@@ -188,7 +145,7 @@ def find_primitive(planes: np.ndarray, strands: Strands, primitive: Primitive, d
         plane, node = view(planes, row), view(strands.nodes, row)
         local = to_local(primitive.start, node.position)
         height, way = distance_to(primitive.kind, vec_at(primitive.size, 0), local)
-        near = (plane.side != 0) & (height < 2 * REACH)
+        near = (plane.collides != 0) & (height < 2 * REACH)
         plane.force = where(near & (plane.triangle >= 0), plane.force, 0)
         plane.triangle = where(near, ints(0), -1)
         if bits(near):

@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from solver.collision.orientation import outward
 from solver.collision.surface_binding import SkinBinding
 from solver.cues import NO_CUES, Cues, Pair
 from solver.geometry.measures import length
 from solver.hair.contacts import ContactState
+from solver.hair.depenetration import Depenetration
 from solver.hair.frame_motion import FrameMotion, relative_points, relative_prop
 from solver.hair.guides import Guides
 from solver.hair.modes import MODES, RestColliders
@@ -64,16 +66,18 @@ class Hair:
         if guides.ndim != 3 or guides.shape[1] < 2 or not len(guides) or not length(np.diff(guides, axis=1)).min() > 0:
             raise ValueError("guides must be (guides, points, 3), with two points or more and no segment of no length")
         body_points, body_triangles = self._points_in(body_points), np.asarray(body_triangles)
-        guides, cloth = units.inward(guides), [(self._points_in(points), triangles) for points, triangles in cloth]
+        guides, ignored = units.inward(guides), np.asarray(ignored, int)
+        cloth = [_wound_outward(self._points_in(points), np.asarray(each), body_points) for points, each in cloth]
+        self._depenetration = Depenetration((body_points, body_triangles), cloth, ignored)
         self._packing, origin = Packing(guides), guides[:, 0].mean(axis=0)
         self._scalp = SkinBinding(guides[:, 0], body_points, body_triangles)
         self._roots = zeros(packs(len(guides)), ROOT), zeros(packs(len(guides)), ROOT)
         self._styled_under = self._gravity
         self._rest_inputs: tuple[np.ndarray | None, object] = None, None  # what the rest table was made from
         self.between: list[np.ndarray] = []  # `points` at each subframe of the last frame, except its end
-        self._state = self._placed(guides, body_points, body_points, [points for points, _ in cloth])
-        garments = [(points - origin, np.asarray(triangles)) for points, triangles in cloth]
-        colliders = RestColliders((body_points - origin, body_triangles), garments, np.asarray(ignored, int))
+        self._state = self._placed(None, body_points, body_points, [points for points, _ in cloth])
+        garments = [(points - origin, triangles) for points, triangles in cloth]
+        colliders = RestColliders((body_points - origin, body_triangles), garments, ignored)
         self._mode = MODES[self.settings.mode](self._packing, self._strands(NO_CUES), colliders)
         self._state.contact_state = self._mode.no_contacts()
 
@@ -213,10 +217,14 @@ class Hair:
     ) -> HairState:
         (places, rotations, head), guides = self._rooted(scalp), Guides(self._units.inward(self.styled))
         if points is None:
-            rotations = np.repeat(rotations[:, None], self.styled.shape[1], axis=1)
-        else:
-            rotations = guides.rotations(np.reshape(points, self.styled.shape), rotations)
+            carried = guides.points_from(places, np.repeat(rotations[:, None], self.styled.shape[1], axis=1))
+            points = self._depenetration.lifted(carried, body, cloth, self._units.inward(self.settings.offset))
+        rotations = guides.rotations(np.reshape(points, self.styled.shape), rotations)
         origin = places.mean(axis=0)
         positions = guides.points_from(places - origin, rotations)
         columns = {"position": positions, "axis": rotations[..., :3], "cosine": rotations[..., 3]}
         return HairState(origin, head, self._packing.table(NODE, **columns), self.styled, body, cloth, None)
+
+
+def _wound_outward(points: np.ndarray, triangles: np.ndarray, body: np.ndarray) -> Pair:
+    return points, triangles[:, :: int(outward(points, triangles, body))]

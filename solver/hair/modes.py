@@ -9,9 +9,10 @@ import numpy as np
 from solver.collision.primitives import ELLIPSOID, KINDS
 from solver.cues import MeshProp, Pair, Prop, during
 from solver.geometry.measures import length
-from solver.hair.chains import LINK, BodySpheres, Chains, PropPrimitives, heights_over, step_chains
+from solver.hair.chains import LINK, BodySpheres, ChainColliders, Chains, PropPrimitives, heights_over, step_chains
 from solver.hair.collision_proxies import BodyProxy, PropProxy
-from solver.hair.contacts import ContactState, RodContacts
+from solver.hair.contact_forces import NO_CONTACTS
+from solver.hair.contacts import ContactSearch, ContactState
 from solver.hair.frame_motion import FrameMotion
 from solver.hair.hair_interaction import HairInteraction
 from solver.hair.rods import WORK, Rods, step_rods
@@ -41,7 +42,7 @@ QUALITIES = {
 
 
 class RestColliders(NamedTuple):
-    """The body and the garments at rest, as points and triangles, relative to the mean of the roots."""
+    """The body and the garments at rest, as points and triangles, wound outward and relative to the roots' mean."""
 
     body: Pair
     cloth: Sequence[Pair]
@@ -50,7 +51,7 @@ class RestColliders(NamedTuple):
 
 class RodSolver:
     def __init__(self, packing: Packing, at_rest: Strands, colliders: RestColliders) -> None:
-        self._contacts = RodContacts(packing, at_rest, colliders.body, colliders.cloth, colliders.ignored)
+        self._contacts = ContactSearch(packing, at_rest, colliders.body, colliders.cloth, colliders.ignored)
         self._interaction = HairInteraction(packing.column(at_rest.nodes["position"]), packing, at_rest)
         self._work = zeros(at_rest.points, WORK)
 
@@ -83,7 +84,7 @@ class RodSolver:
                 rate = min(settings.hair_friction, 1 / (interval * step.duration))  # any more would overshoot
                 self._interaction.interact(strands, head, rate, settings.fullness)
             self._contacts.find(contact_state, strands, start, step.share, step.duration)
-            step_rods(strands, rods, contact_state.planes, step)
+            step_rods(strands, rods, contact_state.contacts, step)
             yield step.share
 
 
@@ -97,9 +98,12 @@ class ChainSolver:
         ranks = packing.column(self._heights).mean(axis=1).argsort().argsort() / max(packing.shape[0] - 1, 1)
         self._layers = packing.lanes(np.broadcast_to(ranks[:, None], packing.shape)).astype(np.float32)
         self._no_props = self._props((), self._layers, 0.0)
+        self._cloth = (
+            ContactSearch(packing, at_rest, None, colliders.cloth, colliders.ignored) if colliders.cloth else None
+        )
 
     def no_contacts(self) -> ContactState | None:
-        return None
+        return self._cloth.no_contacts() if self._cloth else None
 
     def advance(
         self,
@@ -116,12 +120,18 @@ class ChainSolver:
         end, clearances, near = first, np.minimum(self._heights, layered), np.empty(len(first), np.int32)
         props = self._props(frame.props, layered, fibre.friction) if frame.props else self._no_props
         poses, props = (props.start, props.end), props._replace(end=props.start)
-        for step in _steps(frame.seconds, QUALITIES[settings.quality].chain_step, fibre, settings):
+        steps = _steps(frame.seconds, QUALITIES[settings.quality].chain_step, fibre, settings)
+        if self._cloth and contact_state:
+            self._cloth.begin_frame(contact_state, strands, frame, settings.offset, fibre.friction)
+        for at, step in enumerate(steps):
             start, end = end, during((first, last), step.share)
             body = BodySpheres(start, end, end.T.copy(), float(fibre.friction), clearances, near)
             if frame.props:
                 props = props._replace(start=props.end, end=during(poses, step.share))
-            step_chains(strands, chains, body, props, step)
+            if self._cloth and contact_state:
+                self._cloth.find(contact_state, strands, at / len(steps), step.share, step.duration)
+            cloth = contact_state.contacts if contact_state else NO_CONTACTS
+            step_chains(strands, chains, ChainColliders(body, props, cloth), step)
             yield step.share
 
     def _props(self, props: Sequence[Prop | MeshProp], layered: np.ndarray, friction: float) -> PropPrimitives:

@@ -9,12 +9,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from solver.hair.contact_forces import end_step, measure, resistance
+from solver.collision.friction import drag_anchor
+from solver.hair.contact_forces import Contacts, activate, is_near, measure, resistance
 from solver.hair.matrices import Block, along, applied, crossed, inverse, minus, plus, symmetric, times, transposed
 from solver.hair.strands import HairStep, Strands, forces_on, move_root, rotation_of
 from solver.kernels.jit import inline, kernel
 from solver.kernels.simd import Vecs, layout
-from solver.kernels.simd.geometry import cross, dot, unit
+from solver.kernels.simd.geometry import cross, dot, lerp, unit
 from solver.kernels.simd.lanes import absolute, bits, floats, maximum, sqrt, vecs, where
 from solver.kernels.simd.memory import view
 from solver.kernels.simd.quaternions import conjugate, multiply, nlerp, normalised, rotated, swing
@@ -51,18 +52,20 @@ class _Articulated(NamedTuple):
 
 
 @kernel
-def step_rods(strands: Strands, rods: Rods, planes: np.ndarray, step: HairStep) -> None:
+def step_rods(strands: Strands, rods: Rods, contacts: Contacts, step: HairStep) -> None:
     for pack in range(len(strands.roots[0])):
         first = pack * strands.points
         _predict(strands, rods, pack, step)
         for _ in range(rods.rounds):
-            _sweep_in(strands, rods, planes, first, step)
-            if _sweep_out(strands, rods, planes, first):
+            _sweep_in(strands, rods, contacts, first, step)
+            if _sweep_out(strands, rods, contacts, first):
                 break
+        moved = view(strands.nodes, first).velocity * step.duration
         for at in range(1, strands.points):
             node, position = view(strands.nodes, first + at), view(rods.work, at).position
-            end_step(planes, first + at, position - node.position)
-            node.position, node.velocity = position, (position - node.position) * (1 / step.duration)
+            before, moved = moved, position - node.position
+            _drag_anchors(contacts, first + at, before, moved)
+            node.position, node.velocity = position, moved * (1 / step.duration)
 
 
 @inline
@@ -88,18 +91,34 @@ def _predict(strands: Strands, rods: Rods, pack: int, step: HairStep) -> None:
 
 
 @inline
-def _sweep_in(strands: Strands, rods: Rods, planes: np.ndarray, first: int, step: HairStep) -> None:
+def _sweep_in(strands: Strands, rods: Rods, contacts: Contacts, first: int, step: HairStep) -> None:
     nothing = vecs(0), vecs(0), vecs(0)
     beyond, tension = _Articulated(nothing, nothing, nothing, vecs(0), vecs(0)), vecs(0)
     for at in range(strands.points - 1, 0, -1):
         node, rest, work = view(strands.nodes, first + at), view(strands.rest, first + at), view(rods.work, at)
         pull = (work.goal - work.position) * work.inertia
-        stiffness, force, pressed = resistance(planes, first + at, node.position, work.position, work.inertia)
-        tension += pull + pressed
+        stiffness, force, tension = along(vecs(0), work.inertia, work.inertia), pull, tension + pull
+        for slot in range(len(contacts.planes)):
+            plane = view(contacts.planes[slot], first + at)
+            if is_near(plane) and activate(plane, work.position, work.inertia):
+                firmness, push, pressed = resistance(plane, node.position, work.position, work.inertia)
+                stiffness, force, tension = plus(stiffness, firmness), force + push, tension + pressed
         edge = rotated(rotation_of(node), rest.edge)
         tangent = unit(edge)
         tautness = along(tangent, floats(0), absolute(dot(tension, edge)))
-        beyond = _along_segment(beyond, edge, stiffness, pull + force, tautness)
+        beyond = _along_segment(beyond, edge, stiffness, force, tautness)
+        for slot in range(len(contacts.segments)):
+            plane = view(contacts.segments[slot], first + at)
+            if not is_near(plane):
+                continue
+            point = work.position - edge * (1 - plane.share)
+            if activate(plane, point, work.inertia):
+                parent = view(strands.nodes, first + at - 1)  # a root has been moved already
+                start = lerp(
+                    parent.position - parent.velocity * (step.duration * (at == 1)), node.position, plane.share
+                )
+                firmness, push, pressed = resistance(plane, start, point, work.inertia)
+                beyond, tension = _within_segment(beyond, edge * plane.share, firmness, push), tension + pressed
 
         bending = rest.bending * (1 + rods.damping / step.duration)
         joint = along(tangent, bending * rods.twist, bending)
@@ -116,6 +135,19 @@ def _along_segment(beyond: _Articulated, edge: Vecs, stiffness: Block, force: Ve
     leverage = plus(transposed(crossed(edge, transposed(beyond.coupling))), crossed(edge, transposed(coupling)))
     turning = symmetric(plus(plus(beyond.turning, tautness), leverage))
     return _Articulated(shifting, coupling, turning, force, beyond.torque + cross(edge, force))
+
+
+@inline
+def _within_segment(beyond: _Articulated, lever: Vecs, stiffness: Block, force: Vecs) -> _Articulated:
+    """Take in a contact that is at `lever` from a segment's start."""
+    coupling = crossed(lever, stiffness)
+    return _Articulated(
+        plus(beyond.shifting, stiffness),
+        plus(beyond.coupling, coupling),
+        symmetric(plus(beyond.turning, crossed(lever, transposed(coupling)))),
+        beyond.force + force,
+        beyond.torque + cross(lever, force),
+    )
 
 
 @inline
@@ -139,7 +171,7 @@ def _across_joint(beyond: _Articulated, joint: Block, torque: Vecs, work: Any) -
 
 
 @inline
-def _sweep_out(strands: Strands, rods: Rods, planes: np.ndarray, first: int) -> bool:
+def _sweep_out(strands: Strands, rods: Rods, contacts: Contacts, first: int) -> bool:
     """Back-substitute from root to tip, and return whether the pack has converged."""
     shift, rotation, position, unsettled = vecs(0), vecs(0), view(rods.work, 0).position, 0
     start = position
@@ -147,12 +179,35 @@ def _sweep_out(strands: Strands, rods: Rods, planes: np.ndarray, first: int) -> 
         node, work = view(strands.nodes, first + at), view(rods.work, at)
         rotation = work.rotation + applied((work.by_rotation_x, work.by_rotation_y, work.by_rotation_z), rotation)
         rotation -= applied((work.by_shift_x, work.by_shift_y, work.by_shift_z), shift)
-        shift += cross(rotation, work.position - start)
+        before, shift = start + shift, shift + cross(rotation, work.position - start)
         start, angle = work.position, sqrt(dot(rotation, rotation))
-        unsettled |= measure(planes, first + at, start + shift) | bits(angle > SETTLED)
+        unsettled |= _measure(contacts, first + at, before, start + shift) | bits(angle > SETTLED)
         half_angle = rotation * (0.5 * MOST_ANGLE / maximum(angle, MOST_ANGLE))
         axis, cosine = multiply((half_angle, floats(1)), rotation_of(node))
         node.axis, node.cosine = normalised(axis, cosine)
         position += rotated(rotation_of(node), view(strands.rest, first + at).edge)
         work.position = position
     return not unsettled
+
+
+@inline
+def _measure(contacts: Contacts, row: int, start: Vecs, end: Vecs) -> int:
+    """Record the forces on a segment with these ends, and return as bits the lanes in which a contact has changed."""
+    changed = 0
+    for slot in range(len(contacts.planes)):
+        plane, segment = view(contacts.planes[slot], row), view(contacts.segments[slot], row)
+        if is_near(plane):
+            changed |= measure(plane, end)
+        if is_near(segment):
+            changed |= measure(segment, lerp(start, end, segment.share))
+    return changed
+
+
+@inline
+def _drag_anchors(contacts: Contacts, row: int, start_moved: Vecs, end_moved: Vecs) -> None:
+    for slot in range(len(contacts.planes)):
+        plane, segment = view(contacts.planes[slot], row), view(contacts.segments[slot], row)
+        if is_near(plane):
+            drag_anchor(plane, end_moved)
+        if is_near(segment):
+            drag_anchor(segment, lerp(start_moved, end_moved, segment.share))
