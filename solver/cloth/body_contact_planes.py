@@ -232,5 +232,9 @@ def _place(plane: Any, skin: ColliderMesh, triangle: Ints, weights: Vecs, probe:
     after = blend(points_at(skin.end.points, corners), weights)
     normal, offset = unit(blend(points_at(skin.end.normals, corners), weights)), probe - (before if at_start else after)
     plane.normal = facing(normal, offset)
-    plane.level, plane.motion = dot(plane.normal, after) + padding_at(skin, corners, weights), after - before
-    return dot(offset, plane.normal)
+    # The height is the true distance. Along the smooth normal it would jump where that turns quickly, at a sharp edge.
+    along = dot(offset, plane.normal)
+    height = where(along > 0, length(offset), along)
+    plane.level = dot(plane.normal, after) + padding_at(skin, corners, weights) + along - height
+    plane.motion = after - before
+    return height

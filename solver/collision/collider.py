@@ -28,6 +28,7 @@ LONGEST_EDGE = 0.05  # m, unless that would make more than MOST_TRIANGLES
 MOST_TRIANGLES = 40_000
 PIECES_APART = 20.0  # m
 UNPADDED = 0.001  # m that skin may rise between the cloth's vertices
+PADDING_SLOPE = 0.4  # contact planes do not tilt with the padding, so cloth would chatter on a steep step in it
 
 
 class ColliderPose(NamedTuple):
@@ -117,7 +118,10 @@ def _padding(points: np.ndarray, normals: np.ndarray, triangles: np.ndarray, rea
     tip, foot = np.concatenate([near, far]), np.concatenate([far, near])
     alike = (normals[tip] * normals[foot]).sum(axis=1) > 0
     np.maximum.at(padding, foot[alike], ((points[tip] - points[foot]) * normals[tip]).sum(axis=1)[alike])
-    return np.maximum(padding - UNPADDED, 0)
+    padding = np.maximum(padding - UNPADDED, 0)
+    while (is_steep := (least := padding[tails] - PADDING_SLOPE * lengths) > padding[heads] + 1e-5).any():
+        np.maximum.at(padding, heads[is_steep], least[is_steep])
+    return padding
 
 
 @kernel
