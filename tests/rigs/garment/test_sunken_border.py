@@ -24,3 +24,11 @@ def test_a_sunken_top_slides_along_the_cloth_to_the_skin():
 def test_a_top_that_is_barely_inside_is_left_to_dressing():
     before, after, _ = cape_before_and_after(0.01)
     np.testing.assert_array_equal(after, before)
+
+
+def test_a_top_slides_back_to_cloth_that_grazes_the_skin():
+    before, _, is_top = cape_before_and_after(0.1)
+    before[(np.abs(before[:, 0]) < 0.01) & np.isclose(before[:, 1], -0.4), 2] = 0.495
+    triangles = sheet([0.4, 0, 0], [0, 0.6, 0], 0.2)[1]
+    after = with_border_drawn_out(before, triangles, RestSkin(*box([1, 1, 1])), 0.017)
+    assert after[is_top, 2].min() > 0.48
