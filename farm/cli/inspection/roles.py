@@ -44,7 +44,7 @@ def guess_object(part: Part, *, has_skin: bool) -> Guess:
     """A garment is a large sheet that lies over or around other parts, and is not on the head, a hand or a foot."""
     says = kinds_named(part.labels)
     if part.regions["head"] > 0.5 or "hair" in says:
-        return _on_the_head(part, says)
+        return Guess("body", may_hold_cloth=True) if has_skin else _on_the_head(part, says)
     if not _is_large(part) or part.regions["hand"] + part.regions["foot"] > 0.6 or "footwear" in says:
         return Guess("body")
     is_over_skin = part.covering > 0.5 or part.enclosed > ENCLOSED
@@ -121,7 +121,8 @@ def _on_the_head(part: Part, says: set[str]) -> Guess:
     if is_cards and ("hair" in says or (not says and part.covering > 0.5 and part.area > MIN_AREA)):
         return Guess("hair")
     if "hair" in says:
-        return Guess("body", "is not made of hair cards, and stays with the body; to replace it, add a groom's `grow`")
+        remedy = "to replace it, take it out of the character's `parts`, and add a groom with `grow`"
+        return Guess("body", f"is not made of hair cards, and stays with the body; {remedy}")
     return Guess("body", may_hold_cloth=True)
 
 
