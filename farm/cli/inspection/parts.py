@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.spatial import KDTree
 
 import rigs
 from rigs.character.collision_body.regions import regions_from_skin
@@ -40,6 +41,7 @@ class Part:
     covering: float  # the share that lies over another part
     two_sided: float  # the share that has its own lining just behind it
     hollow: float  # the share that has only its own far side behind it
+    empty: float  # the share that is hollow, with no other part near the middle, as legs are in a gown
     enclosed: float  # the area of other parts that it surrounds, over its own
 
     def distances_to(self, places: np.ndarray) -> np.ndarray:
@@ -56,6 +58,7 @@ class PartMeasurer:
         surfaces = [_surface(mesh, self._points, each) for each in objects]
         self._triangles, self._polygons = map(np.concatenate, zip(*surfaces, strict=True))
         self._caster, self._regions = _RayCaster(self._points[self._triangles]), _regions(mesh, self._points, humanoid)
+        self._centres = KDTree(self._points[self._triangles].mean(axis=1))
         self._areas = np.bincount(self._polygons, length(area_vectors(self._points, self._triangles)), len(mesh.counts))
 
     def area_of(self, polygons: np.ndarray) -> float:
@@ -64,11 +67,8 @@ class PartMeasurer:
     def part(self, name: str, labels: str, polygons: np.ndarray) -> Part:
         """The polygons must have some area."""
         mesh, points, random = self._mesh, self._points, np.random.default_rng(0)
-        own, is_own, area = (
-            _surface(mesh, points, polygons)[0],
-            np.isin(self._polygons, polygons),
-            self.area_of(polygons),
-        )
+        own, area = _surface(mesh, points, polygons)[0], self.area_of(polygons)
+        is_own = np.isin(self._polygons, polygons)
         samples, normals = scattered(points, own, RAYS, random)
         ray, hit, depth, is_entering = self._caster.hits(samples, -normals)
         far_side, is_behind = np.full(RAYS, np.inf), is_own[hit] & (depth > 1e-5)
@@ -76,6 +76,8 @@ class PartMeasurer:
         is_lined = far_side < THIN
         is_near = (depth > -SUNK) & (depth < REACH) & (is_lined[ray] | (depth < far_side[ray]))
         covers = np.isin(np.arange(RAYS), ray[~is_own[hit] & is_entering & is_near])
+        is_hollow = ~covers & ~is_lined & np.isfinite(far_side)
+        middles = samples[is_hollow] - normals[is_hollow] * far_side[is_hollow, None] / 2
         tails, heads = (each[twins(own)[1] == 1] for each in half_edges(own))
         pieces, shares = triangle_components(own), vertex_areas(points, own) / area
         materials = [each for each, faces in mesh.materials.items() if np.isin(polygons, faces).mean() > 0.5]
@@ -91,7 +93,8 @@ class PartMeasurer:
             regions={kind: float(shares @ mask) for kind, mask in self._regions.items()},
             covering=float(min(covers.mean() * (1 + is_lined.mean()), 1)),  # a lining's rays go outward
             two_sided=float(is_lined.mean()),
-            hollow=float(np.mean(~covers & ~is_lined & np.isfinite(far_side))),
+            hollow=float(is_hollow.mean()),
+            empty=float(is_own[self._centres.query(middles)[1]].sum() / RAYS),
             enclosed=_enclosed_area(points, own, self._triangles[~is_own], random) / area,
         )
 

@@ -14,6 +14,7 @@ MIN_DROP, CAPE_DROP = 0.1, 0.25  # from top to hem: of any garment, and of one t
 SHEET_BORDER, CARDS_BORDER = 1.0, 10.0  # as `Part.border`: a shirt has 4, and a hundred hair cards have 50
 MIN_CARDS = 6
 ENCLOSED = 0.25  # as `Part.enclosed`: a gown has this much skin in it, and a tight shirt has 0.8
+EMPTY = 0.3  # as `Part.empty`: a dress has more if the skin under its bodice was deleted
 CUFFS = 0.1  # of a garment's area: the most that its collar, cuffs and hems have on the head, the hands and the feet
 
 # Words in the name of an object or of its material. They only decide what its shape leaves open.
@@ -105,7 +106,7 @@ def _is_armour(part: Part, says: set[str]) -> bool:
 
 
 def _garment(part: Part, is_patch: bool = False) -> Guess:
-    if is_patch or (part.hollow > 0.3 and part.enclosed < ENCLOSED):
+    if is_patch or part.empty > EMPTY:
         return Guess(
             "garment",
             "has no skin under it, so it is among the character's `parts` too, and stands in for that skin; "

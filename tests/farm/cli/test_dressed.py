@@ -225,3 +225,11 @@ def test_a_frill_that_was_merged_into_the_body_goes_with_its_skirt(tmp_path):
     frill = points * [0.97, 1, 0.97], triangles[points[triangles, 1].min(axis=1) > points[:, 1].max() - 0.1]
     dressed = guess_for(tmp_path, {"ana": together(demo_mesh("bodies/slim.glb"), frill), "skirt": skirt})
     assert dressed.garments == (("skirt", "ana#2"),)
+
+
+def test_a_garment_stands_in_though_some_of_it_has_skin_under_it(tmp_path):
+    points, triangles = demo_mesh("bodies/slim.glb")
+    x, y, _ = points[triangles].mean(axis=1).T
+    dress = together(demo_mesh("garments/slim_shirt.obj"), demo_mesh("garments/slim_skirt.obj"))
+    skin = points, triangles[(np.abs(x) > 0.4) | (y < 0.9) | (y > 1.42)]
+    assert guess_for(tmp_path, {"skin": skin, "dress": dress}).body == ("skin", "dress")
