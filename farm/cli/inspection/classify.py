@@ -35,6 +35,7 @@ class DressedParts(NamedTuple):
     garments: tuple[tuple[str, ...], ...] = ()  # the cloth of each, and then its trim
     hair: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    is_doubtful: bool = False  # all that it wears was found within the body's objects, and no name says it is cloth
 
     @property
     def is_dressed(self) -> bool:
@@ -107,4 +108,6 @@ def _listed(path: Path, guesses: dict[str, Guess], kept: set[str]) -> DressedPar
     hair = tuple(name for name, each in guesses.items() if each.role == "hair")
     body = tuple(name for name, each in guesses.items() if name in kept or each.lacks_skin)
     warnings = tuple(f"{path}: {name!r} {each.reason}" for name, each in guesses.items() if each.reason)
-    return DressedParts(body, garments, hair, warnings) if garments or hair else DressedParts(warnings=warnings)
+    if not (garments or hair):
+        return DressedParts(warnings=warnings)
+    return DressedParts(body, garments, hair, warnings, not hair and guesses[garments[0][0]].doubt > 0)

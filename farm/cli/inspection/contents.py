@@ -44,6 +44,7 @@ class Contents:
 def body_in(path: Path) -> rigs.Body:
     """A file's body, without the garments and hair that it may hold too."""
     dressed = dressed_parts(read_mesh(path, "a body"))
+    dressed = DressedParts() if dressed.is_doubtful else dressed
     return rigs.load_body(path, parts=dressed.body, worn=dressed.worn)
 
 

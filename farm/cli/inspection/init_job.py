@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -50,7 +51,8 @@ class FolderScan:
         self._grooms: list[Path] = []
         self._clips: list[Path] = []
         self._caches: dict[Path, rigs.PointCache] = {}
-        for path in _files(folder) if folder.is_dir() else [folder]:
+        self._doubtful: list[Path] = []  # bodies that are dressed only if no other file is a garment
+        for path in chain(_files(folder) if folder.is_dir() else [folder], self._doubtful):
             try:
                 self._classify(path)
             except rigs.InputError as problem:
@@ -169,6 +171,11 @@ class FolderScan:
         with suppress(*[rigs.InputError] * bool(recording or curves)):
             mesh = read_mesh(path, "a mesh")
         dressed = dressed_parts(mesh) if mesh else DressedParts()
+        if dressed.is_doubtful and path not in self._doubtful:
+            self._doubtful.append(path)  # to be classified after the other files
+            return
+        if dressed.is_doubtful and self._garments:
+            dressed = DressedParts()
         if mesh and (dressed.is_dressed or is_a_body(mesh)):
             for warning in dressed.warnings:
                 self._say(f"warning: {warning}")

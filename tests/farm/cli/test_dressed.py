@@ -62,7 +62,7 @@ def test_a_separate_piece_of_skin_is_no_garment(tmp_path, cut_off):
     objects = {"skin": (points, triangles[~is_piece]), "piece": (points, triangles[is_piece])}
     objects["shirt"] = demo_mesh("garments/slim_shirt.obj")
     mesh = read_mesh(write_objects(tmp_path / "ana.obj", objects), "a mesh")
-    assert dressed_parts(mesh) == (("skin", "piece"), (("shirt",),), (), ())
+    assert dressed_parts(mesh) == (("skin", "piece"), (("shirt",),), (), (), False)
 
 
 def test_a_skinned_garment_is_inspected_as_a_garment(tmp_path):
@@ -156,9 +156,9 @@ def guess_for(folder, objects):
 def test_a_garment_that_is_a_loose_piece_of_the_bodys_object_is_simulated_and_leaves_the_body(tmp_path):
     skin, shirt = demo_mesh("bodies/slim.glb"), demo_mesh("garments/slim_shirt.obj")
     dressed = guess_for(tmp_path, {"ana": together(skin, shirt)})
-    assert dressed == (("ana",), (("ana#2",),), (), ())
+    assert dressed == (("ana",), (("ana#2",),), (), (), True)
     assert len(load_garment(tmp_path / "ana.obj", parts=["ana#2"]).triangles) == len(shirt[1])
-    assert len(body_in(tmp_path / "ana.obj").source.counts) == len(skin[1])
+    assert len(load_body(tmp_path / "ana.obj", worn=dressed.worn).source.counts) == len(skin[1])
 
 
 def painted(trunk, thighs):
@@ -233,3 +233,11 @@ def test_a_garment_stands_in_though_some_of_it_has_skin_under_it(tmp_path):
     dress = together(demo_mesh("garments/slim_shirt.obj"), demo_mesh("garments/slim_skirt.obj"))
     skin = points, triangles[(np.abs(x) > 0.4) | (y < 0.9) | (y > 1.42)]
     assert guess_for(tmp_path, {"skin": skin, "dress": dress}).body == ("skin", "dress")
+
+
+def test_colours_on_a_body_stay_skinned_if_the_folder_has_a_garment_for_it(tmp_path):
+    write_objects(tmp_path / "ana.obj", painted("Red", "Blue"))
+    assert job_for(tmp_path)[0]["characters"]["ana"]["wears"] == ["ana_Red", "ana_Blue"]
+    write_objects(tmp_path / "skirt.obj", {"a": demo_mesh("garments/slim_skirt.obj")})
+    (character,) = job_for(tmp_path)[0]["characters"].values()
+    assert (character["wears"], character.get("parts")) == (["skirt"], None)
