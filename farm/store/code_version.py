@@ -19,9 +19,10 @@ from farm.store.keys import key_of
 OWN = ("solver", "rigs", "farm")
 # The imports of Drapefarm's that can shape a result, with the names that they are installed under.
 LIBRARIES = {
-    **{name: name for name in ("numba", "llvmlite", "numpy", "scipy", "ezdxf", "pythoncdt")},
+    **{name: name for name in ("numba", "llvmlite", "numpy", "scipy", "ezdxf", "meshopt", "pythoncdt")},
     **dict.fromkeys(("alembic3d", "imath"), "alembic3d"),
     "charset_normalizer": "charset-normalizer",
+    "DracoPy": "dracopy",
     "PIL": "pillow",
     "pxr": "usd-core",
 }
