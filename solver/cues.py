@@ -80,6 +80,15 @@ class Passage(NamedTuple):
     through: np.ndarray
 
 
+def passing(passages: Sequence[Passage], first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Which rows of two arrays of cloth vertices may pass through each other."""
+    may = np.zeros(len(first), bool)
+    for cloth, through in passages:
+        for one, other in ((first, second), (second, first)):
+            may |= cloth[one].any(axis=1) & through[other].any(axis=1)
+    return may
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Cues:
     props: Sequence[Prop | MeshProp] = ()

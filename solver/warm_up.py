@@ -7,7 +7,7 @@ import numpy as np
 
 from solver.body.volume import BodyVolume
 from solver.cloth.cloth import Cloth
-from solver.collision.face_clearance import ClosedSkin, FaceClearance, Limits
+from solver.collision.face_clearance import FaceClearance, Filter, Limits
 from solver.collision.surface import Surface
 from solver.cues import Cues, Fields, Hold, Links, Prop
 from solver.geometry.discontinuities import FRAMES, Displacements, discontinuities_of
@@ -58,9 +58,9 @@ def _hair(points: np.ndarray, triangles: np.ndarray, floor: Prop) -> None:
 
 
 def _face_clearance(points: np.ndarray, triangles: np.ndarray) -> None:
-    every, probes = np.ones(len(points), bool), (np.zeros(1, int), np.eye(3)[:1])
-    clearance = FaceClearance(Surface(points, triangles), every, np.zeros(len(triangles), bool), *probes)
-    clearance.moves(points, ClosedSkin(Surface(points, triangles), points, every), Limits(1, 0.001, 0.05, 0.001))
+    cloth, skin, none = Surface(points, triangles), Surface(points, triangles), np.zeros(len(triangles), np.int64)
+    clearance = FaceClearance(cloth, np.ones(len(points), bool), np.zeros(1, int), np.eye(3)[:1])
+    clearance.moves(points, skin, points, Filter(none, none, none), Limits(1, 0.001, 0.05, 0.001))
 
 
 def _ring(around: int = 12, across: int = 6) -> tuple[np.ndarray, np.ndarray]:

@@ -9,7 +9,8 @@ import numpy as np
 from farm.checks.penetration import DEPTH
 from farm.checks.subject import ClothSubject
 from farm.frame import Frame
-from rigs.garment.cached_faces import CachedFaces, ModelledFaults
+from rigs.garment.cached_faces import CachedFaces, FaceFaults
+from solver.cues import passing
 
 
 class Affected(NamedTuple):
@@ -23,12 +24,12 @@ class DeliveredFaults:
         faces: CachedFaces,
         points_and_skin: Callable[[Frame], tuple[np.ndarray, np.ndarray]],
         judged: Mapping[str, int],
-        sim_vertices: np.ndarray,
-        excused: ModelledFaults,
+        corners: np.ndarray,
+        excused: FaceFaults,
     ) -> None:
-        """`judged` has each garment's place among the meshes. `sim_vertices` are rows of a frame's `cloth`."""
+        """`judged` has each garment's place among the meshes. The faces' `corners` are rows of a frame's `cloth`."""
         self.judged, self._faces, self._on, self._excused = judged, faces, points_and_skin, excused
-        self._corners = sim_vertices[faces.triangles]
+        self._corners = corners
         self._inside, self._crossed = lru_cache(1)(self._probes_inside), lru_cache(1)(self._faces_crossed)
 
     def inside(self, frame: Frame, subject: ClothSubject) -> Affected:
@@ -54,13 +55,4 @@ class DeliveredFaults:
 
     def _faces_crossed(self, frame: Frame) -> np.ndarray:
         pairs = self._faces.crossings(self._on(frame)[0], self._excused.crossed)
-        return np.unique(pairs[~may_cross(self._corners[pairs], frame)])
-
-
-def may_cross(corners: np.ndarray, frame: Frame) -> np.ndarray:
-    """Which of (k, 2, 3) pairs of triangles a `pass_through` lets through each other."""
-    may = np.zeros(len(corners), bool)
-    for passage in frame.cues.through_cloth:
-        one, other = (mask[corners].any(axis=2) for mask in passage)
-        may |= (one & other[:, ::-1]).any(axis=1)
-    return may
+        return np.unique(pairs[~passing(frame.cues.through_cloth, *self._corners[pairs.T])])

@@ -8,12 +8,13 @@ from scipy.spatial import KDTree
 
 import rigs
 import solver
-from farm.checks.delivered import Affected, DeliveredFaults, may_cross
+from farm.checks.delivered import Affected, DeliveredFaults
 from farm.checks.penetration import PenetrationQuery
 from farm.checks.subject import ClothSubject, GarmentAtRest, GroomAtRest, HairSubject, Subject
 from farm.frame import Frame
 from rigs.character.glitches.filtering import FILM_FPS
 from rigs.character.scale import ADULT
+from solver.cues import passing
 
 
 class CheckedScene:
@@ -118,7 +119,7 @@ class CheckedScene:
 
     def _crossed_triangles(self, frame: Frame) -> np.ndarray:
         pairs = self._cloth.crossings(frame.cloth)
-        return np.unique(pairs[~may_cross(self._triangles[pairs], frame)])
+        return np.unique(pairs[~passing(frame.cues.through_cloth, *self._triangles[pairs.T])])
 
     @cached_property
     def _rest(self) -> np.ndarray:

@@ -1,12 +1,15 @@
 """The dressing stage, and the stages that dress a sim's characters."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import TypeGuard
 
+from farm.job.controls.control import Control
+from farm.job.controls.handling import PassThrough
 from farm.job.fabric import Material
-from farm.job.keyframes import at
+from farm.job.keyframes import at, key_frames
 from farm.plan.stage_key import Stage
-from farm.plan.stages import GarmentInput, GarmentStage
+from farm.plan.stages import ClothStage, GarmentInput, GarmentStage, SimStage
 from farm.store.input_file import InputFile
 
 
@@ -32,6 +35,8 @@ class DressingStage(Stage):
     garments: tuple[DressingInput, ...]
     under: "DressingStage | None"
     ignore: tuple[str, ...]  # regions of the body
+    passages: tuple[PassThrough, ...]  # that are on throughout the sim
+    files: dict[str, InputFile]  # that those may name
     wearer: int = field(compare=False)
 
     @property
@@ -42,16 +47,23 @@ class DressingStage(Stage):
     @property
     def inputs(self) -> list[InputFile]:
         garments = [garment for layer in self.layers for garment in layer.garments]
-        return [file for each in garments for file in (*each.tailoring.inputs, *each.files.values())]
+        own = (file for each in garments for file in (*each.tailoring.inputs, *each.files.values()))
+        return [*own, *self.files.values()]
 
 
-def dressings_of(garments: Sequence[GarmentInput], ignore: tuple[str, ...]) -> Iterator[DressingStage]:
+def dressings_of(sim: ClothStage | SimStage) -> Iterator[DressingStage]:
     """Each wearer's layers, from the innermost. Hair cards, and garments that are only checked, are left out."""
-    worn = [each for each in garments if not (each.tailoring.is_cards or each.external_cache)]
-    stage = None
+    worn = [each for each in sim.garments if not (each.tailoring.is_cards or each.external_cache)]
+    passages = tuple(each for each in sim.controls.pass_through.values() if _is_always_on(each))
+    stage, files = None, sim.files if passages else {}
     for wearer, layer in sorted({(each.wearer, each.layer) for each in worn}):
         own = tuple(_input_of(each) for each in worn if (each.wearer, each.layer) == (wearer, layer))
-        yield (stage := DressingStage(own, stage if stage and stage.wearer == wearer else None, ignore, wearer))
+        under = stage if stage and stage.wearer == wearer else None
+        yield (stage := DressingStage(own, under, sim.ignore, passages, files, wearer))
+
+
+def _is_always_on(control: Control) -> TypeGuard[PassThrough]:
+    return isinstance(control, PassThrough) and not key_frames(control) and control.enabled
 
 
 def _input_of(garment: GarmentInput) -> DressingInput:

@@ -2,12 +2,16 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from farm.errors import FarmError
+from farm.job.where import Where
 from farm.plan.dressing import DressingStage, dressings_of
+from farm.plan.stages import ClothStage, SimStage
 from farm.sim.garment.instance import GarmentInstance
+from farm.sim.selection import SELECTED
 from farm.sim.storage import commit
 from farm.store.records import StageRecord
 from farm.store.result_store import Store
@@ -15,7 +19,7 @@ from rigs.garment.dressing.fitting import fitted, is_clean
 from rigs.garment.dressing.misfits import Misfit, buried, pierced
 from rigs.garment.dressing.outfit import WornMesh
 from rigs.garment.dressing.skin import RestSkin
-from solver import ClothSettings
+from solver import ClothSettings, Passage
 from solver.geometry.measures import length
 
 POINTS = "dressed.npy"
@@ -31,11 +35,11 @@ class Unwearable(FarmError):
 
 
 def dress(
-    garments: Sequence[GarmentInstance], ignore: tuple[str, ...], store: Store, heartbeat: Callable[[], None]
+    garments: Sequence[GarmentInstance], sim: ClothStage | SimStage, store: Store, heartbeat: Callable[[], None]
 ) -> None:
     """Give each garment its dressed shape. A layer that is clean as it was made keeps that shape exactly."""
     by_name = {each.name: each for each in garments}
-    for stage in dressings_of([each.settings for each in garments], ignore):
+    for stage in dressings_of(sim):
         if all(each.is_finished for each in stage.garments):
             continue
         outfit = [by_name[each.name] for layer in stage.layers for each in layer.garments]
@@ -92,7 +96,22 @@ def _worn_mesh(stage: DressingStage, outfit: Sequence[GarmentInstance]) -> WornM
         garment=garment,
         order=order * len(stage.layers) + layer,
         is_fixed=layer < layer.max(),
+        through_body=[
+            Passage(_mask(outfit, each.where), body.in_regions(each.body)) for each in stage.passages if each.body
+        ],
+        through_cloth=[
+            Passage(_mask(outfit, each.where), _mask(outfit, each.cloth)) for each in stage.passages if each.cloth
+        ],
     )
+
+
+def _mask(outfit: Sequence[GarmentInstance], where: Where | None) -> np.ndarray:
+    """A garment that lacks a group or a map is not chosen. The sim reports a `where` that chooses nothing at all."""
+    masks = [np.zeros(len(each.mesh.points), bool) for each in outfit]
+    for garment, mask in zip(outfit, masks, strict=True):
+        with suppress(FarmError):
+            mask[:] = garment.is_named_in(where) and garment.selection.weights(where) >= SELECTED
+    return np.concatenate(masks)
 
 
 def _unwearable(

@@ -29,9 +29,7 @@ class LoadedSim:
         self._inner_seconds = sum(self._store_inner_layer(layer, store) for layer in inner)
         self._started = time.process_time()
         self.motion = motion = BodyMotion(stage.body, store, stage.checkpoint_seconds, stage.first_frame)
-        self.outfit = outfit = load_outfit(
-            stage.garments, motion, stage.files | stage.fix_files, stage.ignore, heartbeat
-        )
+        self.outfit = outfit = load_outfit(stage, motion, stage.files | stage.fix_files, heartbeat)
         self.grooms = [GroomInstance(groom, motion.members[groom.wearer]) for groom in stage.grooms]
         self.cloth = None
         if stage.garments and not stage.only_checks:
@@ -46,6 +44,11 @@ class LoadedSim:
     @cached_property
     def delivery(self) -> Delivery:
         return Delivery(self.outfit, self.motion, self.stage.ignore)
+
+    @property
+    def judges_delivery(self) -> bool:
+        """Whether the checks look at cached faces that are not a sim mesh's."""
+        return not self.stage.only_checks and any(each.tailored.feet for each in self.outfit.garments)
 
     @property
     def reused(self) -> list[BodyMotion | SolverMotion]:
@@ -68,7 +71,6 @@ class LoadedSim:
         for each in self.grooms:
             limits = each.settings.limits
             worn[each.name] = GroomAtRest(each.rest, each.segments, each.shown_as, each.file_vertices, limits)
-        is_remeshed = not stage.only_checks and any(each.tailored.feet for each in self.outfit.garments)
         return CheckedScene(
             body,
             worn,
@@ -76,7 +78,7 @@ class LoadedSim:
             first_frame=stage.first_frame,
             ignored=ignored_vertices(stage.ignore, body),
             simulated=not stage.only_checks,
-            delivered=self.delivery.faults() if is_remeshed else None,
+            delivered=self.delivery.faults() if self.judges_delivery else None,
         )
 
     def _store_inner_layer(self, layer: ClothStage, store: Store) -> float:
@@ -84,7 +86,7 @@ class LoadedSim:
         if record := StageRecord.find(store, layer.kind, layer.key):
             return record.cpu_seconds
         motion = BodyMotion(layer.body, store, self.stage.checkpoint_seconds, layer.first_frame)
-        outfit = load_outfit(layer.garments, motion, layer.files, layer.ignore, self.heartbeat)
+        outfit = load_outfit(layer, motion, layer.files, self.heartbeat)
         cloth = ClothMotion(layer, motion, outfit, keep=True)
         with cloth.checkpoints:
             deque(cloth.frames(with_subframes(motion.frames(self.heartbeat), layer.subframes)), maxlen=0)

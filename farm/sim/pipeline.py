@@ -124,7 +124,7 @@ def _record_of(sim: LoadedSim, verdict: Verdict, caches: Caches) -> SimRecord:
         collision_body_keys=[CollisionBodyStage(mesh).key for mesh in dict.fromkeys(bodies)],
         body_key=stage.body.key,
         garment_keys=[step.key for garment in stage.garments for step in garment.tailoring.steps],
-        dressing_keys=[each.key for each in dressings_of(stage.garments, stage.ignore)],
+        dressing_keys=[each.key for each in dressings_of(stage)],
         cloth_keys=[layer.key for layer in stage.cloth.layers],
         hair_keys=[each.key for each in stage.hair],
     )
@@ -135,6 +135,7 @@ def _warnings(sim: LoadedSim) -> Iterator[str]:
     yield from (*body.warnings, *motion.animation.warnings)
     yield from (line for garment in sim.outfit.garments for line in garment.mesh.warnings)
     yield from moved_far(sim.outfit.garments)
+    yield from sim.delivery.warnings() if sim.judges_delivery else ()
     passed = (name for each in stage.controls.pass_through.values() for name in getattr(each, "body", None) or ())
     for region in sorted({*stage.ignore, *passed} - set(body.region_names)):
         yield f"{body.source.path}: has no {region} to ignore; it has {', '.join(body.region_names)}"

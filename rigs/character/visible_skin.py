@@ -10,7 +10,6 @@ from rigs.character.body import Body, Pose
 from rigs.character.merging import MergedCharacter
 from rigs.geometry.solid import Solid
 from rigs.geometry.weld import weld
-from solver.collision.face_clearance import ClosedSkin
 from solver.geometry.simd_normals import fast_vertex_normals
 
 
@@ -37,18 +36,20 @@ class VisibleSkin:
             triangles = np.vstack([own.vertices[own.triangles] + each.source_rows.start for own, each in parts])
             self.rest = np.vstack([each.placed(each.body.source.points) for each in members])
         self._solid = Solid(self.rest, triangles)
-        self._nearest = KDTree(body.points).query(self._solid.closed(self.rest))[1]
-        self._is_solid = ~ignored[self._nearest]
+        self.surface = self._solid.surface
+        self.nearest = KDTree(body.points).query(self._solid.closed(self.rest))[1]  # the collision body's vertices
+        self.is_ignored = ignored[self.nearest]
 
     def points_in(self, pose: Pose, cleaned: np.ndarray) -> np.ndarray:
         """Where it is, when the animated and the cleaned collision body are as given."""
         return np.vstack([each.to_source(pose, cleaned) for each in self._members] or [cleaned])
 
     def penetrations(self, points: np.ndarray, probes: np.ndarray) -> Penetrations:
-        depths, vertices = self._solid.surface.depths(self._solid.closed(points), probes)
-        inside = np.flatnonzero((vertices >= 0) & self._is_solid[vertices])
-        return Penetrations(inside, depths[inside], self._nearest[vertices[inside]])
+        depths, vertices = self.surface.depths(self._solid.closed(points), probes)
+        inside = np.flatnonzero((vertices >= 0) & ~self.is_ignored[vertices])
+        return Penetrations(inside, depths[inside], self.nearest[vertices[inside]])
 
-    def inflated(self, points: np.ndarray, gap: float) -> ClosedSkin:
-        solid, points = self._solid, self._solid.closed(points)
-        return ClosedSkin(solid.surface, points + gap * fast_vertex_normals(points, solid.triangles), self._is_solid)
+    def inflated(self, points: np.ndarray, gap: float) -> np.ndarray:
+        """A pose of `surface` that is so far outside the skin."""
+        points = self._solid.closed(points)
+        return points + gap * fast_vertex_normals(points, self._solid.triangles)

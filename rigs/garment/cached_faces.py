@@ -26,8 +26,8 @@ class CachedMesh(NamedTuple):
     is_probed: bool  # whether its faces are tested against the skin
 
 
-class ModelledFaults(NamedTuple):
-    """Masks of the faces that were modelled so."""
+class FaceFaults(NamedTuple):
+    """Masks of the faces that are inside the body, and that cross."""
 
     inside: np.ndarray
     crossed: np.ndarray  # with the faces round them, since the line of a crossing moves
@@ -78,12 +78,12 @@ class CachedFaces:
         pairs = self.surface.crossings(points)
         return pairs if excused is None else pairs[~excused[pairs].all(axis=1)]
 
-    def as_modelled(self, points: np.ndarray, is_refitted: np.ndarray) -> ModelledFaults:
+    def as_modelled(self, points: np.ndarray, is_refitted: np.ndarray) -> FaceFaults:
         """`points` are the files' own. A mesh that `is_refitted` was modelled on another body."""
         pairs, is_here = self.crossings(points), ~is_refitted[self.mesh_of]
         mesh = self.mesh_of[pairs]
         pairs = pairs[(mesh[:, 0] == mesh[:, 1]) | is_here[pairs].all(axis=1)]
-        return ModelledFaults(self.inside(points, self.skin.rest) & is_here, self.around(pairs.ravel()))
+        return FaceFaults(self.inside(points, self.skin.rest) & is_here, self.around(pairs.ravel()))
 
     def around(self, faces: np.ndarray) -> np.ndarray:
         """A mask of these faces and all that share a vertex with one."""

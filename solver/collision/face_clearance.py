@@ -32,10 +32,12 @@ class Limits(NamedTuple):
     slack: float  # the depth that a probe may keep in the last rounds, where there is no room for both cloth and gap
 
 
-class ClosedSkin(NamedTuple):
-    surface: Surface  # closed
-    points: np.ndarray
-    is_solid: np.ndarray  # a mask of the vertices that cloth may not pass through
+class Filter(NamedTuple):
+    """Sets of groups, as the bits of int64s. A face may go through what is in a group that it `passes`."""
+
+    passes: np.ndarray  # of each face
+    groups: np.ndarray  # of each face
+    skin_groups: np.ndarray  # of each vertex of the skin
 
 
 class _Mesh(NamedTuple):
@@ -43,17 +45,16 @@ class _Mesh(NamedTuple):
 
     bvh: TriangleBvh
     is_free: np.ndarray  # of each vertex
-    is_excused: np.ndarray  # of each face
     face_starts: np.ndarray  # of each vertex, in `faces`
     faces: np.ndarray
     probe_starts: np.ndarray  # of each face, in `probes`
     probes: np.ndarray  # barycentric weights
 
 
-class _PosedSkin(NamedTuple):
-    bvh: TriangleBvh
-    points: np.ndarray
-    is_solid: np.ndarray
+class _Scene(NamedTuple):
+    skin: TriangleBvh
+    skin_points: np.ndarray
+    filter: Filter  # with its faces in the BVH's order
 
 
 class _Scratch(NamedTuple):
@@ -70,35 +71,36 @@ class FaceClearance:
         self,
         surface: Surface,
         is_free: np.ndarray,
-        is_excused: np.ndarray,
         probe_faces: np.ndarray,
         probe_weights: np.ndarray,
     ) -> None:
-        """Only the vertices that are `is_free` move. Two faces that are both `is_excused` may cross."""
+        """Only the vertices that are `is_free` move."""
         bvh = surface.bvh
         self._surface, self._places = surface, np.argsort(bvh.original)
         corners, probed = bvh.triangles.ravel(), self._places[probe_faces]
         self._mesh = _Mesh(
             bvh,
             np.array(is_free, bool),
-            is_excused[bvh.original],
             _starts(corners, len(is_free)),
             indices(np.argsort(corners, kind="stable") // 3),
             _starts(probed, len(bvh.triangles)),
             as_vectors(probe_weights[np.argsort(probed, kind="stable")], len(probed)),
         )
 
-    def moves(self, points: np.ndarray, skin: ClosedSkin, limits: Limits) -> np.ndarray:
-        """How far each vertex has to go."""
+    def moves(
+        self, points: np.ndarray, skin: Surface, skin_points: np.ndarray, filter_: Filter, limits: Limits
+    ) -> np.ndarray:
+        """How far each vertex has to go. The skin is closed."""
         crossed = indices(self._places[np.unique(self._surface.crossings(points))])
-        skin_points, origin = skin.surface.pose(skin.points)
+        skin_points, origin = skin.pose(skin_points)
         start = self._surface.pose(points, origin)[0]
         (moved := zeros(start.shape))[:] = start
         by_vertex = zeros(start.shape), zeros(start.shape), zeros(len(start))
         active, listed = zeros((2, len(self._places)), np.int32)
         scratch = _Scratch(*by_vertex, active, listed, np.zeros(3))
-        posed = _PosedSkin(skin.surface.bvh, skin_points, skin.is_solid)
-        _clear(self._mesh, moved, crossed, posed, Limits(limits.rounds, *map(single, limits[1:])), scratch)
+        order = self._surface.bvh.original
+        scene = _Scene(skin.bvh, skin_points, Filter(filter_.passes[order], filter_.groups[order], filter_.skin_groups))
+        _clear(self._mesh, moved, crossed, scene, Limits(limits.rounds, *map(single, limits[1:])), scratch)
         return (moved - start)[: len(points), :3].astype(float)
 
 
@@ -108,7 +110,7 @@ def _starts(owners: np.ndarray, count: int) -> np.ndarray:
 
 @kernel
 def _clear(
-    mesh: _Mesh, points: np.ndarray, crossed: np.ndarray, skin: _PosedSkin, limits: Limits, scratch: _Scratch
+    mesh: _Mesh, points: np.ndarray, crossed: np.ndarray, scene: _Scene, limits: Limits, scratch: _Scratch
 ) -> None:
     active, count = scratch.active, len(mesh.bvh.triangles)
     for face in range(count):
@@ -118,9 +120,9 @@ def _clear(
     for number in range(1, limits.rounds + 1):
         slack = limits.slack * single(min(2 * number / limits.rounds, 1))
         for face in active[:count]:
-            _push_out(mesh, points, face, skin, limits, slack, scratch)
+            _push_out(mesh, points, face, scene, limits, slack, scratch)
             if scratch.listed[face] == number:
-                _uncross(mesh, points, face, number, scratch)
+                _uncross(mesh, points, face, scene.filter, number, scratch)
         count = _move(mesh, points, limits.step, number + 1, scratch)
         if count == 0:
             break
@@ -131,21 +133,21 @@ def _clear(
 
 @inline
 def _push_out(
-    mesh: _Mesh, points: np.ndarray, face: int, skin: _PosedSkin, limits: Limits, slack: float, scratch: _Scratch
+    mesh: _Mesh, points: np.ndarray, face: int, scene: _Scene, limits: Limits, slack: float, scratch: _Scratch
 ) -> None:
     """Where several probes pull on a vertex, the longest pushes count most."""
     corners = corners_at(mesh.bvh.triangles, face)
     for probe in range(mesh.probe_starts[face], mesh.probe_starts[face + 1]):
         weights = vec_at(mesh.probes, probe)
         place = blend(_points_of(points, corners), weights)
-        if winding_number(skin.bvh, skin.points, place) <= 0:
+        if winding_number(scene.skin, scene.skin_points, place) <= 0:
             continue
-        triangle, foot, depth = closest_triangle(skin.bvh, skin.points, place)
-        under = corners_at(skin.bvh.triangles, triangle)
-        if depth <= slack or not skin.is_solid[under[0]]:
+        triangle, foot, depth = closest_triangle(scene.skin, scene.skin_points, place)
+        under = corners_at(scene.skin.triangles, triangle)
+        if depth <= slack or scene.filter.passes[face] & scene.filter.skin_groups[under[0]]:
             continue
         reach = (depth - slack + single(OVERSHOOT) * limits.step) * clamp(2 - 2 * depth / limits.deepest, 0, 1)
-        push = (blend(_points_of(skin.points, under), foot) - place) * (reach / depth / dot(weights, weights))
+        push = (blend(_points_of(scene.skin_points, under), foot) - place) * (reach / depth / dot(weights, weights))
         for corner in range(3):
             move = push * mesh.probes[probe, corner]
             add_to(scratch.pushes, corners[corner], move * dot(move, move))
@@ -153,7 +155,7 @@ def _push_out(
 
 
 @inline
-def _uncross(mesh: _Mesh, points: np.ndarray, face: int, number: int, scratch: _Scratch) -> None:
+def _uncross(mesh: _Mesh, points: np.ndarray, face: int, filter_: Filter, number: int, scratch: _Scratch) -> None:
     """A pair of faces that are both listed for this round is taken once."""
     bvh, own = mesh.bvh, corners_at(mesh.bvh.triangles, face)
     leaf = view(bvh.leaves, face // WIDTH)
@@ -167,7 +169,8 @@ def _uncross(mesh: _Mesh, points: np.ndarray, face: int, number: int, scratch: _
                 continue
             theirs = corners_at(bvh.triangles, other)
             is_adjacent = theirs[0] in own or theirs[1] in own or theirs[2] in own
-            if not (is_adjacent or (mesh.is_excused[face] and mesh.is_excused[other])):
+            may_cross = filter_.passes[face] & filter_.groups[other] | filter_.passes[other] & filter_.groups[face]
+            if not is_adjacent and may_cross == 0:
                 _add_descents(points, own, theirs, scratch.descents)
                 _add_descents(points, theirs, own, scratch.descents)
 

@@ -150,6 +150,7 @@ class FolderScan:
         keys = self._garment_keys(body, rigs.load_garment(body.source.path, **vars(space), parts=parts), parts)
         if parts[0] in self._dressed[body.source.path].body:  # a hem that rode up would show that the skin is missing
             keys["constraints"] = [*keys.get("constraints", ()), {"type": "follow"}]
+            keys["fabric"] = "jersey"  # it is joined to the skin at both ends, and has to stretch as skin does
         return keys
 
     def _own_hair(self, body: rigs.Body, parts: Sequence[str]) -> dict[str, Any]:

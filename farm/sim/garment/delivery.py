@@ -1,6 +1,6 @@
 """The meshes that are delivered for a sim's garments: carried by the sim meshes, and cleaned."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
 from typing import NamedTuple
 
@@ -15,10 +15,13 @@ from farm.sim.garment.instance import GarmentInstance
 from farm.sim.garment.outfit_mesh import OutfitMesh
 from farm.sim.garment.render_mesh import carried_mesh_of
 from rigs.character.visible_skin import VisibleSkin
-from rigs.garment.cached_faces import CachedFaces, CachedMesh
+from rigs.garment.cached_faces import CachedFaces, CachedMesh, FaceFaults
 from rigs.garment.even_mesh import EDGE
 from rigs.garment.render_cleanup import RenderCleanup
 from rigs.garment.tucked import OnSkin, on_skin
+from solver import Passage
+
+NOTABLE = 0.02  # of a garment's area
 
 
 class Carried(NamedTuple):
@@ -51,13 +54,16 @@ class Delivery:
         cached = [
             CachedMesh(rest, each.welded, each.is_remeshed) for rest, each in zip(rests, self.meshes, strict=True)
         ]
-        self._faces = CachedFaces(cached, motion.body, self._skin)
-        is_free = np.concatenate([_is_free(each) for each in self.meshes])
-        modelled = np.vstack([each.garment.wearer.placed(each.source.points) for each in self.meshes])
-        is_refitted = np.array([each.garment.mesh.before_refit is not None for each in self.meshes])
-        self._modelled = self._faces.as_modelled(modelled, is_refitted)
-        stands_in = np.array([each.on_skin is not None for each in self.meshes])[self._faces.mesh_of]
-        self._cleanup = RenderCleanup(self._faces, np.vstack(rests), is_free, stands_in & self._modelled.inside)
+        self._faces = faces = CachedFaces(cached, motion.body, self._skin)
+        self._corners = np.concatenate([each.rows.start + _sim_vertices(each) for each in self.meshes])[faces.triangles]
+        modelled = faces.as_modelled(
+            np.vstack([each.garment.wearer.placed(each.source.points) for each in self.meshes]),
+            np.array([each.garment.mesh.before_refit is not None for each in self.meshes]),
+        )
+        is_tucked = modelled.inside & np.array([each.on_skin is not None for each in self.meshes])[faces.mesh_of]
+        self._cleanup = RenderCleanup(faces, np.vstack(rests), np.concatenate([*map(_is_free, self.meshes)]), is_tucked)
+        unmended = self._cleanup.unmended
+        self._excused = FaceFaults(modelled.inside & (unmended.inside | is_tucked), modelled.crossed & unmended.crossed)
 
     def points_on(self, frame: Frame) -> list[np.ndarray]:
         """Those of each of `meshes`."""
@@ -69,14 +75,29 @@ class Delivery:
         """For the checks, if any garment's faces are not its sim mesh's."""
         if not self._cleanup:
             return None
-        sim_vertices = np.concatenate([each.rows.start + _sim_vertices(each) for each in self.meshes])
         judged = {each.garment.name: index for index, each in enumerate(self.meshes) if each.is_remeshed}
-        return DeliveredFaults(self._faces, self._cleaned, judged, sim_vertices, self._modelled)
+        return DeliveredFaults(self._faces, self._cleaned, judged, self._corners, self._excused)
+
+    def warnings(self) -> Iterator[str]:
+        """About each garment of which the checks leave out a large part."""
+        for index, mesh in enumerate(self.meshes if self._cleanup else ()):
+            areas = self._faces.areas * (self._faces.mesh_of == index)
+            if mesh.is_remeshed and (share := areas @ np.logical_or(*self._excused)) > NOTABLE * areas.sum():
+                yield (
+                    f"{mesh.source.path}: {share / areas.sum():.0%} of {mesh.garment.name} was modelled inside the "
+                    "body or through cloth, and stays so; `poke_through` and `tangle` do not count it"
+                )
 
     def _points_and_skin(self, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
         assert self._cleanup is not None
         skin = self._skin.points_in(frame.pose, frame.body)
-        return self._cleanup.cleaned(np.vstack(self._followed(frame.cloth, skin)), skin), skin
+        through_body = [Passage(self._faces_in(cloth), through) for cloth, through in frame.cues.through_body]
+        through_cloth = [Passage(*map(self._faces_in, passage)) for passage in frame.cues.through_cloth]
+        carried = np.vstack(self._followed(frame.cloth, skin))
+        return self._cleanup.cleaned(carried, skin, through_body, through_cloth), skin
+
+    def _faces_in(self, sim_mask: np.ndarray) -> np.ndarray:
+        return sim_mask[self._corners].sum(axis=1) > 0
 
     def _followed(self, cloth: np.ndarray, skin: np.ndarray) -> list[np.ndarray]:
         meshes = [each.follow(cloth[each.rows]) for each in self.meshes]

@@ -8,7 +8,7 @@ from scipy.spatial import KDTree
 
 import rigs
 import solver
-from farm.plan.stages import GarmentInput
+from farm.plan.stages import ClothStage, SimStage
 from farm.sim.body import BodyMotion
 from farm.sim.dressing import dress
 from farm.sim.garment.instance import GarmentInstance
@@ -90,17 +90,17 @@ class OutfitMesh:
 
 
 def load_outfit(
-    garments: Sequence[GarmentInput],
+    stage: ClothStage | SimStage,
     motion: BodyMotion,
     files: Mapping[str, InputFile],
-    ignore: tuple[str, ...],
     heartbeat: Callable[[int], None],
 ) -> OutfitMesh:
-    """`files` are those that a `where` may name besides the garments' own, and `ignore` is regions of the body."""
+    """`files` are those that a `where` may name besides the garments' own."""
+    garments = stage.garments
     files = {**files, **{name: file for garment in garments for name, file in garment.files.items()}}
     made = [tailored(each.tailoring, motion.store, partial(heartbeat, motion.preroll_start)) for each in garments]
     instances = [
         GarmentInstance(each, motion.members[each.wearer], own, files) for each, own in zip(garments, made, strict=True)
     ]
-    dress(instances, ignore, motion.store, partial(heartbeat, motion.preroll_start))
+    dress(instances, stage, motion.store, partial(heartbeat, motion.preroll_start))
     return OutfitMesh(instances, motion.body)

@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from rigs.garment.dressing.outfit import WornMesh
 from rigs.garment.dressing.overlap import OverlapQuery
 from rigs.garment.dressing.separations import Separations, joined
+from solver.cues import passing
 from solver.geometry.measures import dot, length, unit
 
 # These lengths are in gaps.
@@ -33,8 +34,11 @@ class SeparationSearch:
 
     def find(self, points: np.ndarray, tangled: np.ndarray) -> Separations:
         """`tangled` vertices may be on the wrong side of their own garment, so they are not kept there."""
-        found = joined([self._from_skin(points), *self._between_garments(points), self._within(points, tangled)])
-        return found.where((found.shortfall > -NEAR * self._worn.gap) & self._worn.can_move(found.vertices))
+        from_skin, worn = self._from_skin(points), self._worn
+        from_cloth = joined([*self._between_garments(points), self._within(points, tangled)])
+        may_cross = passing(worn.through_cloth, from_cloth.vertices[:, :1], from_cloth.vertices[:, 1:])
+        found = joined([from_skin, from_cloth.where(~may_cross)])
+        return found.where((found.shortfall > -NEAR * worn.gap) & worn.can_move(found.vertices))
 
     def deflating(self, vertices: np.ndarray) -> Separations:
         """These vertices are drawn in along their normals, as far as the skin lets them, in the pose of `find`."""
@@ -50,7 +54,9 @@ class SeparationSearch:
         for column, fresh in zip(over, worn.skin.under(samples[stale]), strict=True):
             column[stale] = fresh
         height = over.height + dot(samples - self._searched, over.away)
-        return Separations(*worn.samples, over.away, self._clearance - height)
+        return Separations(*worn.samples, over.away, self._clearance - height).where(
+            ~worn.may_enter(worn.samples[0], over.vertex)
+        )
 
     def _between_garments(self, points: np.ndarray) -> Iterator[Separations]:
         gap = self._worn.gap

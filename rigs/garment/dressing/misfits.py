@@ -21,14 +21,14 @@ class Misfit(NamedTuple):
 
 def buried(worn: WornMesh) -> Misfit | None:
     """The first garment of which a large part is deep in the body."""
-    deep = (worn.skin.depths(worn.points) > DEEP * worn.gap) & ~worn.is_fixed
+    deep = (worn.depths(worn.points)[: len(worn.points)] > DEEP * worn.gap) & ~worn.is_fixed
     return _first_over(worn, deep, MOST_BURIED)
 
 
 def pierced(worn: WornMesh, fitted: np.ndarray) -> Misfit | None:
     """The first garment that cuts through the middle of a limb, and that the fitting could only tear around it."""
     samples, corners = worn.sampling @ worn.points, worn.samples[0]
-    deep = (worn.skin.depths(samples) > DEEP * worn.gap) & worn.can_move(corners)
+    deep = (worn.depths(worn.points) > DEEP * worn.gap) & worn.can_move(corners)
     ways_out = worn.skin.under(samples[deep]).away[:, None], worn.skin.under(worn.points).away[corners[deep]]
     is_cut = np.isin(worn.garment, worn.garment[corners[deep][dot(*ways_out) < OPPOSITE]])
     before, after = (length(np.subtract(*each[worn.edges.T])) for each in (worn.points, fitted))

@@ -1,5 +1,6 @@
 """Garments as one mesh on a body's rest pose, and what is wrong with how they lie."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,7 +8,8 @@ import numpy as np
 from scipy import sparse
 
 from rigs.garment.dressing.skin import RestSkin
-from solver import Surface
+from solver import Passage, Surface
+from solver.cues import passing
 from solver.geometry.topology import sides, unique_edges
 
 
@@ -22,6 +24,8 @@ class WornMesh:
     garment: np.ndarray  # counted from 0, in the order in which they are put on
     order: np.ndarray  # whole numbers, of which the greater is outside; between equals, how they lie decides
     is_fixed: np.ndarray  # it has been dressed already, and the rest must fit around it
+    through_body: Sequence[Passage] = ()
+    through_cloth: Sequence[Passage] = ()
 
     @cached_property
     def edges(self) -> np.ndarray:
@@ -47,12 +51,28 @@ class WornMesh:
     def crossed(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Masks of the corners of triangles that pass through their own garment, and through another."""
         corners = self.triangles[self._surface.crossings(points)].reshape(-1, 6)
+        corners = corners[~passing(self.through_cloth, corners[:, :3], corners[:, 3:])]
         is_own = self.garment[corners[:, 0]] == self.garment[corners[:, 3]]
         return self._mask_of(corners[is_own]), self._mask_of(corners[~is_own])
 
     def inside(self, points: np.ndarray, gaps: float) -> np.ndarray:
         """A mask of the vertices that are more than `gaps` deep in the body, or whose edge or triangle is."""
-        return self._mask_of(self.samples[0][self.skin.depths(self.sampling @ points) > gaps * self.gap])
+        return self._mask_of(self.samples[0][self.depths(points) > gaps * self.gap])
+
+    def depths(self, points: np.ndarray) -> np.ndarray:
+        """How far each sample is inside skin that it collides with, or 0."""
+        depths = self.skin.depths(samples := self.sampling @ points)
+        if self.through_body:
+            inside = np.flatnonzero(depths)
+            depths[inside[self.may_enter(self.samples[0][inside], self.skin.under(samples[inside]).vertex)]] = 0
+        return depths
+
+    def may_enter(self, vertices: np.ndarray, skin_vertices: np.ndarray) -> np.ndarray:
+        """Which rows of vertices may pass through the skin at a vertex of the body."""
+        may = np.zeros(len(vertices), bool)
+        for cloth, through in self.through_body:
+            may |= cloth[vertices].any(axis=1) & through[skin_vertices]
+        return may
 
     def _mask_of(self, vertices: np.ndarray) -> np.ndarray:
         return np.bincount(vertices[self.can_move(vertices)].ravel(), minlength=len(self.points)) > 0

@@ -12,6 +12,7 @@ class OverSkin(NamedTuple):
     foot: np.ndarray  # the closest point on the skin
     away: np.ndarray  # the unit vector along which the height grows
     height: np.ndarray  # m, negative inside the body, and infinite over skin that nothing collides with
+    vertex: np.ndarray  # the corner nearest to the foot
 
 
 class RestSkin:
@@ -27,7 +28,8 @@ class RestSkin:
         corners = self.triangles[triangle]
         foot, sign = interpolated(weights, self.points[corners]), np.where(self.contains(probes), -1, 1)
         away = unit(sign[:, None] * (probes - foot) + 1e-5 * interpolated(weights, self._normals[corners]))
-        return OverSkin(foot, away, np.where(self._is_ignored[triangle], np.inf, sign * length(probes - foot)))
+        height = np.where(self._is_ignored[triangle], np.inf, sign * length(probes - foot))
+        return OverSkin(foot, away, height, self.triangles[triangle, weights.argmax(axis=1)])
 
     def contains(self, probes: np.ndarray) -> np.ndarray:
         return self._surface.contains(self.points, probes)

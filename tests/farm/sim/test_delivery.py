@@ -36,6 +36,7 @@ def test_a_garment_with_no_skin_under_it_stays_tucked_in_and_joined_to_the_neck(
     assert np.abs(moved[:, [0, 4]]).max() < 1e-5
     assert np.abs(moved[:, 3]).max() > 0.001
     assert shot.kinds == []
+    assert any("was modelled inside the body" in line for line in shot.sim.warnings)
 
 
 def test_a_cached_face_that_is_left_in_the_body_is_poke_through(job, shoot, monkeypatch):
@@ -58,3 +59,10 @@ def test_cached_faces_that_are_left_crossed_are_a_tangle(job, shoot, monkeypatch
     assert "tangle" not in shoot(swelling(8, 0.142), *worn, WEIGHTLESS).kinds
     monkeypatch.setattr("rigs.garment.render_cleanup.ROUNDS", 0)
     assert "tangle" in shoot(swelling(9, 0.142), *worn, WEIGHTLESS).kinds
+
+
+def test_cached_faces_stay_in_what_they_may_pass_through(job, shoot):
+    write_obj(job.parent / "skirt.obj", *(hexagon := tube([0.16] * 4, np.linspace(0.7, 1.0, 4), 6)))
+    shot = shoot(swelling(6, 0.15), NO_PINS, WEIGHTLESS, "pass_through.all={body: [body]}")
+    np.testing.assert_allclose(shot.cloth[-1], hexagon[0], atol=0.002)
+    assert "poke_through" not in shot.kinds

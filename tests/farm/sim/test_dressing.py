@@ -108,3 +108,12 @@ def test_a_garment_of_the_wearers_own_file_is_not_taken_to_be_made_for_another_p
         *(f"garments.skirt.{each}" for each in own),
     ).sim
     assert sim.status != "error" and any("left 'tucked' out of the body" in line for line in sim.warnings)
+
+
+@pytest.mark.parametrize(
+    ("apron", "through"), [((0.16, 0.15), "cloth: {garment: skirt}"), ((0.06, 0.06), "body: [body]")]
+)
+def test_a_garment_is_not_moved_out_of_what_it_may_pass_through(shoot, job, apron, through):
+    write_obj(job.parent / "apron.obj", *skirt(*apron))
+    shot = shoot(2, *APRON, f"pass_through.all={{where: {{garment: apron}}, {through}}}")
+    np.testing.assert_allclose(shot.of("apron")[0], skirt(*apron)[0], atol=1e-5)
