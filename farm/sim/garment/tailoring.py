@@ -77,31 +77,34 @@ def tailored(stage: GarmentStage, store: Store, heartbeat: Callable[[], None]) -
 
 def _as_modelled(stage: GarmentStage, modelled: rigs.GarmentMesh, body: rigs.Body, store: Store) -> Tailored:
     """The file's own mesh, or an even one if that would simulate badly."""
-    assert stage.mesh is not None
     is_stand_in = stands_in(modelled.points, body)
     if stage.is_from_its_wearer and not is_stand_in:
         skin = RestSkin(body.points, body.triangles)
         points = with_border_drawn_out(modelled.points, modelled.triangles, skin, EDGE * body.scale)
         modelled = modelled if points is modelled.points else _moved(modelled, points, modelled.flat)
     if store.find(stage.kind, stage.key) is None:
-        started, options = time.process_time(), stage.mesh.arguments
-        if not (
-            sheet := sheet_to_remesh(modelled, body, options["weld"], options["carry_trim"], stands_in=is_stand_in)
-        ):
-            return Tailored(modelled, None, modelled.points)
-        even = even_mesh(modelled, sheet, body if is_stand_in else None)
-        triangles = even.source.corners.reshape(-1, 3)
-        links = None if options["weld"] == 0 else shut_fronts(even.source.points, triangles, body)
-        fronts = {f"fronts_{name}": each for name, each in links._asdict().items()} if links else {}
-        made = _packed(even.source) | even.feet._asdict() | fronts | {"attached": even.attached}
-        commit_arrays(stage, store, made, time.process_time() - started)
-    arrays = stored_arrays(stage, store)
+        started = time.process_time()
+        commit_arrays(stage, store, _evened(stage, modelled, body, is_stand_in), time.process_time() - started)
+    if not (arrays := stored_arrays(stage, store)):
+        return Tailored(modelled, None, modelled.points)
     mesh = replace(as_it_is(_unpacked(arrays, modelled.source, modelled.source.path)), warnings=modelled.warnings)
     feet, columns = Feet(arrays["triangle"], arrays["weights"]), [name for name in arrays if name.startswith("fronts_")]
     links = solver.Links(*(arrays[name] for name in columns)) if columns else None
-    return Tailored(
-        mesh, modelled, mesh.points, feet=feet, fronts=links, attached=arrays["attached"] if is_stand_in else None
-    )
+    return Tailored(mesh, modelled, mesh.points, feet=feet, fronts=links, attached=arrays.get("attached"))
+
+
+def _evened(
+    stage: GarmentStage, modelled: rigs.GarmentMesh, body: rigs.Body, is_stand_in: bool
+) -> dict[str, np.ndarray]:
+    """No arrays, if the garment is best simulated as it is."""
+    assert stage.mesh is not None
+    weld, carry_trim = (stage.mesh.arguments[key] for key in ("weld", "carry_trim"))
+    if not (sheet := sheet_to_remesh(modelled, body, weld, carry_trim, stands_in=is_stand_in)):
+        return {}
+    even = even_mesh(modelled, sheet, body if is_stand_in else None)
+    links = None if weld == 0 else shut_fronts(even.source.points, even.source.corners.reshape(-1, 3), body)
+    fronts = {f"fronts_{name}": each for name, each in links._asdict().items()} if links else {}
+    return _packed(even.source) | even.feet._asdict() | fronts | ({"attached": even.attached} if is_stand_in else {})
 
 
 def _made(
