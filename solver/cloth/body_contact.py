@@ -21,16 +21,16 @@ from solver.geometry.spatial_order import spatial_order
 from solver.kernels.jit import inline, kernel, zeros
 from solver.kernels.simd import Floats, Vecs, packed
 from solver.kernels.simd.geometry import clamp, cross, dot, length, lerp, unit
-from solver.kernels.simd.lanes import bits, floats, maximum, minimum, vecs, where
+from solver.kernels.simd.lanes import bits, floats, maximum, minimum, vec, vecs, where
 from solver.kernels.simd.memory import add_to, gather, prefetch, put, view
 from solver.kernels.thread_pool import Span, ThreadPool, even_cuts
 from solver.linear.system import BlockSystem, directional
 
 TYPICAL_SIZE = 0.013  # m, the root of a vertex's area, for which the forces and stiffnesses below are given
 SOFTEST = 10.0  # N/m
-SINK = 0.0015  # m, under a steady load
+SINK = 0.001  # m, under a steady load
 IMPACT, MOST_IMPACT = 1e5, 300.0  # N/m² and N/m: a new contact stiffens with its depth, up to a limit
-MOST_FORCE, MOST_PINCHED = 4.0, 1.0  # N
+MOST_FORCE, MOST_PINCHED = 4.0, 3.0  # N
 RELEASE = 0.001  # m: a contact that carries a force holds until it has opened this far
 CHANNEL = 0.008  # m, left for the cloth between two facing planes
 OVERLAP = 0.002  # m: cloth with less room between two skins has no right side to be on, so it is held to them both
@@ -40,6 +40,7 @@ FRICTIONLESS_WIDTH = (
 )
 FRICTIONLESS_SLIP = 0.015  # m: it loses all of it where its sides slide this far past each other in a step
 MOST_FRICTION_LOAD = 0.25  # N: friction grows no further, as on skin, which rolls and shears under such a load
+SUNK_SHARE, MOST_PUSH = 0.75, 0.004  # of its clearance, beyond which a point is moved out after the solve; m at most
 SUNK = 0.003  # m inside a prop
 MOST_FROM_PROP = 0.05  # N: the most with which a prop presses cloth toward skin that is near
 
@@ -94,6 +95,12 @@ class BodyContact:
         prop = _PropContact(skin_near, offset, -1.0 if friction is None else float(friction))
         self._run(_prepare_prop, self._clusters, planes, prop, end)
 
+    def limits(self, planes: np.ndarray) -> np.ndarray:
+        """By row, the greatest force and the friction of the nearest plane, and the vertex's scale."""
+        limits = zeros(self.wedged.shape)
+        self._run(_copy_limits, self._clusters, planes, limits)
+        return limits
+
     def add_to(self, system: BlockSystem, planes: np.ndarray, start: np.ndarray, end: np.ndarray) -> None:
         self._run(_assemble, self._clusters, planes, start, end, system)
 
@@ -126,7 +133,7 @@ def _share_clearance(
         near, far = dot(first.normal, point) - first.level, dot(second.normal, point) - second.level
         second.triangle = where(cosine > SAME_WAY, -1, second.triangle)
         room = near + far
-        shared = maximum(minimum((room - CHANNEL) * 0.5, offset), minimum((room - CHANNEL / 2) * 0.5, -0.0005))
+        shared = maximum(minimum((room - CHANNEL) * 0.5, offset), minimum(room * 0.25, 0.0015))
         first.clearance = second.clearance = where((second.triangle >= 0) & (cosine < -0.5), shared, offset)
         narrow = where((second.triangle >= 0) & (cosine < -0.3), clamp(2 - room * (2 / FRICTIONLESS_WIDTH), 0, 1), 0)
         rubbing = length(cross(first.motion - second.motion, first.normal))
@@ -156,6 +163,13 @@ def _prepare_prop(clusters: np.ndarray, planes: np.ndarray, prop: _PropContact, 
         plane.friction = _friction(cluster, plane) if prop.friction < 0 else floats(prop.friction)
 
 
+@kernel
+def _copy_limits(clusters: np.ndarray, planes: np.ndarray, limits: np.ndarray, span: Span) -> None:
+    for index in range(span[0], span[1]):
+        cluster, plane = view(clusters, index), view(planes, 2 * index)
+        add_to(limits, cluster.vertex, vec(plane.most, where(cluster.scale > 0, plane.friction, 0), cluster.scale))
+
+
 @inline
 def _friction(cluster: Any, plane: Any) -> Floats:
     """The sliding coefficient for a vertex that has pulled its anchor to the limit, or else the static one."""
@@ -166,6 +180,18 @@ def _friction(cluster: Any, plane: Any) -> Floats:
 def _depth(plane: Any, point: Vecs) -> Vecs:
     """How far a point is inside the plane's clearance; far outside where there is no plane."""
     return where(plane.triangle >= 0, plane.level + plane.clearance - dot(plane.normal, point), -1)
+
+
+@inline
+def penalty_stiffness(contact: Any, depth: Floats, scale: Floats) -> Floats:
+    impact = minimum(depth * IMPACT, MOST_IMPACT) * scale
+    stiffness = SOFTEST * scale * scale + maximum(contact.force * (1 / SINK), impact)
+    return minimum(stiffness, contact.most / maximum(depth, 1e-5))
+
+
+@inline
+def friction_load(contact: Any, scale: Floats) -> Floats:
+    return minimum(contact.force, scale * scale * MOST_FRICTION_LOAD)
 
 
 @kernel
@@ -186,13 +212,9 @@ def _assemble(
             add_to(system.diagonal, cluster.vertex, vecs(plane.trapped))
         if not bits(touching):
             continue
-        area = cluster.scale * cluster.scale
-        impact = minimum(depth * IMPACT, MOST_IMPACT) * cluster.scale
-        stiffness = SOFTEST * area + maximum(plane.force * (1 / SINK), impact)
-        plane.stiffness = where(touching, minimum(stiffness, plane.most / maximum(depth, 1e-5)), 0)
+        plane.stiffness = where(touching, penalty_stiffness(plane, depth, cluster.scale), 0)
         slip = tangential_slip(plane, point - gather(start, cluster.vertex))
-        load = minimum(plane.force, area * MOST_FRICTION_LOAD)
-        tangential = where(touching, friction_stiffness(plane, slip, load), 0)
+        tangential = where(touching, friction_stiffness(plane, slip, friction_load(plane, cluster.scale)), 0)
         diagonal, off_diagonal = directional(plane.normal, plane.stiffness, tangential)
         add_to(system.rhs, cluster.vertex, plane.normal * (plane.stiffness * depth) - slip * tangential)
         add_to(system.diagonal, cluster.vertex, diagonal)
@@ -213,11 +235,16 @@ def _project(clusters: np.ndarray, planes: np.ndarray, mobility: np.ndarray, end
     for index in range(2 * span[0], 2 * span[1]):
         cluster, plane = view(clusters, index >> 1), view(planes, index)
         if bits(plane.triangle >= 0):
-            depth = _depth(plane, gather(end, cluster.vertex)) - 0.003
-            missed = (depth > 0) & (plane.force < 0.1) & (cluster.scale > 0) & (plane.most > 0.5 * cluster.scale)
-            if bits(missed):
-                push = where(missed, minimum(depth, 0.003) * gather(mobility, cluster.vertex), 0)
-                add_to(end, cluster.vertex, plane.normal * push)
+            push = missed_depth(plane, _depth(plane, gather(end, cluster.vertex)), cluster.scale)
+            if bits(push > 0):
+                add_to(end, cluster.vertex, plane.normal * (push * gather(mobility, cluster.vertex)))
+
+
+@inline
+def missed_depth(contact: Any, depth: Floats, scale: Floats) -> Floats:
+    """How far to move out a point that the last Newton round sank. One that is pressed in is left to its penalty."""
+    missed = (contact.force < 0.1 * scale) & (contact.most > 0.5 * scale) & (contact.clearance > 0)
+    return where(missed, clamp(depth - SUNK_SHARE * contact.clearance, 0, MOST_PUSH), 0)
 
 
 @kernel

@@ -10,7 +10,7 @@ import numpy as np
 from solver.collision.bvh import find_leaves, refit_above_leaves, set_box
 from solver.collision.closest_point import blend
 from solver.collision.collider import PIECES_APART, ColliderMesh
-from solver.collision.mesh_walk import facing, padding_at, walk
+from solver.collision.mesh_walk import facing, walk
 from solver.collision.triangle_bvh import corners_of, points_at
 from solver.kernels.jit import inline, kernel
 from solver.kernels.simd import WIDTH, Floats, Ints, Mask, Vecs, layout
@@ -99,12 +99,13 @@ def _find_planes(clusters: np.ndarray, planes: np.ndarray, skin: ColliderMesh, p
             _start_plane(plane, skin, skin_vertex, before, after)
         if bits(other >= 0):
             at_rest, theirs = gather(skin.rest, nearest), gather(skin.rest, where(other >= 0, other, 0))
-            _drop_if_hidden(first, second, _further(at_rest, theirs, PIECES_APART / 2))
+            _drop_if_hidden(first, second, at_rest, theirs)
 
 
 @inline
 def _beyond(squared: Floats, height: Floats, disc: Floats) -> Floats:
-    return maximum(squared - disc, height * height) + squared * 0.1  # the last term breaks ties on flat skin
+    distance = maximum(squared - disc, height * height) + squared * 0.1  # the last term breaks ties on flat skin
+    return where(height < 0, 2 * distance, distance)  # or the far side of a thin plate could be the nearer
 
 
 @inline
@@ -170,10 +171,11 @@ def _further(at_rest: Vecs, other: Vecs, distance: float) -> Mask:
 
 
 @inline
-def _drop_if_hidden(first: Any, second: Any, separate: Mask) -> None:
+def _drop_if_hidden(first: Any, second: Any, at_rest: Vecs, theirs: Vecs) -> None:
     """Skin behind the nearest is the far side of the same flesh, unless it is a separate piece's that overlaps."""
-    cosine = dot(first.normal, second.normal)
-    hidden = (second.height < -BEHIND) | (first.height - second.height * cosine < -HIDDEN / 2)
+    cosine, separate = dot(first.normal, second.normal), _further(at_rest, theirs, PIECES_APART / 2)
+    is_plate = (cosine < -0.9) & ~_further(at_rest, theirs, ANOTHER_PART)
+    hidden = (second.height < -BEHIND) | (first.height - second.height * cosine < where(is_plate, 0, -HIDDEN / 2))
     second.triangle = where(hidden & ~(separate & (first.height < BEHIND)), -1, second.triangle)
 
 
@@ -235,6 +237,6 @@ def _place(plane: Any, skin: ColliderMesh, triangle: Ints, weights: Vecs, probe:
     # The height is the true distance. Along the smooth normal it would jump where that turns quickly, at a sharp edge.
     along = dot(offset, plane.normal)
     height = where(along > 0, length(offset), along)
-    plane.level = dot(plane.normal, after) + padding_at(skin, corners, weights) + along - height
+    plane.level = dot(plane.normal, after) + along - height
     plane.motion = after - before
     return height

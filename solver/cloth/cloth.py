@@ -62,8 +62,10 @@ class Cloth:
         self._mesh = mesh = join([*map(units.converted, garments)], origin)
         self._links = adjacency(mesh.edges, len(mesh.rest))
         self._pins = PinTargets(mesh.rest, mesh.pinned, mesh.edges, self._rest_body) if len(mesh.pinned) else None
-        self._stepper = Stepper(mesh, ThreadPool(threads))
-        self._obstacles = Obstacles(mesh, self._stepper.body_contact, self._rest_body, np.asarray(ignored, int))
+        pool = ThreadPool(threads)
+        offset = units.inward(self.settings.body_offset)
+        self._obstacles = Obstacles(mesh, pool, self._rest_body, np.asarray(ignored, int), offset)
+        self._stepper = Stepper(mesh, self._obstacles, pool)
         self.between: list[list[np.ndarray]] = []  # `points` at each subframe of the last frame, except its end
         self._state = self._at_rest(mesh.rest + origin, body_points)
         self.set_fabrics([garment.fabric for garment in garments])
@@ -138,7 +140,7 @@ class Cloth:
                 shares = done / steps, (done + 1) / steps
                 self._obstacles.begin_step(*shares)
                 posed = [each.during(*shares) for each in targets]
-                inputs = StepInputs(frame / steps, self._obstacles, drift / steps, posed, links)
+                inputs = StepInputs(frame / steps, drift / steps, posed, links)
                 if self._stepper.step(state, settings, inputs, must_accept=halvings == MOST_HALVINGS):
                     done += 1
                     path.add(done / steps)
@@ -227,6 +229,7 @@ class Cloth:
             motion=at_rest(points - origin),
             last_step=0.0,
             planes={},
+            face_contacts={},
             springs=zeros(0, SPRING),
             pressure=zeros(rows),
             anchors=zeros((2 * rows, 4)),

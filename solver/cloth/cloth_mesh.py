@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from solver.cloth.material_space import edge_spans, yarn_weights
+from solver.collision.kd_tree import build_kd_tree
 from solver.geometry.graph import mesh_adjacency
 from solver.geometry.measures import length, vertex_areas
 from solver.geometry.topology import edge_keys, sides, unique_edges
@@ -16,6 +17,7 @@ from solver.kernels.thread_pool import Cuts
 from solver.linear.ordering import compact_parts, sweep_order
 from solver.settings import Fabric, Garment
 
+LAYERED = 0.012  # m
 LEAST_AREA = 0.05  # of the median vertex's: one among slivers still needs some mass
 FALLBACKS = {
     "shear_damping": "damping",
@@ -53,6 +55,11 @@ class ClothMesh:
         if np.isnan(self.flat).all():
             return lengths
         return np.where(np.isnan(given := length(edge_spans(self.flat, self.triangles))), lengths, given)
+
+    def layered(self) -> np.ndarray:
+        """Some of the pairs of vertices that are close enough at rest to be likely to touch."""
+        sample = self.used[:: max(int((LAYERED / (np.median(self.edge_lengths) + 1e-6)) ** 2 / 2), 1)]
+        return sample[build_kd_tree(self.rest[sample]).query_pairs(LAYERED, output_type="ndarray")]
 
     def edge_numbers(self, pairs: np.ndarray) -> np.ndarray:
         return np.searchsorted(edge_keys(*self.edges.T), edge_keys(*pairs.T))

@@ -16,7 +16,8 @@ class ClothState:
     pins: np.ndarray  # the pins' targets, in the world, as of the last frame
     motion: Kinematics
     last_step: float  # s; 0 before the first
-    planes: dict[str, np.ndarray]  # contacts with each obstacle
+    planes: dict[str, np.ndarray]  # the vertices' contacts with each obstacle
+    face_contacts: dict[str, np.ndarray]
     springs: np.ndarray  # the self-collision springs that carried a force
     pressure: np.ndarray  # N at each vertex, from other cloth
     anchors: np.ndarray  # of friction against other cloth, on each side of each vertex
@@ -30,5 +31,6 @@ class ClothState:
         rotation, shift = motion[:, :3].T, motion[:, 3]
         self.origin, self.body, self.pins = (each @ rotation + shift for each in (self.origin, self.body, self.pins))
         position, velocity, displacement, acceleration, _ = self.motion
-        for vectors in (position, velocity, displacement, acceleration, self.springs["normal"], self.anchors):
+        normals = (contacts["normal"] for contacts in (self.springs, *self.face_contacts.values()))
+        for vectors in (position, velocity, displacement, acceleration, self.anchors, *normals):
             vectors[:, :3] = vectors[:, :3] @ rotation

@@ -9,7 +9,6 @@ import numpy as np
 from solver.cloth import integrator, links
 from solver.cloth.aerodynamics import Aerodynamics
 from solver.cloth.bending import Bending
-from solver.cloth.body_contact import BodyContact
 from solver.cloth.cloth_mesh import ClothMesh
 from solver.cloth.integrator import TimeStep
 from solver.cloth.membrane import Membrane
@@ -42,29 +41,30 @@ class StepInputs(NamedTuple):
     """What moves the cloth in one step."""
 
     duration: float  # s
-    obstacles: Obstacles
     drift: np.ndarray  # the motion that the whole body shares
     targets: list[TargetConstraint]
     links: np.ndarray
 
 
 class Stepper:
-    def __init__(self, mesh: ClothMesh, pool: ThreadPool) -> None:
+    def __init__(self, mesh: ClothMesh, obstacles: Obstacles, pool: ThreadPool) -> None:
         self._mesh, self._pool, self._run = mesh, pool, partial(pool.run, mesh.cuts)
         self._system, entries = system.block_system(mesh.edges, mesh.free)
-        self._patches = coarse_level.rigid_patches(mesh.rest, mesh.edges, entries, self._system, mesh.part)
+        self._patches = coarse_level.rigid_patches(
+            mesh.rest, mesh.edges, entries, self._system, mesh.part, mesh.layered()
+        )
         self._trial, self._couplings = integrator.empty_trial(len(mesh.rest)), zeros(0, COUPLING)
         self._mobility = mobility(mesh)
         self._membrane, self.air = Membrane(mesh, self._system, entries, pool), Aerodynamics(mesh, pool)
         self._strain_rate = StrainRateLimit(mesh, pool)
         self.bending = Bending(mesh, entries, self._system, pool)
-        self.body_contact, self.self_contact = BodyContact(mesh, pool), SelfCollision(mesh, pool)
+        self._obstacles, self.self_contact = obstacles, SelfCollision(mesh, pool)
         self._solver = ConjugateGradients(self._system, self._patches, mesh.cuts, pool, self.bending.add_product)
 
     def set_fabric(self, fabric: dict[str, np.ndarray], quality: ClothQuality, frame: float) -> None:
         """Set the fabric, and choose the longest step and the solver's effort for a frame of `frame` seconds."""
         self.mass, self._friction = single(self._mesh.area * fabric["density"]), single(fabric["cloth_friction"])
-        for part in (self._membrane, self.air, self._strain_rate, self.body_contact, self.self_contact):
+        for part in (self._membrane, self.air, self._strain_rate, self._obstacles, self.self_contact):
             part.set_fabric(fabric)
         used = self._mesh.used
         stiffness = float(np.quantile(np.maximum(fabric["warp"], fabric["weft"])[used] / self.mass[used], 0.9))
@@ -82,20 +82,15 @@ class Stepper:
         quality, start, end = self.quality, state.motion.position, self._trial.position
         step = integrator.step_after(state.last_step, inputs.duration, quality.second_order)
         self._predict(state, step, settings, inputs)
-        if not settings.self_contact:
-            state.crossed[:] = 0
-        self.self_contact.begin_step(start, inputs.drift, settings.thickness)
-        inputs.obstacles.search(state, end, inputs.drift, settings.body_offset, full=True)
+        self.self_contact.begin_step(start, inputs.drift, settings)
+        self._obstacles.find_planes(state, end, inputs.drift, settings.body_offset)
 
         # The first round reuses the last step's contacts, since a guess made without any may be deep inside.
         contacts, unsearched, correction = state.springs, math.inf, math.inf
         for done, iterations in enumerate(quality.iterations, start=1):
             if done > 1 and unsearched > STALE:
-                unsearched = 0.0
-                inputs.obstacles.search(state, end, inputs.drift, settings.body_offset, full=False)
-                if settings.self_contact:
-                    contacts = self.self_contact.springs(end)
-                    state.crossed[:] = self.self_contact.untangling.contours.mark
+                contacts, unsearched = self.self_contact.springs(end, state.crossed), 0.0
+                self._obstacles.follow(state, end, self.self_contact.bvh)
             correction = self._newton_round(state, step, inputs, contacts, iterations, first=done == 1)
             unsearched += correction
             if done >= quality.least_rounds and correction < self._settled(state):
@@ -105,15 +100,12 @@ class Stepper:
         state.exploded |= self.self_contact.overflowed
         if correction > REJECTED and not must_accept:
             state.springs, state.pressure[:] = contacts[:0].copy(), 0
-            for planes in state.planes.values():
-                planes["force"] = 0
+            self._obstacles.release(state)
             return False
 
         self._project(state)
-        if settings.self_contact:
-            self.self_contact.stop_impacts(end)
-        for planes in state.planes.values():
-            self.body_contact.end_step(planes, start, end)
+        self.self_contact.stop_impacts(end)
+        self._obstacles.end_step(state, end)
         friction, state.anchors = self._self_friction(state), np.zeros_like(state.anchors)
         springs.drag_anchors(contacts, friction, end, state.anchors)
         self._run(integrator.accept, self._trial, step, state.motion)
@@ -150,17 +142,16 @@ class Stepper:
         first: bool,
     ) -> float:
         """Improve the guess, and return the largest correction."""
-        trial, matrix, start, end = self._trial, self._system, state.motion.position, self._trial.position
+        trial, matrix, end = self._trial, self._system, self._trial.position
         if len(self._couplings) < (most := len(contacts) + len(inputs.links)):
             self._couplings = zeros(2 * most, COUPLING)
         self._run(integrator.begin_system, trial, matrix)
         edge_springs = system.EdgeSprings(self.bending.edge_springs, step.effective_dt, trial.deviation)
         self._membrane.add_to(matrix, end, step.duration, edge_springs)
         self.bending.add_product(trial.deviation, -1.0, matrix.rhs)
-        for planes in state.planes.values():
-            self.body_contact.add_to(matrix, planes, start, end)
+        self._obstacles.add_to(matrix, state, end)
         for target in inputs.targets:
-            target.add_to(matrix, end, self.body_contact.wedged)
+            target.add_to(matrix, end, self._obstacles.contact.wedged)
         friction = self._self_friction(state)
         pushing = springs.assemble(contacts, friction, end, matrix.rhs, self._couplings)
         if len(inputs.links):
@@ -171,8 +162,7 @@ class Stepper:
         tolerance, reduction = self._resolution * step.effective_dt**2, REDUCTION / self._effort**2
         solution = self._solver.solve(couplings, round(self._effort * iterations), tolerance, reduction)
         correction = max(self._run(integrator.correct, trial, solution))
-        for planes in state.planes.values():
-            self.body_contact.measure(planes, end)
+        self._obstacles.measure(state, end)
         springs.measure(contacts, end, state.pressure)
         return correction
 
@@ -181,7 +171,6 @@ class Stepper:
         start, end = state.motion.position, self._trial.position
         for _ in range(MOST_PROJECTIONS):
             shortened = self._strain_rate.limit(start, end)
-            for planes in reversed(state.planes.values()):
-                self.body_contact.project(planes, end, self._mobility)
+            self._obstacles.project(state, end, self._mobility)
             if not shortened:
                 break

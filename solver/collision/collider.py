@@ -54,8 +54,8 @@ class ColliderMesh(NamedTuple):
 
 
 class MeshCollider:
-    def __init__(self, rest: np.ndarray, triangles: np.ndarray, ignored: np.ndarray, cloth_reach: float) -> None:
-        """`cloth_reach` is how far the middle of a cloth triangle is from its corners."""
+    def __init__(self, rest: np.ndarray, triangles: np.ndarray, ignored: np.ndarray, padded: float = 0.0) -> None:
+        """Spikes get the padding that points `padded` metres to each side of them need, for a chord to clear them."""
         closing, triangles = leave_out(len(rest), triangles, ignored)
         rest = closing @ rest
         longest = max(LONGEST_EDGE, np.sqrt(8 * length(area_vectors(rest, triangles)).sum() / MOST_TRIANGLES))
@@ -68,7 +68,7 @@ class MeshCollider:
         order = np.pad(order, (0, -len(order) % WIDTH), mode="edge")
         weights = sparse.csr_array(weights[order] @ closing if len(ignored) else weights[order])
         self._weights = vertex_weights(weights)
-        padding = _padding(rest, normals, triangles, cloth_reach)[order].astype(np.float32)
+        padding = _padding(rest, normals, triangles, padded)[order] if padded else np.zeros(len(order))
 
         shifts = PIECES_APART * vertex_components(triangles)[order]
         tails, heads = sides(triangles).T
@@ -80,6 +80,7 @@ class MeshCollider:
         triangles = triangles[np.argsort(triangles.min(axis=1), kind="stable")]
         triangle_at = np.zeros(len(order), int)
         triangle_at[triangles] = np.arange(len(triangles))[:, None]
+        self.rest = rest[order]
         self.first, self.last, start, end = (ColliderPose(*zeros((2, len(order), 4))) for _ in range(4))
         self.skin = ColliderMesh(
             start=start,
@@ -89,7 +90,7 @@ class MeshCollider:
             across=indices(triangle_neighbours(triangles)),
             triangle_at=indices(triangle_at[row[order]]),
             slack=slack[order].reshape(-1, WIDTH).max(axis=1).astype(np.float32),
-            padding=padding,
+            padding=padding.astype(np.float32),
             discs=(discs[order] ** 2).astype(np.float32),
             spheres=zeros((packs(len(order)), 4)),
             bvh=empty_bvh(packs(len(order))),

@@ -15,6 +15,11 @@ def mesh_of(prop: Prop | MeshProp, share: float = 1.0) -> tuple[np.ndarray, np.n
     """The points and triangles of a prop, posed at a fraction of the frame."""
     if isinstance(prop, MeshProp):
         return during(prop.points, share), prop.triangles
+    points, triangles = unposed_mesh(prop)
+    return transformed(points, during(prop.poses, share)), triangles
+
+
+def unposed_mesh(prop: Prop) -> tuple[np.ndarray, np.ndarray]:
     sphere, triangles = _sphere()
     if prop.shape == "plane":
         points = _GROUND * (np.sign(sphere) - [0, 1, 0]) + 1e-3 * (sphere - [0, 1, 0])
@@ -22,7 +27,7 @@ def mesh_of(prop: Prop | MeshProp, share: float = 1.0) -> tuple[np.ndarray, np.n
         points = sphere * prop.reach
     else:
         points = np.sign(sphere) * prop.reach + max(prop.radius, 1e-4) * sphere
-    return transformed(points, during(prop.poses, share)), triangles
+    return points, triangles
 
 
 @cache

@@ -37,11 +37,20 @@ class CoarseLevel(NamedTuple):
 
 
 def rigid_patches(
-    points: np.ndarray, edges: np.ndarray, entries: np.ndarray, system: BlockSystem, part: np.ndarray
+    points: np.ndarray,
+    edges: np.ndarray,
+    entries: np.ndarray,
+    system: BlockSystem,
+    part: np.ndarray,
+    layered: np.ndarray,
 ) -> CoarseLevel:
-    """Divide the mesh into patches, each within one thread's part, and lay out their coarse matrix."""
+    """Divide the mesh into patches, each within one thread's part, and lay out their coarse matrix.
+
+    It has a block for each pair of `layered` vertices too. Without one, layers in contact converge slowly.
+    """
     patch, centres = _voronoi(points, edges, part)
-    joins = unique_edges(patch[edges[patch[edges[:, 0]] != patch[edges[:, 1]]]])[0]
+    near = patch[np.vstack([edges, layered])]
+    joins = unique_edges(near[near[:, 0] != near[:, 1]])[0]
     matrix, row = cholesky_pattern(adjacency(joins, len(centres)))
     centre, patch = centres[patch], row[patch]
     numbers = sparse.csr_array((np.arange(len(matrix.column)), matrix.column, matrix.start))
@@ -94,7 +103,7 @@ def rebuild(
     patches.matrix.blocks[:] = 0
     pool.run(cuts, _measure_arms, patches, points)
     pool.run(cuts, _project, patches, system)
-    _factorise(patches, system.free, couplings)
+    _factorise(patches, system.free, couplings, points)
 
 
 @kernel
@@ -111,7 +120,7 @@ def _project(patches: CoarseLevel, system: BlockSystem, span: Span) -> None:
 
 
 @kernel
-def _factorise(patches: CoarseLevel, free: np.ndarray, couplings: np.ndarray) -> None:
+def _factorise(patches: CoarseLevel, free: np.ndarray, couplings: np.ndarray, points: np.ndarray) -> None:
     matrix = patches.matrix
     for row in range(len(patches.motion)):  # the projection gave the upper triangle and half the diagonal
         at = 6 * matrix.start[row]
@@ -120,7 +129,7 @@ def _factorise(patches: CoarseLevel, free: np.ndarray, couplings: np.ndarray) ->
                 both = matrix.blocks[at + i, LANES[j]] + matrix.blocks[at + j, LANES[i]]
                 matrix.blocks[at + i, LANES[j]] = matrix.blocks[at + j, LANES[i]] = both
     for index in range(len(couplings)):
-        _add_coupling(patches, free, view(couplings, index))
+        _add_coupling(patches, free, view(couplings, index), points)
     factorise(matrix)
 
 
@@ -164,7 +173,7 @@ def _add_between_patches(patches: CoarseLevel, system: BlockSystem, pack: int) -
 
 
 @inline
-def _add_coupling(patches: CoarseLevel, free: np.ndarray, spring: Any) -> None:
+def _add_coupling(patches: CoarseLevel, free: np.ndarray, spring: Any, points: np.ndarray) -> None:
     """Approximate a coupling as a spring along its normal, between the patches of its first and last vertices."""
     near, far = spring.a, spring.d
     if patches.patch[near] > patches.patch[far]:
@@ -173,7 +182,8 @@ def _add_coupling(patches: CoarseLevel, free: np.ndarray, spring: Any) -> None:
     if first == second:
         return
     mine = wrench(vec_at(patches.arm, near), spring.normal) * free[near]
-    theirs = wrench(vec_at(patches.arm, far), spring.normal) * free[far]
+    arm = vec_at(patches.arm, far) + (vec_at(points, near) - vec_at(points, far)) * LEVER  # both act at one point
+    theirs = wrench(arm, spring.normal) * free[far]
     shared = find_block(matrix, first, second)
     for row in range(6):
         add_to(matrix.blocks, 6 * matrix.start[first] + row, mine * (lane(mine, LANES[row]) * spring.along))

@@ -9,6 +9,7 @@ from solver.cloth.self_collision.swept_bvh import (
     Cylinder,
     SweptBvh,
     clear_of,
+    comes_near,
     cylinder_of,
     is_stale,
     one_cylinder,
@@ -152,8 +153,7 @@ def _vertices(bvh: SweptBvh, leaf: int, other: int, query: Query, found: np.ndar
 
 @inline
 def _near(cylinder: Cylinder, start: Vecs, end: Vecs, query: Query) -> int:
-    above, below = clear_of(cylinder, start, end, query.vertex_reach)
-    return bits(passes_over(cylinder, start, end, single(query.edge_reach)) & ~(above | below))
+    return bits(comes_near(cylinder, start, end, single(query.vertex_reach), single(query.edge_reach)))
 
 
 @inline

@@ -10,7 +10,7 @@ import numpy as np
 from solver.collision.closest_point import on_segment, plane_coordinates
 from solver.kernels.jit import inline
 from solver.kernels.simd import Floats, Ints, Mask, Vecs, layout
-from solver.kernels.simd.geometry import dot, lerp
+from solver.kernels.simd.geometry import cross, dot, lerp, unit
 from solver.kernels.simd.lanes import maximum, minimum, quad, where
 from solver.kernels.simd.memory import gather
 
@@ -18,6 +18,7 @@ from solver.kernels.simd.memory import gather
 CANDIDATE = layout(a="int", b="int", c="int", d="int", kind="int", leaf="int", other_leaf="int")
 COLUMNS = CANDIDATE.itemsize // 4
 VERTEX, EDGES = 0, 1  # the kinds: vertex a and triangle bcd, or edges ab and cd
+OVERHANG, EDGE_OVERHANG = 0.08, 0.02  # of a triangle or an edge: neighbours overlap, so nothing slips between them
 
 
 class Pairs(NamedTuple):
@@ -54,6 +55,31 @@ def pairs_between(before: Pairs, after: Pairs, time: Floats) -> Pairs:
 def depth_within(v: Floats, w: Floats, are_edges: Mask) -> Floats:
     """How far these coordinates along the spans are inside the polygon; negative outside it."""
     return minimum(minimum(v, w), 1 - where(are_edges, maximum(v, w), v + w))
+
+
+@inline
+def heights_of(before: Pairs, after: Pairs) -> tuple[Vecs, Floats, Floats]:
+    """The polygon's normal at the end of a step, and the offset's height over it at the start and at the end."""
+    normal = unit(cross(after.first, after.second))
+    return normal, dot(before.offset, unit(cross(before.first, before.second))), dot(after.offset, normal)
+
+
+@inline
+def passage_of(
+    before: Pairs, after: Pairs, first: Floats, last: Floats, are_edges: Mask
+) -> tuple[Floats, Floats, Mask]:
+    """Where the offset sinks through the polygon's plane from one height to the other, or else where it ends.
+
+    Returns its coordinates along the spans, and whether that is over the polygon. Edges that are nearly parallel, or
+    that turn past it, have no reliable plane, and are never over it.
+    """
+    passing = pairs_between(before, after, where((first > 0) & (last < 0), first / (first - last), 1))
+    v, w = plane_coordinates(passing.offset, passing.first, passing.second)
+    spanned = cross(after.first, after.second)
+    steady = dot(spanned, spanned) > 0.02 * dot(after.first, after.first) * dot(after.second, after.second)
+    steady &= dot(spanned, cross(before.first, before.second)) > 0.3 * dot(spanned, spanned)
+    inside = depth_within(v, w, are_edges)
+    return v, w, are_edges & steady & (inside > -EDGE_OVERHANG) | ~are_edges & (inside > -OVERHANG)
 
 
 @inline

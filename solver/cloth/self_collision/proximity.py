@@ -9,24 +9,22 @@ import numpy as np
 
 from solver.cloth.self_collision.pairs import (
     EDGES,
-    depth_within,
     edges_among,
+    heights_of,
     pairs_at,
-    pairs_between,
+    passage_of,
     weights_of,
 )
 from solver.cloth.self_collision.springs import append_spring
 from solver.cloth.self_collision.untangle import Contours, blocks_untangling
-from solver.collision.closest_point import plane_coordinates
 from solver.kernels.growable_buffer import eight_rows, next_row
 from solver.kernels.jit import inline, kernel
 from solver.kernels.simd import WIDTH
-from solver.kernels.simd.geometry import cross, dot, length, unit
+from solver.kernels.simd.geometry import dot, length
 from solver.kernels.simd.lanes import bits, first_bit, lane, where
 from solver.kernels.simd.memory import vec_at
 from solver.linear.couplings import weighted_sum
 
-OVERHANG, EDGE_OVERHANG = 0.08, 0.02  # of a triangle or an edge: neighbours overlap, so nothing slips between them
 ALONG_CLOTH, ACROSS_CLOTH = 0.45, 0.9  # of their distance at rest: the most that two parts of a garment are kept apart
 EDGE_SHARE = 0.5  # of the gap, between edges. They meet only at ridges, since vertices hold flat layers apart.
 MARGIN = 0.0025  # m beyond the gap: later Newton rounds may still close a pair that is this far open
@@ -54,18 +52,10 @@ def find_contacts(
         are_edges = edges_among(candidates, rows)
         before = pairs_at(start, candidates, rows, are_edges)
         after = pairs_at(end, candidates, rows, are_edges)
-        spanned, spanned_before = cross(after.first, after.second), cross(before.first, before.second)
-        first, normal = dot(before.offset, unit(spanned_before)), unit(spanned)
-        last, side = dot(after.offset, normal), where(first > 0, 1, -1)
-        passing = pairs_between(before, after, where(last * side < 0, first / (first - last), 1))
-        v, w = plane_coordinates(passing.offset, passing.first, passing.second)
-
-        # Edges that are nearly parallel, or that turn past it, have no reliable normal.
-        steady = dot(spanned, spanned) > 0.02 * dot(after.first, after.first) * dot(after.second, after.second)
-        steady &= dot(spanned, spanned_before) > 0.3 * dot(spanned, spanned)
-        reach = where(are_edges, gaps.widest_edges, gaps.widest) + MARGIN
-        over = depth_within(v, w, are_edges) > -where(are_edges, EDGE_OVERHANG, OVERHANG)
-        hits = bits(exist & over & (steady | ~are_edges) & (last * side < reach))
+        normal, first, last = heights_of(before, after)
+        side = where(first > 0, 1, -1)
+        v, w, is_over = passage_of(before, after, first * side, last * side, are_edges)
+        hits = bits(exist & is_over & (last * side < where(are_edges, gaps.widest_edges, gaps.widest) + MARGIN))
         while hits:
             row = first_bit(hits)
             hits &= hits - 1

@@ -51,16 +51,21 @@ class Search:
         self._fitted.end[:], self.bvh.creased[:] = np.nan, 0
         fill_normals(start, self.bvh.triangles, self.bvh.normals)
 
+    def refit(self, end: np.ndarray) -> bool:
+        """Fit the BVH to a step that ends within the allowance of `end`, and return whether that changed it."""
+        bvh, fitted = self.bvh, self._fitted
+        if not swept_bvh.find_stale(bvh, end, fitted):
+            return False
+        paths = self._start, fitted.end, self._drift
+        self._pool.run(self._leaf_cuts, swept_bvh.refit_leaves, bvh, *paths, self._vertex_reach)
+        swept_bvh.spread_creases(bvh)
+        refit_above(bvh.boxes)
+        return True
+
     def update(self, end: np.ndarray) -> list[np.ndarray]:
         """The candidates for a step to `end`, in a list for each thread. No other pair ends within `LEAST_GAP`."""
-        bvh, pool, reaches = self.bvh, self._pool, (self._vertex_reach, self.edge_reach)
-        if swept_bvh.find_stale(bvh, end, self._fitted):
-            pool.run(
-                self._leaf_cuts, swept_bvh.refit_leaves, bvh, self._start, self._fitted.end, self._drift, reaches[0]
-            )
-            swept_bvh.spread_creases(bvh)
-            refit_above(bvh.boxes)
-            pool.map(lambda part: part.update(reaches), self._parts)
+        if self.refit(end):
+            self._pool.map(lambda part: part.update((self._vertex_reach, self.edge_reach)), self._parts)
         return [as_columns(part.candidates) for part in self._parts]
 
 

@@ -15,9 +15,10 @@ from solver.cloth.self_collision.untangle import Untangling
 from solver.cues import Passage
 from solver.geometry.simd_normals import fast_vertex_normals
 from solver.kernels.growable_buffer import GrowableBuffer, chosen_rows, joined_rows
-from solver.kernels.jit import single
+from solver.kernels.jit import single, zeros
 from solver.kernels.simd import as_vectors
 from solver.kernels.thread_pool import ThreadPool
+from solver.settings import ClothSettings
 
 EDGE_GAP = 2 / 3  # of the search's reach for edges: the widest gap between two
 
@@ -25,7 +26,8 @@ EDGE_GAP = 2 / 3  # of the search's reach for edges: the widest gap between two
 class SelfCollision:
     def __init__(self, mesh: ClothMesh, pool: ThreadPool) -> None:
         self._mesh, self._pool, self._search = mesh, pool, Search(mesh, pool)
-        self.untangling = Untangling(mesh, self._search.bvh)
+        self.bvh = self._search.bvh
+        self._untangling = Untangling(mesh, self.bvh)
         self._rest = as_vectors(mesh.rest), as_vectors(fast_vertex_normals(mesh.rest, mesh.triangles))
         self._lists = [GrowableBuffer(SPRING, MOST_PAIRS_EACH * len(mesh.triangles)) for _ in range(mesh.parts)]
         self._garment = mesh.by_row(np.repeat(np.arange(len(mesh.rows)), [len(rows) for rows in mesh.rows]))
@@ -33,27 +35,32 @@ class SelfCollision:
         self.filters: list[Passage] = []  # with masks by row
 
     def set_fabric(self, fabric: dict[str, np.ndarray]) -> None:
-        self.untangling.set_fabric(fabric)
+        self._untangling.set_fabric(fabric)
         self._offsets, self._thickness = np.array([fabric["offset"], fabric["self_offset"]]), np.nan
 
     @property
     def overflowed(self) -> bool:
         return self._search.overflowed or any(rows.overflowed for rows in self._lists)
 
-    def begin_step(self, start: np.ndarray, drift: np.ndarray, thickness: float) -> None:
-        if thickness != self._thickness:
+    def begin_step(self, start: np.ndarray, drift: np.ndarray, settings: ClothSettings) -> None:
+        if (thickness := settings.thickness) != self._thickness:
             self._thickness, offsets = thickness, single(np.nan_to_num(self._offsets, nan=thickness))
             widest = float(offsets[:, self._mesh.used].max()), EDGE_GAP * self._search.edge_reach
-            self._gaps = Gaps(*self._rest, self._search.bvh.normals, self._garment, offsets, *widest)
-        self._start = start
+            self._gaps = Gaps(*self._rest, self.bvh.normals, self._garment, offsets, *widest)
+        self._start, self._is_on = start, settings.self_contact
         self._untangling_springs: np.ndarray | None = None
         self._search.begin_step(start, drift, self._gaps.widest + MARGIN)
 
-    def springs(self, end: np.ndarray) -> np.ndarray:
-        """The springs for cloth that moves on to `end`: those that untangle it, and its contacts."""
+    def springs(self, end: np.ndarray, crossed: np.ndarray) -> np.ndarray:
+        """Fit `bvh` to cloth that moves on to `end`, mark what is `crossed`, and return the springs."""
+        if not self._is_on:
+            self._search.refit(end)
+            crossed[:] = 0
+            return zeros(0, SPRING)
         candidates = self._search.update(end)
         if self._untangling_springs is None:
-            self._untangling_springs = self.untangling.springs(self._start, self._search.straddling, self._may_collide)
+            self._untangling_springs = self._untangling.springs(self._start, self._search.straddling, self._may_collide)
+            crossed[:] = self._untangling.contours.mark
         return joined_rows([self._untangling_springs, *self._narrowed(find_contacts, candidates, end, self._gaps)])
 
     def stop_impacts(self, end: np.ndarray) -> None:
@@ -63,7 +70,8 @@ class SelfCollision:
             found = joined_rows(self._narrowed(find_impacts, self._search.update(end), end))
             return found[:0] if self.overflowed else found
 
-        impact_response.resolve(impacts, self._mobility, self._start, end)
+        if self._is_on:
+            impact_response.resolve(impacts, self._mobility, self._start, end)
 
     def _narrowed(
         self, kernel: Callable[..., int], candidates: list[np.ndarray], end: np.ndarray, *arguments: Any
@@ -72,7 +80,7 @@ class SelfCollision:
 
         def narrow(part: int) -> np.ndarray:
             found = self._lists[part].fill(
-                kernel, self._start, end, candidates[part], self.untangling.contours, *arguments
+                kernel, self._start, end, candidates[part], self._untangling.contours, *arguments
             )
             return chosen_rows(found, self._may_collide(found["a"], found["d"])) if self.filters else found
 

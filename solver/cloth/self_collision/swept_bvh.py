@@ -250,3 +250,10 @@ def passes_over(cylinder: Cylinder, start: Vecs, end: Vecs, reach: Floats) -> Ma
     motion -= cylinder.axis * dot(motion, cylinder.axis)
     offset += motion * clamp(-dot(offset, motion) / (dot(motion, motion) + 1e-12), 0, 1)
     return dot(offset, offset) < (cylinder.radius + reach) * (cylinder.radius + reach)
+
+
+@inline
+def comes_near(cylinder: Cylinder, start: Vecs, end: Vecs, along: Floats, across: Floats) -> Mask:
+    """Whether a point may touch a cylinder, or end the step within these reaches of it, along and across its axis."""
+    above, below = clear_of(cylinder, start, end, along)
+    return passes_over(cylinder, start, end, across) & ~(above | below)

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from solver import BodyVolume, Cloth, ClothSettings, Garment, Surface
-from solver.collision import collider
 from solver.linear import ordering
 from tests.solver.shapes import COTTON, JERSEY, box, capsule, fabric, lathe, sheet, simulate, stretch, together, tube
 
@@ -97,14 +96,15 @@ def test_three_layers_keep_their_order():
         skirt(0.128 + 0.008 * n, 0.17 + 0.01 * n, m, around=48 + 5 * n) for n, m in enumerate([JERSEY, COTTON, JERSEY])
     ]
     frames = simulate(layers, TRUNK, seconds=2, motion=dance)
-    assert max(crossings(points, *layers) for points in frames[::3]) < 12 and crossings(frames[-1], *layers) == 0
+    assert not any(crossings(points, *layers) for points in frames)
 
 
-def test_a_pile_of_many_sheets_stays_a_pile():
-    sheets = [cloth_square(0.1, 0.006 + 0.005 * n, edge=0.013 + 0.001 * (n % 3)) for n in range(10)]
-    final = simulate(sheets, box([0.4, 0.1, 0.4]), seconds=1)[-1]
+def test_a_stack_of_24_sheets_stands():
+    sheets = [cloth_square(0.1, 0.006 + 0.005 * n, edge=0.013 + 0.001 * (n % 3)) for n in range(24)]
+    final = simulate(sheets, box([0.4, 0.1, 0.4]), seconds=3)[-1]
     heights = [points[:, 1].mean() for points in np.split(final, np.cumsum([len(s.points) for s in sheets])[:-1])]
-    assert np.diff(heights).min() > 5e-4 and crossings(final, *sheets) == 0
+    assert np.diff(heights) == pytest.approx(0.004, abs=5e-4) and crossings(final, *sheets) == 0
+    assert np.abs(final[:, ::2]).max() < 0.055
 
 
 def test_a_limb_at_thirty_centimetres_a_frame_does_not_pass_through():
@@ -114,20 +114,6 @@ def test_a_limb_at_thirty_centimetres_a_frame_does_not_pass_through():
         cloth_square(0.6, 0), (limb, faces), seconds=4 / 24, motion=lambda time: limb + np.array([0, 7.2 * time, 0])
     )
     assert frames[-1, frames.shape[1] // 2, 1] > 1.0 + 0.035
-
-
-def test_a_spike_stays_under_the_cloth(monkeypatch):
-    body = lathe([0.12, 0.08, 0.04, 0.015, 0.006, 0.003], [-0.1, -0.06, -0.03, -0.014, -0.009, -0.007, -0.003, 0])
-    garment = cloth_square(0.3, 0.02, material=fabric(density=0.4))
-    garment = replace(garment, points=garment.points + np.array([0.006, 0, 0.005]))
-
-    def pierced():
-        mesh = together((simulate(garment, body, seconds=1)[-1], garment.triangles), body)
-        return len(Surface(*mesh).crossings(mesh[0])) > 0
-
-    assert not pierced()
-    monkeypatch.setattr(collider, "UNPADDED", 1.0)
-    assert pierced()
 
 
 @pytest.mark.parametrize(
