@@ -122,7 +122,9 @@ def test_conjugate_gradients_reach_the_dense_solution():
     spread, normal = np.bincount(ends, couplings["weights"][0], rows), couplings["normal"][0, :3]
     matrix = patch.dense() + np.kron(np.outer(spread, spread), 280 * np.outer(normal, normal) + 20 * np.eye(3))
 
-    coarse = coarse_level.rigid_patches(patch.mesh.rest, patch.mesh.edges, patch.entries, patch.system, patch.mesh.part)
+    coarse = coarse_level.rigid_patches(
+        patch.mesh.rest, patch.mesh.edges, patch.entries, patch.system, patch.mesh.part, patch.mesh.layered()
+    )
     coarse_level.rebuild(coarse, patch.system, as_vectors(points), couplings, cuts, pool)
     found = ConjugateGradients(patch.system, coarse, cuts, pool, lambda *_: 0.0).solve(couplings, 60, 0.0, 1e-12)
     true = np.linalg.solve(matrix, forces.ravel())
