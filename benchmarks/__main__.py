@@ -11,6 +11,7 @@ SECTIONS = (
     "vectors",
     "growth",
     "outfits",
+    "body_volume",
     "collision_body",
     "dressing",
     "hair",
@@ -33,7 +34,7 @@ def main() -> None:
     parser.add_argument("--frames", type=int, default=48, help="of each clip, after the preroll; default: 48")
     parser.add_argument("--job", type=Path, action="append", help="for `checks` and `repair`: this job's sims instead")
     parser.add_argument("--minutes", type=float, default=10, help="of sims, for `throughput`; default: 10")
-    library = parser.add_argument_group("for `outfits`")
+    library = parser.add_argument_group("for `outfits`; --data and --clip also for `body_volume`")
     library.add_argument("--data", type=Path, metavar="DIR", help="the reference data; default: the demo's assets")
     library.add_argument("--outfit", metavar="GLOB", action="append", help="only these outfits, as in 'slim_*'")
     library.add_argument("--clip", metavar="GLOB", action="append", help="only these clips, by name without .bvh")
@@ -48,6 +49,7 @@ def main() -> None:
     warm_up(print)
     from benchmarks import (
         against_blender,
+        body_volume,
         chaos,
         collision_body,
         dressing,
@@ -77,6 +79,7 @@ def main() -> None:
             "outfits": lambda: outfits.report(
                 options.data, options.outfit or ["*"], options.clip or ["*"], options.frames, options.keep
             ),
+            "body_volume": lambda: body_volume.report(options.data, options.clip or ["*"], options.frames),
             "collision_body": collision_body.report,
             "dressing": dressing.report,
             "hair": lambda: hair.report(options.frames, options.blender),

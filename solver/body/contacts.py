@@ -9,14 +9,14 @@ import numpy as np
 
 from solver.body.overlaps import FOLD_DISTANCE, point_on
 from solver.body.surface import BodySurface
-from solver.collision.bvh import find_leaves
+from solver.collision.bvh import find_leaves, find_nodes
 from solver.collision.closest_point import blend, closest_weights, least_lane
 from solver.collision.triangle_bvh import corners_at, normal_of, points_at
-from solver.kernels.jit import inline, kernel, zeros
+from solver.kernels.jit import inline, kernel, single, zeros
 from solver.kernels.simd import WIDTH, layout
 from solver.kernels.simd.geometry import dot, length
-from solver.kernels.simd.lanes import bits, lane, maximum, quad, where
-from solver.kernels.simd.memory import put, vec_at, view
+from solver.kernels.simd.lanes import bits, first_bit, lane, maximum, quad, where
+from solver.kernels.simd.memory import floats_at, put, vec_at, vecs_at, view
 
 MARGIN = 0.008  # m beyond the gap, within which a contact is watched
 WIDEST = 1.6  # gaps: a gap that is widened further is watched with less margin
@@ -56,22 +56,13 @@ def no_nearest(vertices: int) -> Nearest:
 
 
 @kernel
-def find_nearest(
-    surface: BodySurface, leaf_pairs: np.ndarray, side: SearchSide, reach: np.ndarray, nearest: Nearest
-) -> None:
+def find_nearest(surface: BodySurface, side: SearchSide, reach: np.ndarray, nearest: Nearest) -> None:
     shape, bvh, posed = surface
     for vertex in range(len(nearest.distance)):
         nearest.distance[vertex], nearest.triangle[vertex] = reach[vertex], -1
-    for place in range(len(leaf_pairs)):
-        first, second = leaf_pairs[place, 0], leaf_pairs[place, 1]
-        apart = length(vec_at(bvh.axis, first) - vec_at(bvh.axis, second))
-        if apart + bvh.spread[first] + bvh.spread[second] < 1.2:
-            continue  # they all face one way
-        for mine, theirs in ((first, second), (second, first)):
-            for link in range(shape.owned.start[mine], shape.owned.start[mine + 1]):
-                vertex = shape.owned.neighbour[link]
-                if nearest.wanted[vertex] and posed.winding[vertex] * side.sign <= 0:
-                    _try_leaf(surface, side, nearest, vertex, theirs, False)
+    for node in range(len(bvh.boxes.found)):
+        links = shape.owned.start[WIDTH * node], shape.owned.start[min(WIDTH * node + WIDTH, len(bvh.leaves))]
+        _search_around(surface, side, nearest, node, shape.owned.neighbour[links[0] : links[1]])
     for vertex in range(len(nearest.distance)):
         if nearest.wanted[vertex] and posed.winding[vertex] * side.sign > 0:
             point = vec_at(posed.points, vertex)
@@ -80,6 +71,34 @@ def find_nearest(
                     nearest.distance[vertex] = radius
                     for place in range(find_leaves(bvh.boxes, point - radius, point + radius, bvh.found)):
                         _try_leaf(surface, side, nearest, vertex, bvh.found[place], True)
+
+
+@inline
+def _search_around(surface: BodySurface, side: SearchSide, nearest: Nearest, node: int, vertices: np.ndarray) -> None:
+    """For those vertices of one BVH node that have gone through no skin, try the leaves that are near and face them."""
+    _, bvh, posed = surface
+    boxes, reach, chord = bvh.boxes, single(0), single(np.sqrt(2 - 2 * side.facing))
+    for vertex in vertices:
+        reach = max(reach, nearest.distance[vertex] * nearest.wanted[vertex])
+    if not reach:
+        return
+    found = find_nodes(boxes, vec_at(boxes.nodes.low, node) - reach, vec_at(boxes.nodes.high, node) + reach)
+    for other in boxes.found[:found]:
+        leaves, axes, spreads = (
+            view(boxes.leaves.siblings, other),
+            vecs_at(bvh.axis, other),
+            floats_at(bvh.spread, other),
+        )
+        least = maximum(chord - spreads, 0)  # between a vertex's normal and the axis of a leaf that may face it
+        for vertex in vertices:
+            if nearest.wanted[vertex] and posed.winding[vertex] * side.sign <= 0:
+                point, best = vec_at(posed.points, vertex), nearest.distance[vertex]
+                outside = maximum(maximum(leaves.low - point, point - leaves.high), 0)
+                apart = axes - vec_at(posed.normals, vertex)
+                hits = bits((dot(outside, outside) < best * best) & (dot(apart, apart) >= least * least))
+                while hits:
+                    _try_leaf(surface, side, nearest, vertex, WIDTH * other + first_bit(hits), False)
+                    hits &= hits - 1
 
 
 @inline
@@ -137,15 +156,3 @@ def write_contacts(
             posed.touching[vertex] = posed.touching[b] = posed.touching[c] = posed.touching[d] = True
         count += 1
     return count
-
-
-def at_frame_end(contacts: np.ndarray, start: np.ndarray, halfway: np.ndarray) -> np.ndarray:
-    """The closed contacts of those found halfway through a frame, rewritten as constraints on the frame's end."""
-    vertices = np.column_stack([contacts[name] for name in "abcd"])
-    at_start, at_halfway = (
-        np.einsum("ci,ck,cki->c", contacts["normal"], contacts["weights"], points[vertices])
-        for points in (start, halfway)
-    )
-    moved = contacts.copy()
-    moved["gap"] = 2 * contacts["gap"] - at_start
-    return moved[at_halfway < contacts["gap"]]

@@ -7,17 +7,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solver.body.surface import BodySurface, PosedSurface, RestSurface
+from solver.body.surface import BodySurface, RestSurface
 from solver.collision.triangle_bvh import normal_of
 from solver.geometry.graph import Graph
 from solver.kernels.jit import inline, kernel
 from solver.kernels.simd.geometry import clamp, dot
-from solver.kernels.simd.lanes import highest, lowest, sqrt, vec
-from solver.kernels.simd.memory import add_to, gather, vec_at, view
+from solver.kernels.simd.lanes import highest, lowest, sqrt
+from solver.kernels.simd.memory import gather, vec_at, view
 
 LEAST_FAIRING, MOST_FAIRING = 0.03, 4.0
 LEAST_TENSION, MOST_TENSION = 0.01, 0.6
 WIDENING_STEP, MOST_WIDENING = 0.3, 1.5  # in gaps
+FAIRING_ROUND, TENSION_ROUND = 2, 3  # rounds that a crossing outlasts before each is raised around it
+MOST_RINGS = 12  # edges from a crossing within which they are raised
 RIGID, DISTORTED = 0.05, 0.2  # strains of the animation
 
 
@@ -79,38 +81,30 @@ def _faded(value: float, share: float, least: float) -> float:
 
 
 @kernel
-def escalate(
-    surface: BodySurface, crossings: np.ndarray, tighten: bool, penalties: Penalties, steps: np.ndarray
-) -> None:
-    """For crossings that have outlasted a frame's motion: widen the gap around them, then put them under tension."""
-    shape, bvh, posed = surface
+def escalate(surface: BodySurface, crossings: np.ndarray, round_: int, penalties: Penalties, steps: np.ndarray) -> None:
+    """For crossings that have outlasted a frame's motion: widen the gap, then round the skin, then tighten it.
+
+    The skin is rounded ever further from them, which spreads a twist along its limb. Tension alone would pinch it.
+    """
+    (shape, bvh, posed), rings = surface, min(max(1 + round_ // 2, 2), MOST_RINGS)
     for vertex in range(len(steps)):
-        steps[vertex] = 9
+        steps[vertex] = rings + 1
     for index in range(len(crossings)):
         crossing = view(crossings, index)
         steps[crossing.front] = steps[crossing.back] = 0
         for corner in range(3):
             steps[bvh.triangles[crossing.pierced, corner]] = 0
-    _grow(shape.ring, steps, 2)
+    _grow(shape.ring, steps, rings)
     for vertex in range(len(steps)):
+        if steps[vertex] > rings:
+            continue
         if steps[vertex] <= 2:
             more = WIDENING_STEP if steps[vertex] < 2 else WIDENING_STEP / 2
             penalties.widening[vertex] = min(penalties.widening[vertex] + more, MOST_WIDENING)
-        if tighten and (steps[vertex] == 0 or posed.winding[vertex] != 0):
+        if round_ >= FAIRING_ROUND:
+            penalties.fairing[vertex] = clamp(2 * penalties.fairing[vertex], LEAST_FAIRING, MOST_FAIRING)
+        if round_ >= TENSION_ROUND and (steps[vertex] == 0 or posed.winding[vertex] != 0):
             penalties.tension[vertex] = clamp(2.5 * penalties.tension[vertex], LEAST_TENSION, MOST_TENSION)
-
-
-@kernel
-def smooth_folds(ring: Graph, posed: PosedSurface, displacement: np.ndarray) -> None:
-    """Move folded skin towards the mean of its neighbours. Unlike tension, that drags nothing else along."""
-    for _ in range(2):
-        for vertex in range(len(posed.folded)):
-            if posed.folded[vertex]:
-                links, pull = range(ring.start[vertex], ring.start[vertex + 1]), vec(0, 0, 0)
-                for link in links:
-                    pull += vec_at(posed.points, ring.neighbour[link]) - vec_at(posed.points, vertex)
-                add_to(posed.points, vertex, pull * (0.6 / len(links)))
-                add_to(displacement, vertex, pull * (0.6 / len(links)))
 
 
 @kernel

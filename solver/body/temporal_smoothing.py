@@ -7,7 +7,6 @@ import numpy as np
 from solver.body.self_intersection import SelfIntersectionQuery
 from solver.collision.kd_tree import build_kd_tree
 from solver.geometry.measures import length
-from solver.kernels.simd import as_vectors
 
 POP = 0.006  # m per frame², at 24 frames a second: less is left alone
 REACH = 0.04  # m around a crossing within which smoothing is undone
@@ -35,11 +34,9 @@ def smoothed_frame(
     shift -= now.pressed * np.maximum((shift * now.pressed).sum(axis=1), 0)[:, None]  # no gap gets narrower
     for _ in range(MOST_TRIES):
         points = now.cleaned + shift
-        for pose in (points, (before.cleaned + points) / 2, (points + after.cleaned) / 2):
-            if query.is_crossed(as_vectors(pose - pose[0], len(pose)), 0.0):
-                distance = build_kd_tree(pose[query.crossings["front"]]).query(pose, distance_upper_bound=2 * REACH)[0]
-                shift *= np.clip(distance / REACH - 1, 0, 1)[:, None]
-                break
-        else:
+        found = query.worst_between(before.cleaned, points) or query.worst_between(points, after.cleaned)
+        if not found:
             return now._replace(cleaned=points)
+        distance = build_kd_tree(points[found[1]]).query(points, distance_upper_bound=2 * REACH)[0]
+        shift *= np.clip(distance / REACH - 1, 0, 1)[:, None]
     return now

@@ -4,17 +4,13 @@ import numpy as np
 
 from solver.collision.closest_point import closest_triangle
 from solver.collision.exact_crossings import find_piercing_sides
-from solver.collision.overlapping_triangles import overlapping_triangles
+from solver.collision.overlapping_triangles import OverlappingTriangles
 from solver.collision.triangle_bvh import TriangleBvh, refit_still, triangle_bvh
 from solver.collision.winding_number import winding_number
 from solver.geometry.topology import unique_edges
-from solver.kernels.growable_buffer import PAIR, GrowableBuffer, as_columns
 from solver.kernels.jit import kernel, zeros
 from solver.kernels.simd import as_vectors
 from solver.kernels.simd.memory import put, vec_at
-
-MOST_PAIRS_EACH = 256
-ROUNDING = 2e-6  # of the mesh's size: more than single precision can move a point or its projection
 
 
 class Surface:
@@ -22,7 +18,7 @@ class Surface:
 
     def __init__(self, rest_points: np.ndarray, triangles: np.ndarray) -> None:
         self.bvh = triangle_bvh(np.asarray(rest_points, float), np.asarray(triangles))
-        self._pairs = GrowableBuffer(PAIR, limit=MOST_PAIRS_EACH * len(triangles))
+        self._overlapping = OverlappingTriangles(self.bvh)
 
     def crossings(self, points: np.ndarray) -> np.ndarray:
         """(k, 2): the pairs of triangles that share no vertex and pass through each other.
@@ -67,15 +63,13 @@ class Surface:
 
     def pose(self, points: np.ndarray, origin: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Refit the BVH. Points are relative to an origin, by default the first, to keep single precision accurate."""
-        if origin is None:
-            origin = np.nan_to_num(np.asarray(points[0], float), posinf=0, neginf=0)
-        local = as_vectors(points - origin)
-        refit_still(self.bvh, local, _rounding_of(local))
+        local, origin = _relative(points, origin)
+        refit_still(self.bvh, local)
         return local, origin
 
     def _piercing_sides(self, points: np.ndarray, *, with_adjacent: bool) -> tuple[np.ndarray, np.ndarray]:
-        local = self.pose(points)[0]
-        pairs = as_columns(self._pairs.fill(overlapping_triangles, self.bvh, local, _rounding_of(local), with_adjacent))
+        local = _relative(points)[0]
+        pairs = self._overlapping.find(local, local, adjacent=np.inf if with_adjacent else -np.inf)
         piercing = np.zeros((len(pairs), 2, 3), bool)
         find_piercing_sides(np.array(points, float, order="C"), self.bvh.triangles, pairs, piercing)
         return pairs, piercing
@@ -91,8 +85,10 @@ class Surface:
         return triangle, weights[:, :3].astype(float), distance
 
 
-def _rounding_of(local: np.ndarray) -> float:
-    return ROUNDING * float(np.fmax.reduce(np.abs(local), axis=None))
+def _relative(points: np.ndarray, origin: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    if origin is None:
+        origin = np.nan_to_num(np.asarray(points[0], float), posinf=0, neginf=0)
+    return as_vectors(points - origin), origin
 
 
 @kernel
