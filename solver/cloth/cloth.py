@@ -85,7 +85,9 @@ class Cloth:
         """Change the garments' fabrics from the next frame on. `settings` can be replaced between frames too."""
         self._fabrics, self._quality = fabrics, self.settings.quality
         values = self._mesh.fabric_by_vertex([*map(self._units.converted, fabrics)])
-        has_sides = values["order"].any() or not np.isnan(values["rest_angle"][self._mesh.used]).all()
+        has_sides = (
+            len(fabrics) > 1 or values["order"].any() or not np.isnan(values["rest_angle"][self._mesh.used]).all()
+        )
         values["outward"] = self._outward if has_sides else np.zeros(len(self._mesh.rest))
         values["rest_angle"] = np.radians(values["rest_angle"]) * values["outward"]
         self._stepper.set_fabric(values, QUALITIES[self._quality], self._frame)

@@ -11,7 +11,7 @@ from solver.collision.kd_tree import build_kd_tree
 from solver.geometry.graph import mesh_adjacency
 from solver.geometry.measures import length, vertex_areas
 from solver.geometry.topology import edge_keys, sides, unique_edges
-from solver.kernels.jit import zeros
+from solver.kernels.jit import indices, zeros
 from solver.kernels.simd import WIDTH
 from solver.kernels.thread_pool import Cuts
 from solver.linear.ordering import compact_parts, sweep_order
@@ -68,6 +68,11 @@ class ClothMesh:
     def row_of(self) -> np.ndarray:
         """The row of each vertex, numbered through all the garments."""
         return np.concatenate(self.rows)
+
+    @cached_property
+    def garment(self) -> np.ndarray:
+        """The number of each row's garment."""
+        return indices(self.by_row(np.repeat(np.arange(len(self.rows)), [len(rows) for rows in self.rows])))
 
     def by_row(self, values: np.ndarray) -> np.ndarray:
         """Rearrange a number or a vector for each vertex into rows, as kernels take them."""

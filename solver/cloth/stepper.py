@@ -33,7 +33,6 @@ DIVERGED = 0.02  # m: a step that still corrects more in its third round is aban
 STALE = 0.006  # m of corrections, after which contacts are searched for again
 RESOLUTION = 0.01  # m/s²: a solve may leave this much of the cloth's acceleration out
 REDUCTION = 0.01  # a solve may also leave this fraction of its first residual's energy
-CRUMPLING = 10  # tangled vertices, from which the tolerance is halved
 MOST_PROJECTIONS = 8
 
 
@@ -93,7 +92,7 @@ class Stepper:
                 self._obstacles.follow(state, end, self.self_contact.bvh)
             correction = self._newton_round(state, step, inputs, contacts, iterations, first=done == 1)
             unsearched += correction
-            if done >= quality.least_rounds and correction < self._settled(state):
+            if done >= quality.least_rounds and correction < quality.settled / self._effort:
                 break
             if done >= 3 and correction > DIVERGED and not must_accept:
                 break
@@ -115,11 +114,6 @@ class Stepper:
 
     def _self_friction(self, state: ClothState) -> springs.SelfFriction:
         return springs.SelfFriction(self._friction, state.pressure, state.anchors, state.motion.position)
-
-    def _settled(self, state: ClothState) -> float:
-        """The tolerance of Newton's method. It is tighter for tangled cloth, which a rough solve would tangle more."""
-        crumpling = np.count_nonzero(state.crossed) >= CRUMPLING
-        return self.quality.settled / self._effort * (0.5 if crumpling else 1)
 
     def _predict(self, state: ClothState, step: TimeStep, settings: ClothSettings, inputs: StepInputs) -> None:
         """The first guess at the end of the step, and the forces that are worked out only once."""

@@ -15,7 +15,7 @@ from solver.cloth.self_collision.pairs import (
     weights_of,
 )
 from solver.cloth.self_collision.springs import append_spring
-from solver.cloth.self_collision.untangle import Contours, blocks_untangling
+from solver.cloth.self_collision.untangle import Contours, is_tangled
 from solver.kernels.growable_buffer import eight_rows, next_row
 from solver.kernels.jit import kernel
 from solver.kernels.simd import WIDTH
@@ -59,5 +59,5 @@ def find_impacts(
             a, b, c, d, kind = candidates[place + row, :5]
             weights = weights_of(kind, lane(v, row), lane(w, row))
             append_spring(impacts, count, (a, b, c, d), weights, lane(normal, row), 2 * lane(least, row))
-            count += not blocks_untangling(contours, next_row(impacts, count))
+            count += not is_tangled(contours, next_row(impacts, count))
     return count

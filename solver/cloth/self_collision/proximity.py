@@ -15,8 +15,8 @@ from solver.cloth.self_collision.pairs import (
     passage_of,
     weights_of,
 )
-from solver.cloth.self_collision.springs import append_spring
-from solver.cloth.self_collision.untangle import Contours, blocks_untangling
+from solver.cloth.self_collision.springs import UNTANGLING, append_spring
+from solver.cloth.self_collision.untangle import PUSH, Contours, blocks_untangling
 from solver.kernels.growable_buffer import eight_rows, next_row
 from solver.kernels.jit import inline, kernel
 from solver.kernels.simd import WIDTH
@@ -68,7 +68,12 @@ def find_contacts(
                 spring.gap = min(EDGE_SHARE * spring.gap, gaps.widest_edges)
             else:
                 spring.anchor = 2 * a + (dot(spring.normal, vec_at(gaps.normals, a)) > 0)
-            count += not blocks_untangling(contours, spring)
+            if blocks_untangling(contours, spring):
+                spring.normal, spring.anchor = -spring.normal, UNTANGLING
+                spring.gap = PUSH - abs(lane(first, row))
+                count += kind != EDGES
+            else:
+                count += 1
     return count
 
 

@@ -30,7 +30,6 @@ class SelfCollision:
         self._untangling = Untangling(mesh, self.bvh)
         self._rest = as_vectors(mesh.rest), as_vectors(fast_vertex_normals(mesh.rest, mesh.triangles))
         self._lists = [GrowableBuffer(SPRING, MOST_PAIRS_EACH * len(mesh.triangles)) for _ in range(mesh.parts)]
-        self._garment = mesh.by_row(np.repeat(np.arange(len(mesh.rows)), [len(rows) for rows in mesh.rows]))
         self._mobility = impact_response.mobility(mesh)
         self.filters: list[Passage] = []  # with masks by row
 
@@ -46,7 +45,7 @@ class SelfCollision:
         if (thickness := settings.thickness) != self._thickness:
             self._thickness, offsets = thickness, single(np.nan_to_num(self._offsets, nan=thickness))
             widest = float(offsets[:, self._mesh.used].max()), EDGE_GAP * self._search.edge_reach
-            self._gaps = Gaps(*self._rest, self.bvh.normals, self._garment, offsets, *widest)
+            self._gaps = Gaps(*self._rest, self.bvh.normals, self._mesh.garment, offsets, *widest)
         self._start, self._is_on = start, settings.self_contact
         self._untangling_springs: np.ndarray | None = None
         self._search.begin_step(start, drift, self._gaps.widest + MARGIN)

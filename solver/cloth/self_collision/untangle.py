@@ -1,10 +1,11 @@
-"""Untangling, with no history: find where the cloth crosses itself, and push the smaller side back through.
+"""Untangling, with no history: find where the cloth crosses itself, and push the trapped side back through.
 
-After Baraff, Witkin and Kass 2003, but the two sides of a crossing are flooded for a few rings only. That is cheap,
-and it works for intersection contours that end at a hem.
+After Baraff, Witkin and Kass 2003. Both sides of each intersection contour are flooded, and a region that it cuts off
+is pushed through as a whole. Between garments, their order says which side is trapped.
 """
 
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ from solver.cloth.self_collision.swept_bvh import SweptBvh
 from solver.collision.crossings import CROSSING, find_crossings
 from solver.collision.triangle_bvh import corners_at
 from solver.geometry.graph import Graph, adjacency, graph_of
+from solver.geometry.simd_normals import fast_vertex_normals
 from solver.kernels.growable_buffer import GrowableBuffer, chosen_rows
 from solver.kernels.jit import indices, inline, kernel, zeros
 from solver.kernels.simd.geometry import dot, unit
@@ -22,7 +24,7 @@ from solver.kernels.simd.lanes import lane, quad, vec
 from solver.kernels.simd.memory import add_to, put, vec_at, view
 from solver.linear.couplings import weighted_sum
 
-RINGS = 3
+RINGS = 3  # that decide a contour which cuts nothing off
 CLEAR_MAJORITY = 0.25  # of the flooded vertices, the lead that one side needs for the other to count as trapped
 PUSH = 0.002  # m a step
 TANGLED = 1  # the mark of a vertex that is beside a crossing, or trapped behind one
@@ -42,7 +44,7 @@ class Contours(NamedTuple):
 
 class Untangling:
     def __init__(self, mesh: ClothMesh, bvh: SweptBvh) -> None:
-        rows, self._bvh = len(mesh.rest), bvh
+        rows, self._mesh, self._bvh = len(mesh.rest), mesh, bvh
         self._graph = graph_of(adjacency(mesh.edges, rows))
         mark, contour, source, flooded_by, queue = zeros((5, rows), np.int32)
         self.contours = Contours(mark, zeros((rows, 4)), contour, zeros(rows), source, flooded_by, queue)
@@ -50,6 +52,16 @@ class Untangling:
 
     def set_fabric(self, fabric: dict[str, np.ndarray]) -> None:
         self._order, self._outward = fabric["order"], fabric["outward"]
+
+    @cached_property
+    def _order_at_rest(self) -> np.ndarray:
+        """For two garments, 1 if the first lies mostly outside the second at rest, -1 if inside, and else 0."""
+        mesh, (first, second) = self._mesh, self._mesh.layered().T
+        outwards = fast_vertex_normals(mesh.rest, mesh.triangles) * self._outward[:, None]
+        votes = np.sign(((mesh.rest[first] - mesh.rest[second]) * (outwards[first] + outwards[second])).sum(axis=1))
+        table = np.zeros((len(mesh.rows), len(mesh.rows)))
+        np.add.at(table, (mesh.garment[first], mesh.garment[second]), votes)
+        return np.sign(table - table.T)
 
     def springs(self, positions: np.ndarray, pairs: np.ndarray, may_collide: Callable[..., np.ndarray]) -> np.ndarray:
         """Find the crossings among these pairs of triangles, mark the cloth round them, and return its springs."""
@@ -63,7 +75,9 @@ class Untangling:
         roots = zeros(len(crossings), np.int32)
         group_contours(bvh, crossings, contours, roots)
         order, pierced = np.argsort(roots, kind="stable"), bvh.triangles[crossings["pierced"], 0]
-        hints = np.sign(self._order[crossings["front"]] - self._order[pierced]) * self._outward[pierced]
+        given = np.sign(self._order[crossings["front"]] - self._order[pierced])
+        garments = self._mesh.garment[crossings["front"]], self._mesh.garment[pierced]
+        hints = np.where(given != 0, given, self._order_at_rest[garments]) * self._outward[pierced]
         classify_contours(self._graph, crossings[order], roots[order], indices(hints[order]), contours)
         return self._springs.fill(push_back, bvh, crossings, positions, contours)
 
@@ -96,7 +110,7 @@ def group_contours(bvh: SweptBvh, crossings: np.ndarray, contours: Contours, roo
 def classify_contours(
     graph: Graph, crossings: np.ndarray, roots: np.ndarray, hints: np.ndarray, contours: Contours
 ) -> None:
-    """Flood from both sides of each contour at once. The side that wins fewer vertices is the one that went through.
+    """Decide which side of each contour went through, and mark it as trapped.
 
     The crossings come sorted by their roots. A hint of 1 or -1 says that an edge belongs in front, or behind.
     """
@@ -109,21 +123,43 @@ def classify_contours(
             count = _claim(contours, root, crossing.back, 2 * crossing.back + 1, count)
             hinted += hints[index]
             index += 1
-        done = 0
-        for _ in range(RINGS):
-            ring, done = range(done, count), count
-            for place in ring:
-                vertex = contours.queue[place]
-                for link in range(graph.start[vertex], graph.start[vertex + 1]):
-                    count = _claim(contours, root, graph.neighbour[link], contours.source[vertex], count)
-        behind = 0
-        for place in range(count):
-            behind += contours.source[contours.queue[place]] & 1
-        side = contours.side[root] = (1.0 if hinted > 0 else -1.0) if hinted else 1 - 2 * behind / count
+        count, side = _flood(graph, contours, root, count, np.sign(hinted))
+        contours.side[root] = side
         for place in range(count):
             vertex = contours.queue[place]
             if abs(side) > CLEAR_MAJORITY and contours.source[vertex] & 1 == (side > 0):
                 contours.mark[vertex] = -1 - (contours.source[vertex] >> 1)  # trapped: it will follow its source out
+
+
+@inline
+def _flood(graph: Graph, contours: Contours, root: int, seeds: int, hint: int) -> tuple[int, float]:
+    """Flood on from the first `seeds` of the queue. Returns how many of the queue to trust, and the contour's `side`.
+
+    If the contour cuts off a region, one side runs out. If it does not, the two sides meet round its end, and the one
+    that won more vertices in the first few rings is taken to be right.
+    """
+    done, count, near, rings, have_met = 0, seeds, seeds, 0, False
+    while rings < RINGS or not have_met:
+        ring, done, rings = range(done, count), count, rings + 1
+        for place in ring:
+            source = contours.source[contours.queue[place]]
+            for other in graph.neighbour[graph.start[contours.queue[place]] : graph.start[contours.queue[place] + 1]]:
+                count = _claim(contours, root, other, source, count)
+                have_met |= rings > 1 and (contours.source[other] ^ source) & 1 == 1
+        near, behind = count if rings <= RINGS else near, _count_behind(contours, done, count)
+        if not have_met and behind == 0 and hint >= 0:
+            return count, 1.0
+        if not have_met and behind == count - done and hint <= 0:
+            return count, -1.0
+    return near, hint if hint else 1 - 2 * _count_behind(contours, 0, near) / near
+
+
+@inline
+def _count_behind(contours: Contours, first: int, last: int) -> int:
+    behind = 0
+    for vertex in contours.queue[first:last]:
+        behind += contours.source[vertex] & 1
+    return behind
 
 
 @inline
@@ -167,20 +203,28 @@ def push_back(
     for vertex in range(len(contours.mark)):
         if contours.mark[vertex]:
             source = vertex if contours.mark[vertex] > 0 else -1 - contours.mark[vertex]
+            way = unit(vec_at(contours.escape, source))
+            along = dot(way, vec_at(bvh.normals, source))
+            if source != vertex and abs(along) > 0.5:
+                way = vec_at(bvh.normals, vertex) * np.sign(along)  # the way out turns with the cloth
             contours.mark[vertex] = TANGLED
-            put(contours.escape, vertex, unit(vec_at(contours.escape, source)))
+            put(contours.escape, vertex, way)
     return count
 
 
 @inline
 def blocks_untangling(contours: Contours, contact: Any) -> bool:
     """Whether a contact would keep tangled cloth from getting out."""
+    return is_tangled(contours, contact) and dot(contact.normal, weighted_sum(contact, contours.escape)) < -0.2
+
+
+@inline
+def is_tangled(contours: Contours, contact: Any) -> bool:
+    """Whether both sides of a pair are tangled cloth."""
     mark, weights = contours.mark, contact.weights
     mine, theirs = mark[contact.a], mark[contact.c] | mark[contact.d]
     if weights.x * weights.y > 0:  # two edges
         mine |= mark[contact.b]
     else:
         theirs |= mark[contact.b]
-    if not (mine and theirs):
-        return False
-    return dot(contact.normal, weighted_sum(contact, contours.escape)) < -0.2
+    return mine != 0 and theirs != 0
