@@ -8,7 +8,7 @@ characters:
 garments:
   skirt:
     made_for: slim
-    fabric: denim
+    fabric: cotton
     constraints: &waistband
       - {type: pin, where: {top: 0.05, border: true}}
     pattern:

@@ -82,7 +82,7 @@ def sit() -> ClipCurves:
 
 def jump() -> ClipCurves:
     time = _times(2.2)
-    leave, land, gravity = 0.9, 1.24, 9.81
+    leave, land, gravity = 0.85, 1.29, 9.81
     flight = np.maximum(gravity / 2 * (time - leave) * (land - time), 0)
     # The hips gather the flight's speed evenly from the bottom of the crouch, and lose it evenly on landing.
     tiptoe, low, speed = 0.955, 0.72, gravity / 2 * (land - leave)

@@ -1,4 +1,4 @@
-"""The broad phase of self-collision: pairs of one mesh's triangles that may touch."""
+"""The broad phase for one pose of a mesh: pairs of its triangles that may touch."""
 
 import numpy as np
 
@@ -6,54 +6,36 @@ from solver.collision.bvh import find_nodes, overlapping
 from solver.collision.neighbourhood import Neighbours
 from solver.collision.triangle_bvh import TriangleBvh
 from solver.geometry.graph import Graph
-from solver.kernels.growable_buffer import PAIR, GrowableBuffer, append_pair, as_columns, next_row
+from solver.kernels.growable_buffer import PAIR, GrowableBuffer, append_pair, as_columns
 from solver.kernels.jit import kernel, zeros
-from solver.kernels.simd import WIDTH, layout
-from solver.kernels.simd.geometry import clamp, dot, length
+from solver.kernels.simd import WIDTH
+from solver.kernels.simd.geometry import dot, length
 from solver.kernels.simd.lanes import bits, first_bit, lane
 from solver.kernels.simd.memory import floats_at, vec_at, vecs_at, view
-from solver.kernels.thread_pool import Span
 
 # Neighbouring leaves whose normals all fit in one cone cannot meet (Volino and Magnenat-Thalmann 1994).
 # This is the widest such cone, as a sum of chords on the unit sphere: under 145° across.
 FLAT_ENOUGH = 1.9
 FOLDED = -0.4  # triangles that share a vertex are tested only if the cosine between their normals is under this
 PLEATED = 1.1  # the spread of normals over which a leaf holds a fold
-SKIPPED = 1.5  # times the distance at which two triangles can touch
-MOST_PAIRS_EACH = 256
-LEAF_PAIR = layout(first="int", second="int", neighbours="int")
+MOST_PAIRS_EACH = 256  # for each triangle: only a mesh that has collapsed or exploded has more
 
 
 class BroadPhase:
-    """Tests a range of a refitted BVH's nodes, by default all, against themselves and all later nodes.
-
-    `skip_neighbours` leaves out triangles that are near only because they are near in the mesh, and face alike. To
-    touch, the mesh would have to curl through a full circle within a few edges.
-    """
-
-    def __init__(
-        self, bvh: TriangleBvh, neighbours: Neighbours, nodes: Span | None = None, *, skip_neighbours: bool = False
-    ) -> None:
-        self._nodes, self._skipped = nodes or (0, len(bvh.boxes.found)), SKIPPED * skip_neighbours
-        self._bvh = bvh._replace(boxes=bvh.boxes._replace(found=bvh.boxes.found.copy()))
-        self._neighbours = neighbours
+    def __init__(self, bvh: TriangleBvh, neighbours: Neighbours) -> None:
+        self._bvh, self._neighbours = bvh, neighbours
         self._near, self._creased = zeros((2, len(bvh.boxes.found)), np.uint8)
-        self._leaves = GrowableBuffer(LEAF_PAIR, limit=MOST_PAIRS_EACH * len(bvh.leaves))
+        self._leaves = GrowableBuffer(PAIR, limit=MOST_PAIRS_EACH * len(bvh.leaves))
         self._triangles = GrowableBuffer(PAIR, limit=MOST_PAIRS_EACH * len(bvh.triangles))
-
-    @property
-    def overflowed(self) -> bool:
-        return self._leaves.overflowed or self._triangles.overflowed
 
     def leaf_pairs(self) -> np.ndarray:
         bvh, (beside, near) = self._bvh, self._neighbours
-        if not self._skipped:
-            _find_creases(bvh, beside, self._creased)
-        return as_columns(self._leaves.fill(_leaf_pairs, bvh, near, self._nodes, self._near, self._creased))
+        _find_creases(bvh, beside, self._creased)
+        return as_columns(self._leaves.fill(_leaf_pairs, bvh, near, self._near, self._creased))
 
     def triangle_pairs(self, leaf_pairs: np.ndarray, slack: float = 0.0) -> np.ndarray:
         """The pairs within the BVH's margin, less `slack`, among these pairs of leaves."""
-        return as_columns(self._triangles.fill(_triangle_pairs, self._bvh, leaf_pairs, slack, self._skipped))
+        return as_columns(self._triangles.fill(_triangle_pairs, self._bvh, leaf_pairs, slack))
 
 
 @kernel
@@ -70,12 +52,10 @@ def _find_creases(bvh: TriangleBvh, beside: Graph, creased: np.ndarray) -> None:
 
 
 @kernel
-def _leaf_pairs(
-    bvh: TriangleBvh, graph: Graph, nodes: Span, near: np.ndarray, creased: np.ndarray, pairs: np.ndarray
-) -> int:
+def _leaf_pairs(bvh: TriangleBvh, graph: Graph, near: np.ndarray, creased: np.ndarray, pairs: np.ndarray) -> int:
     """`near` is all zero between calls. It holds, as bits by node, the neighbours of the current leaf."""
     boxes, count = bvh.boxes, 0
-    for node in range(nodes[0], nodes[1]):
+    for node in range(len(boxes.found)):
         found = find_nodes(boxes, vec_at(boxes.nodes.low, node), vec_at(boxes.nodes.high, node))
         first = 0
         while first < found and boxes.found[first] < node:
@@ -96,10 +76,7 @@ def _leaf_pairs(
                     flat = bits(apart + floats_at(bvh.spread, other) + bvh.spread[leaf] < FLAT_ENOUGH)
                     hits &= ~(near[other] & flat) | creased[other] * (creased[node] >> (leaf & 7) & 1)
                 while hits:
-                    pair = next_row(pairs, count)
-                    pair.first, pair.second = leaf, WIDTH * other + first_bit(hits)
-                    pair.neighbours = near[other] >> first_bit(hits) & 1
-                    count += 1
+                    count = append_pair(pairs, count, leaf, WIDTH * other + first_bit(hits))
                     hits &= hits - 1
             for place in neighbours:
                 near[graph.neighbour[place] >> 3] = 0
@@ -109,7 +86,7 @@ def _leaf_pairs(
 
 
 @kernel
-def _triangle_pairs(bvh: TriangleBvh, leaf_pairs: np.ndarray, slack: float, skipped: float, pairs: np.ndarray) -> int:
+def _triangle_pairs(bvh: TriangleBvh, leaf_pairs: np.ndarray, slack: float, pairs: np.ndarray) -> int:
     count, boxes = 0, bvh.boxes.leaves
     for place in range(len(leaf_pairs)):
         first, second = leaf_pairs[place, 0], leaf_pairs[place, 1]
@@ -123,15 +100,8 @@ def _triangle_pairs(bvh: TriangleBvh, leaf_pairs: np.ndarray, slack: float, skip
             if first == second:
                 hits &= -2 << row
 
-            # Two triangles on a fast limb have long boxes, but their spheres move together.
-            apart, closing = theirs.centre - lane(mine.centre, row), lane(mine.motion, row) - theirs.motion
-            apart -= closing * clamp(dot(apart, closing) / (dot(closing, closing) + 1e-12), 0, 1)
-            reach = theirs.radius + lane(mine.radius, row) - slack
+            apart, reach = theirs.centre - lane(mine.centre, row), theirs.radius + lane(mine.radius, row) - slack
             hits &= bits(dot(apart, apart) < reach * reach)
-            if leaf_pairs[place, 2]:
-                at_rest = theirs.rest_centre - lane(mine.rest_centre, row)
-                alike = dot(theirs.normal, lane(mine.normal, row)) > 0
-                hits &= ~bits(alike & (dot(at_rest, at_rest) < reach * reach * skipped**2))
             if not hits:
                 continue
 

@@ -17,9 +17,8 @@ from solver.kernels.simd.memory import gather, prefetch, put, view
 from solver.kernels.thread_pool import Span
 
 # Boxes and spheres cover a triangle through the whole step. The normal is the one at its end.
-# `rest_centre` is its centre at rest.
 LEAF = layout(
-    a="ints", b="ints", c="ints", rest_centre="vecs",
+    a="ints", b="ints", c="ints",
     low="vecs", high="vecs", normal="vecs", centre="vecs", motion="vecs", radius="floats",
 )  # fmt: skip
 FACING_WEIGHT = 0.02  # m: sorts triangles that face apart into different leaves, however near they are
@@ -48,7 +47,7 @@ def triangle_bvh(points: np.ndarray, triangles: np.ndarray) -> TriangleBvh:
         triangles=indices(triangles),
         original=indices(order),
         owns=indices(_first_uses(triangles.ravel()) | _first_uses(edge_keys(*sides(triangles).T)) << 3),
-        leaves=packed(LEAF, a=triangles[:, 0], b=triangles[:, 1], c=triangles[:, 2], rest_centre=centres[order]),
+        leaves=packed(LEAF, a=triangles[:, 0], b=triangles[:, 1], c=triangles[:, 2]),
         boxes=empty_bvh(count),
         axis=zeros((WIDTH * packs(count), 4)),
         spread=zeros(WIDTH * packs(count)),

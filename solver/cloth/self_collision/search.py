@@ -12,6 +12,7 @@ from solver.cloth.self_collision import swept_bvh
 from solver.cloth.self_collision.candidates import Query, drop_stale, find_candidates
 from solver.cloth.self_collision.impacts import LEAST_GAP
 from solver.cloth.self_collision.pairs import CANDIDATE
+from solver.collision.broad_phase import MOST_PAIRS_EACH
 from solver.collision.triangle_bvh import refit_above
 from solver.geometry.measures import area_vectors, length
 from solver.geometry.simd_normals import fill_normals
@@ -22,7 +23,6 @@ from solver.kernels.thread_pool import Span, ThreadPool, even_cuts
 
 EDGE_REACH, EDGE_REACH_SHARE = 0.003, 0.27  # m, or that fraction of a short edge: more would list every neighbour
 TILT = 0.18  # of a triangle's height: corners that move less cannot turn it out of the cone that it was culled by
-MOST_PAIRS_EACH = 256  # for each triangle: only cloth that has collapsed or exploded has more
 
 
 class Search:

@@ -9,9 +9,10 @@ from solver.cloth.cloth_mesh import ClothMesh
 from solver.cloth.self_collision import impact_response
 from solver.cloth.self_collision.impacts import find_impacts
 from solver.cloth.self_collision.proximity import MARGIN, Gaps, find_contacts
-from solver.cloth.self_collision.search import MOST_PAIRS_EACH, Search
+from solver.cloth.self_collision.search import Search
 from solver.cloth.self_collision.springs import SPRING
 from solver.cloth.self_collision.untangle import Untangling
+from solver.collision.broad_phase import MOST_PAIRS_EACH
 from solver.cues import Passage
 from solver.geometry.simd_normals import fast_vertex_normals
 from solver.kernels.growable_buffer import GrowableBuffer, chosen_rows, joined_rows
