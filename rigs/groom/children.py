@@ -36,13 +36,14 @@ class Children:
         shares = np.linspace(0, 1, count) * (1 - settings.uneven * random.random((len(own), 1)))
         places = shares * (guides.shape[1] - 1)
         self._on_guides = [GuideCoordinates.at(each[:, None], places, guides.shape[1]) for each in parents.T]
+        self.on_guides, self.rows = self._on_guides[0], np.arange(places.size)  # as a `Groom` has them
         looseness = 1 - settings.clump * smoothstep(shares)
         self._weights = (weights.T[1:, :, None] * looseness).reshape(2, -1, 1)
         nearest, apart = self._mixed(guides)
         self._max_offsets = MAX_SPREAD * length(apart) + 0.002
 
         frames = frames_along(guides)
-        across = np.stack([self._on_guides[0].on(frames[:, :, axis]) for axis in (1, 2)], axis=1)
+        across = np.stack([self.on_guides.on(frames[:, :, axis]) for axis in (1, 2)], axis=1)
         across = across.reshape(len(own), count, 2, 3)
         distances, rooted = shares * lengths[own, None], np.minimum(shares * 5, 1)
         scatter = random.normal(size=(len(own), 1, 2)) * 0.25 * spacing[own, None, None] * looseness[..., None]
@@ -59,10 +60,10 @@ class Children:
         self.source = replace(source, space=groom.source.space)
 
     def to_source(self, posed: GroomPose) -> np.ndarray:
-        """Where guides part, as around a shoulder, a child stays with its nearest guide, and out of the shoulder."""
+        """Where guides part, as around a shoulder, a child stays with its nearest guide."""
         apart = self._mixed(posed.guides)[1]
         apart *= np.minimum(self._max_offsets / (length(apart) + 1e-12), 1)[:, None]
-        return self._on_guides[0].follow(posed.guides, posed.turns, self._offsets) + apart
+        return self.on_guides.follow(posed.guides, posed.turns, self._offsets) + apart
 
     def _mixed(self, guides: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Points on the nearest guides, and the offsets from those to the weighted mixes of three guides."""

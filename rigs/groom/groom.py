@@ -47,7 +47,7 @@ class Groom:
     def to_source(self, posed: GroomPose) -> np.ndarray:
         """Points in the file's count and order. Its own segments stretch only as their guides do."""
         points = np.empty_like(self.source.points)
-        bound = self._on_guides.follow(posed.guides, posed.turns, self._offsets)
+        bound = self.on_guides.follow(posed.guides, posed.turns, self._offsets)
         if self.source.spline:
             stretch = (self._spans(posed.guides) + 1e-9) / (self._styled_spans + 1e-9)
             bound = with_lengths(bound, np.where(self._steps < 0, -1, self._steps * stretch))
@@ -59,7 +59,7 @@ class Groom:
     def along(self, guides: np.ndarray) -> np.ndarray:
         """The hair's direction at each of the file's points; downward at those that have no guide."""
         directions = np.tile([0, -1.0, 0], (len(self.source.points), 1))
-        directions[self.rows] = unit(self._on_guides.on(unit(np.gradient(guides, axis=1))))
+        directions[self.rows] = unit(self.on_guides.on(unit(np.gradient(guides, axis=1))))
         return directions
 
     def guides_of(self, source_points: np.ndarray) -> np.ndarray:
@@ -68,7 +68,7 @@ class Groom:
             return self._sampling.of(source_points)
         moves, guides = (source_points - self.source.points)[self.rows], self.guides
         apart = 4 * np.ptp(guides) + 1  # a fourth coordinate, so that each guide finds only its own card's points
-        own = np.column_stack([self._on_guides.on(guides), apart * self.owners])
+        own = np.column_stack([self.on_guides.on(guides), apart * self.owners])
         wanted = np.column_stack([guides.reshape(-1, 3), apart * np.arange(len(guides)).repeat(guides.shape[1])])
         distances, near = KDTree(own).query(wanted, [1, 2, 3, 4])
         weights = (distances + 1e-4) ** -2.0
@@ -95,12 +95,13 @@ class Groom:
         return Guides(self.guides)
 
     @cached_property
-    def _on_guides(self) -> GuideCoordinates:
+    def on_guides(self) -> GuideCoordinates:
+        """The places of the points `rows`."""
         return GuideCoordinates.at(self.owners, self.places, self.guides.shape[1])
 
     @cached_property
     def _offsets(self) -> np.ndarray:
-        return self.source.points[self.rows] - self._on_guides.on(self.guides)
+        return self.source.points[self.rows] - self.on_guides.on(self.guides)
 
     @cached_property
     def _steps(self) -> np.ndarray:
@@ -114,7 +115,7 @@ class Groom:
     def _spans(self, guides: np.ndarray) -> np.ndarray:
         """The length of guide between each of the file's points and the one before it."""
         steps = np.pad(length(np.diff(guides, axis=1)), ((0, 0), (0, 1)))
-        starts, (rows, shares) = (steps.cumsum(axis=1) - steps).ravel(), self._on_guides
+        starts, (rows, shares) = (steps.cumsum(axis=1) - steps).ravel(), self.on_guides
         return np.abs(np.diff(starts[rows] + shares * steps.ravel()[rows], prepend=0))
 
     @cached_property

@@ -1,15 +1,19 @@
 """One groom's caches: its file's own points, and the children, cards, tubes, bones and field that are made of it."""
 
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 
 import rigs
 from farm.errors import FarmError
+from farm.frame import Frame
 from farm.job.grooms import BonesSection, InstancesSection
 from farm.job.keyframes import at
 from farm.sim.groom_instance import GroomInstance
+from farm.sim.loading import LoadedSim
 from farm.sim.outputs.cache_writers import CacheWriters, MeshCache, ToWorld
+from farm.sim.solver_motion import ignored_vertices
 from rigs.formats.contents.instancing import PatchInstances
 from rigs.groom.bones import Bones
 from rigs.groom.cards import Cards
@@ -17,6 +21,7 @@ from rigs.groom.children import Children
 from rigs.groom.groom import Groom
 from rigs.groom.guide_meshes import ribbons, tubes
 from rigs.groom.patches import patches_over
+from rigs.groom.push_out import PushOut
 from rigs.groom.settings import ChildSettings
 from solver.geometry.sampling import farthest_points
 
@@ -25,11 +30,12 @@ class _Output(NamedTuple):
     geometry: Groom | Children
     cache: MeshCache
     cards: Cards | None
+    is_pushed_out: bool  # the groom's own curves are not, since the solver has collided them
 
 
 class HairCaches:
-    def __init__(self, instance: GroomInstance, writers: CacheWriters) -> None:
-        self._instance, self._writers, self._frames = instance, writers, 0
+    def __init__(self, instance: GroomInstance, sim: LoadedSim, writers: CacheWriters) -> None:
+        self._instance, self._sim, self._writers, self._frames = instance, sim, writers, 0
         own, groom = instance.section, instance.groom
         driven: dict[str, Groom | Children] = {"": groom}
         if own.children:
@@ -45,6 +51,7 @@ class HairCaches:
                 geometry,
                 writers.open(instance.name + suffix, geometry.source, instance.wearer, ["usd"] * bool(own.instances)),
                 None if geometry.source.spline or suffix == ".tubes" else Cards(geometry.source),
+                bool(suffix) or not geometry.source.spline,
             )
             for suffix, geometry in driven.items()
         ]
@@ -52,12 +59,15 @@ class HairCaches:
         self._bones = own.bones and self._chains(own.bones)
         self._patches = own.instances and self._scattered(own.instances)
 
-    def write(self, points: np.ndarray, skin: np.ndarray, frame: float, to_world: ToWorld) -> None:
+    def write(self, points: np.ndarray, skin: np.ndarray, sample: Frame, frame: float, to_world: ToWorld) -> None:
         instance, rotation = self._instance, to_world.placement.rotation
         posed = instance.groom.posed(points.reshape(instance.shape), skin[instance.wearer.rows])
         camera = instance.section.cards and at(instance.section.cards.camera, frame)
-        for geometry, cache, cards in self._outputs:
+        for geometry, cache, cards, is_pushed_out in self._outputs:
             own, shading = geometry.to_source(posed), None
+            if is_pushed_out:
+                rows, places = geometry.rows, geometry.on_guides
+                own[rows] = self._push_out.applied(own[rows], places, posed.guides, sample.body, sample.cloth)
             if cards and isinstance(geometry, Groom):
                 along = geometry.along(posed.guides) @ rotation.T
                 shading = cards.shading(to_world(own), along, np.array(camera) if camera else None)
@@ -85,6 +95,12 @@ class HairCaches:
             patch = CacheReference(self._patch, f"./{file}", space)
             path = writers.register(name := f"{instance.name}.field", {"usd": ".usda"}, rigs.Space())["usd"]
             write_patches(path, patch, self._patches, writers.layout(name), self._frames)
+
+    @cached_property
+    def _push_out(self) -> PushOut:
+        body, outfit, ignore = self._sim.motion.body, self._sim.outfit, self._sim.stage.ignore
+        cloth = (outfit.rest, outfit.triangles) if outfit.garments else None
+        return PushOut(self._instance.groom, (body.points, body.triangles), cloth, ignored_vertices(ignore, body))
 
     def _chains(self, bones: BonesSection) -> Bones:
         """Guides are numbered as the strands that are simulated are, in the file's order."""
