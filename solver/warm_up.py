@@ -50,10 +50,10 @@ def compile_kernels() -> None:
 def _hair(points: np.ndarray, triangles: np.ndarray, floor: Prop) -> None:
     styled = points[:2, None] + np.linspace(0, 0.1, 3)[:, None]
     for settings in (HairSettings(mode="rods"), HairSettings(mode="fast")):
-        hair = Hair(styled, points, triangles, fps=120, settings=settings, cloth=[(points, triangles)])
-        hair.restart(points, styled, cloth=[points])
+        hair = Hair(styled, points, triangles, fps=120, settings=settings, cloth=[(points, triangles)], grooms=[styled])
+        hair.restart(points, styled, cloth=[points], grooms=[styled])
         hair.styled = styled.copy()
-        hair.advance(points, Cues(props=[floor]), cloth=[points])
+        hair.advance(points, Cues(props=[floor]), cloth=[points], grooms=[styled])
     with_lengths(GuideCoordinates.at(np.arange(2), np.ones(2), 3).on(styled), -np.ones(2))
 
 

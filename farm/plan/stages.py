@@ -255,6 +255,7 @@ class HairStage(Stage):
     fixes: tuple[Fix, ...]
     fix_files: dict[str, InputFile]
     start: Start
+    under: tuple["HairStage", ...] = ()  # the grooms that its rods meet: those that its wearer lists before it
 
     @property
     def subframes(self) -> int:
@@ -262,7 +263,8 @@ class HairStage(Stage):
 
     @property
     def inputs(self) -> list[InputFile]:
-        return [*self.cloth.inputs, *self.groom.inputs, *self.fix_files.values()]
+        under = (file for each in self.under for file in each.groom.inputs)
+        return [*self.cloth.inputs, *self.groom.inputs, *self.fix_files.values(), *under]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -294,14 +296,18 @@ class SimStage(_ClothInputs):
 
     @cached_property
     def hair(self) -> list[HairStage]:
-        return [] if self.only_checks else [*map(self._hair_of, self.grooms)]
+        stages: list[HairStage] = []
+        for groom in () if self.only_checks else self.grooms:
+            stages.append(self._hair_of(groom, stages))
+        return stages
 
-    def _hair_of(self, groom: GroomInput) -> HairStage:
+    def _hair_of(self, groom: GroomInput, earlier: list[HairStage]) -> HairStage:
         section = simulated_part_of(groom.section)
         files = {str(name): groom.files[name] for name in parts_in(section, FileName)}
         start = Start(self.start.hair.get(groom.name), is_on_first_frame=self.start.is_on_first_frame)
         groom = GroomInput(groom.name, section, files, groom.wearer)
-        return HairStage(self.body, groom, self.cloth, self.fixes, self.fix_files, start)
+        under = tuple(each for each in earlier if each.groom.wearer == groom.wearer and section.mode == "rods")
+        return HairStage(self.body, groom, self.cloth, self.fixes, self.fix_files, start, under)
 
     @property
     def worn(self) -> list[GarmentInput | GroomInput]:

@@ -1,6 +1,6 @@
-"""The hair stage: drives the hair solver for one groom, over the body and the cloth as its fixes leave it."""
+"""The hair stage: drives the hair solver for one groom, over the body, the fixed cloth and the grooms before it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -32,11 +32,20 @@ class HairMotion(SolverMotion):
     solver: Hair
 
     def __init__(
-        self, stage: HairStage, motion: BodyMotion, outfit: OutfitMesh, groom: GroomInstance, *, keep: bool
+        self,
+        stage: HairStage,
+        motion: BodyMotion,
+        outfit: OutfitMesh,
+        groom: GroomInstance,
+        under: Sequence["HairMotion"],
+        *,
+        keep: bool,
     ) -> None:
+        """The grooms `under` it must have had each frame before it does."""
         scene = HairScene(motion, groom, stage.cloth.files)
         super().__init__(stage, scene, scene.controls_among(stage.cloth.controls), keep)
-        self._outfit, self._groom = outfit, groom
+        self._outfit, self._groom, self._under = outfit, groom, under
+        self.points = groom.rest  # on the latest frame, without the shape keys that come after the sim
         self._cloth = [garment.at_rest.points for garment in outfit.garments]  # on the last frame that had not exploded
 
     def set_up(self) -> Hair:
@@ -49,6 +58,7 @@ class HairMotion(SolverMotion):
             fibre=fibre,
             settings=settings,
             cloth=[(garment.at_rest.points, garment.at_rest.triangles) for garment in self._outfit.garments],
+            grooms=[each.scene.rest.reshape(each._groom.shape) for each in self._under],
             ignored=ignored_vertices(self.stage.cloth.ignore, body),
             scale=body.scale,
         )
@@ -69,24 +79,28 @@ class HairMotion(SolverMotion):
         if is_first:
             self._start(frame, cues)
         else:
-            hair.advance(frame.body, cues, cloth=self._cloth, scalp=frame.pose.points)
+            others = [each.points for each in self._under]
+            hair.advance(frame.body, cues, cloth=self._cloth, grooms=others, scalp=frame.pose.points)
         points = hair.points
         between = [points] * (cues.subframes - 1) if is_first else hair.between
         return [each.reshape(-1, 3) for each in (*between, points)]
 
     def filled_in(self, sample: Frame, points: np.ndarray, cues: Cues) -> Frame:
         """A frame has the cues of the first stage that fills it in."""
+        self.points = points
         points = self._groom.with_later_shapes(points, sample.pose.points, sample.time)
         return replace(sample, hair=(*sample.hair, points), cues=sample.cues if self._cloth or sample.hair else cues)
 
     def _start(self, first: Frame, cues: Cues) -> None:
-        """Up to the first frame, the garments are bound to the skin as they lie on that frame."""
+        """Up to the first frame, garments and other grooms are bound to the skin as they lie on that frame."""
         initial, triangles = initial_state(self.stage, self.scene, first), self.scene.body.triangles
         bindings = [SkinBinding(points, first.body, triangles) for points in self._cloth]
+        others = [SkinBinding(each.points, first.body, triangles) for each in self._under]
 
         def colliders(body: np.ndarray) -> dict[str, Any]:
             scalp = first.pose.points if body is first.body else None
-            return {"cloth": [each.follow(body) for each in bindings], "scalp": scalp}
+            cloth, grooms = ([each.follow(body) for each in bound] for bound in (bindings, others))
+            return {"cloth": cloth, "grooms": grooms, "scalp": scalp}
 
         self.solver.restart(initial.body, initial.points, initial.velocities, **colliders(initial.body))
         for body in initial.lead_in:

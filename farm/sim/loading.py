@@ -35,9 +35,10 @@ class LoadedSim:
         if stage.garments and not stage.only_checks:
             self.cloth = ClothMotion(stage.cloth, motion, outfit, keep=stage.keeps_cloth)
             stack.enter_context(self.cloth.checkpoints)
-        self.hair = []
+        self.hair: list[HairMotion] = []
         for own, groom in zip(stage.hair, self.grooms, strict=False):
-            self.hair.append(hair := HairMotion(own, motion, outfit, groom, keep=stage.keeps_cloth))
+            under = [each for each in self.hair if any(each.stage is stage for stage in own.under)]
+            self.hair.append(hair := HairMotion(own, motion, outfit, groom, under, keep=stage.keeps_cloth))
             stack.enter_context(hair.checkpoints)
         self.solved: list[SolverMotion] = [*filter(None, [self.cloth]), *self.hair]
 

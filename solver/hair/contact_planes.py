@@ -1,4 +1,4 @@
-"""The planes at which the points of hair may touch skin, cloth and props.
+"""The planes at which the points of hair may touch skin, cloth and mesh props.
 
 A point follows the triangle under it from step to step, and other nearby surface is found through a seed grid. Either
 way may lead to the far side of a thin part, so a point that is suddenly inside is looked up exactly. Cloth has no
@@ -12,7 +12,6 @@ import numpy as np
 from solver.collision.closest_point import blend
 from solver.collision.collider import ColliderMesh, MeshCollider
 from solver.collision.mesh_walk import facing, padding_at, walk
-from solver.collision.primitives import Primitive, distance_to, to_local, to_world
 from solver.collision.surface import Surface
 from solver.collision.triangle_bvh import corners_of, points_at
 from solver.hair.contact_forces import Contacts, set_plane
@@ -137,19 +136,3 @@ def _find(planes: np.ndarray, strands: Strands, search: _PlaneSearch, duration: 
         set_plane(plane, normal, foot, motion, height, duration)
         plane.triangle = where((known | seeded) & ((distance < REACH) | (height < 0)), triangle, -1)
         plane.height = where(plane.triangle >= 0, distance, plane.collides * REACH)
-
-
-@kernel
-def find_primitive(planes: np.ndarray, strands: Strands, primitive: Primitive, duration: float) -> None:
-    for row in range(len(planes)):
-        plane, node = view(planes, row), view(strands.nodes, row)
-        local = to_local(primitive.start, node.position)
-        height, way = distance_to(primitive.kind, vec_at(primitive.size, 0), local)
-        near = (plane.collides != 0) & (height < 2 * REACH)
-        plane.force = where(near & (plane.triangle >= 0), plane.force, 0)
-        plane.triangle = where(near, ints(0), -1)
-        if bits(near):
-            surface = local - way * height
-            foot = to_world(primitive.start, surface) + vec_at(primitive.start, 3)
-            motion = to_world(primitive.end, surface) + vec_at(primitive.end, 3) - foot
-            set_plane(plane, to_world(primitive.end, way), foot, motion, height, duration)

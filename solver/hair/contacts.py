@@ -10,9 +10,10 @@ from solver.collision.surface import Surface
 from solver.cues import MeshProp, Pair, Prop, during
 from solver.geometry.measures import length
 from solver.hair.contact_forces import CONTACT_PLANE, Contacts
-from solver.hair.contact_planes import HairCollider, bound, find_primitive
+from solver.hair.contact_planes import HairCollider, bound
 from solver.hair.depenetration import from_the_root
 from solver.hair.frame_motion import FrameMotion
+from solver.hair.primitive_planes import find_primitive
 from solver.hair.seed_grid import empty_grid, fit
 from solver.hair.strands import Packing, Strands
 from solver.kernels.jit import zeros
@@ -36,6 +37,8 @@ class ContactState:
 
 
 class ContactSearch:
+    """Finds a groom's contact planes for each step."""
+
     def __init__(
         self, packing: Packing, at_rest: Strands, body: Pair | None, cloth: Sequence[Pair], ignored: np.ndarray
     ) -> None:
@@ -53,6 +56,7 @@ class ContactSearch:
         if body:
             points = packing.column(at_rest.nodes["position"])
             inside = Surface(*body).contains(body[0], points.reshape(-1, 3)).reshape(packing.shape)
+            # A root may start under the scalp. Any other point that is still under the skin is put out.
             self._collides[0] = ~from_the_root(inside)
             self._heights[0] = np.where(inside, np.inf, np.maximum(self._heights_over(self._meshes[0], at_rest), -SUNK))
         self._applied: tuple[object, ...] = ()
@@ -97,7 +101,9 @@ class ContactSearch:
             mesh.find(Contacts(planes, segments), strands, self._grid, duration)
         for prop, planes, segments in zip(self._props, *state.tables[:, len(self._meshes) :], strict=True):
             if isinstance(prop, Prop):
-                find_primitive(planes, strands, primitive_during(prop, prop.poses, start, end), duration)
+                find_primitive(
+                    Contacts(planes, segments), strands, primitive_during(prop, prop.poses, start, end), duration
+                )
                 continue
             if prop.name not in self._prop_meshes:
                 centred = prop.rest - prop.rest.mean(axis=0)

@@ -17,6 +17,7 @@ class FrameMotion(NamedTuple):
     rotations: Pair  # the head's, as quaternions, at the start and the end
     body: Pair
     cloth: Sequence[Pair]
+    grooms: Sequence[Pair]  # the points of the other grooms
     props: Sequence[Prop | MeshProp]
 
 

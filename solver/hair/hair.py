@@ -35,6 +35,7 @@ class HairState:
     styled: np.ndarray  # in m, unlike the rest, which is in the solver's units
     body: np.ndarray
     cloth: list[np.ndarray]
+    grooms: list[np.ndarray]
     contact_state: ContactState | None
 
 
@@ -43,6 +44,7 @@ class Hair:
 
     `cloth` has the rest points and the triangles of each garment, which the hair does not push back. It passes through
     the body's `ignored` vertices. `fibre` and `settings`, except for its mode, can be replaced between frames.
+    Rods are stopped by the guides of other `grooms`, and do not move them.
     `scale` is the character's size over a person's, as for `Cloth`.
     """
 
@@ -56,6 +58,7 @@ class Hair:
         fibre: Fibre | None = None,
         settings: HairSettings | None = None,
         cloth: Sequence[Pair] = (),
+        grooms: Sequence[np.ndarray] = (),
         ignored: Sequence[int] | np.ndarray = (),
         scale: float = 1.0,
     ) -> None:
@@ -75,9 +78,12 @@ class Hair:
         self._styled_under = self._gravity
         self._rest_inputs: tuple[np.ndarray | None, object] = None, None  # what the rest table was made from
         self.between: list[np.ndarray] = []  # `points` at each subframe of the last frame, except its end
-        self._state = self._placed(None, body_points, body_points, [points for points, _ in cloth])
+        grooms = [*map(self._points_in, grooms)]
+        self._state = self._placed(None, body_points, body_points, [points for points, _ in cloth], grooms)
         garments = [(points - origin, triangles) for points, triangles in cloth]
-        colliders = RestColliders((body_points - origin, body_triangles), garments, ignored)
+        colliders = RestColliders(
+            (body_points - origin, body_triangles), garments, ignored, [each - origin for each in grooms]
+        )
         self._mode = MODES[self.settings.mode](self._packing, self._strands(NO_CUES), colliders)
         self._state.contact_state = self._mode.no_contacts()
 
@@ -106,12 +112,13 @@ class Hair:
         velocities: np.ndarray | None = None,
         *,
         cloth: Sequence[np.ndarray] = (),
+        grooms: Sequence[np.ndarray] = (),
         scalp: np.ndarray | None = None,
     ) -> None:
         """Start again on this pose: from some points, or the styled shape as the scalp carries it there."""
         body, inward = self._points_in(body_points), self._units.inward
-        garments = [inward(np.array(each)) for each in cloth]
-        self._state = self._placed(inward(points), body, body if scalp is None else inward(scalp), garments)
+        garments, others = [*map(self._points_in, cloth)], [*map(self._points_in, grooms)]
+        self._state = self._placed(inward(points), body, body if scalp is None else inward(scalp), garments, others)
         self._state.contact_state = self._mode.no_contacts()
         if velocities is not None:
             self._state.nodes["velocity"] = self._packing.lanes(
@@ -124,15 +131,16 @@ class Hair:
         cues: Cues = NO_CUES,
         *,
         cloth: Sequence[np.ndarray] = (),
+        grooms: Sequence[np.ndarray] = (),
         scalp: np.ndarray | None = None,
     ) -> np.ndarray:
-        """Simulate one frame, at the end of which the body and the garments have these points.
+        """Simulate one frame, at the end of which the body, the garments and the other grooms have these points.
 
         The roots follow the body's points in `scalp`, if they are not the ones to collide with. Of the cues, hair
         takes `props`, `fields` except pressure, `carry`, `time_scale` and `subframes`.
         """
         state, body, garments = self._state, self._points_in(body_points), [*map(self._points_in, cloth)]
-        units = self._units
+        units, others = self._units, [self._points_in(each).reshape(-1, 3) for each in grooms]
         cues, fibre, settings = units.cues(cues), units.converted(self.fibre), units.converted(self.settings)
         places, rotations, head = self._rooted(body if scalp is None else units.inward(scalp))
         origin = np.ones(len(places)) @ places / len(places)
@@ -148,9 +156,10 @@ class Hair:
                 (before * np.copysign(1, before @ head), head),
                 relative_points((state.body, body), cues, origin),
                 [relative_points(ends, cues, origin) for ends in zip(state.cloth, garments, strict=True)],
+                [relative_points(ends, cues, origin) for ends in zip(state.grooms, others, strict=True)],
                 [relative_prop(prop, cues, origin) for prop in cues.props],
             )
-            state.head, state.body, state.cloth = head, body, garments
+            state.head, state.body, state.cloth, state.grooms = head, body, garments, others
             self._aim_roots(places - origin, rotations)
             for share in self._mode.advance(frame, self._strands(cues), state.contact_state, fibre, settings):
                 path.add(share)
@@ -213,7 +222,12 @@ class Hair:
         return Strands(shape[1], state.nodes, self._rest, self._roots, forcing)
 
     def _placed(
-        self, points: np.ndarray | None, body: np.ndarray, scalp: np.ndarray, cloth: list[np.ndarray]
+        self,
+        points: np.ndarray | None,
+        body: np.ndarray,
+        scalp: np.ndarray,
+        cloth: list[np.ndarray],
+        grooms: list[np.ndarray],
     ) -> HairState:
         (places, rotations, head), guides = self._rooted(scalp), Guides(self._units.inward(self.styled))
         if points is None:
@@ -223,7 +237,8 @@ class Hair:
         origin = places.mean(axis=0)
         positions = guides.points_from(places - origin, rotations)
         columns = {"position": positions, "axis": rotations[..., :3], "cosine": rotations[..., 3]}
-        return HairState(origin, head, self._packing.table(NODE, **columns), self.styled, body, cloth, None)
+        nodes, others = self._packing.table(NODE, **columns), [each.reshape(-1, 3) for each in grooms]
+        return HairState(origin, head, nodes, self.styled, body, cloth, others, None)
 
 
 def _wound_outward(points: np.ndarray, triangles: np.ndarray, body: np.ndarray) -> Pair:

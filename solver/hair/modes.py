@@ -15,6 +15,7 @@ from solver.hair.contact_forces import NO_CONTACTS
 from solver.hair.contacts import ContactSearch, ContactState
 from solver.hair.frame_motion import FrameMotion
 from solver.hair.hair_interaction import HairInteraction
+from solver.hair.other_grooms import OtherGrooms
 from solver.hair.rods import WORK, Rods, step_rods
 from solver.hair.sag_free import twist_of
 from solver.hair.strands import HairStep, Packing, Strands
@@ -47,12 +48,15 @@ class RestColliders(NamedTuple):
     body: Pair
     cloth: Sequence[Pair]
     ignored: np.ndarray
+    grooms: Sequence[np.ndarray]  # the guides of the other grooms
 
 
 class RodSolver:
     def __init__(self, packing: Packing, at_rest: Strands, colliders: RestColliders) -> None:
         self._contacts = ContactSearch(packing, at_rest, colliders.body, colliders.cloth, colliders.ignored)
-        self._interaction = HairInteraction(packing.column(at_rest.nodes["position"]), packing, at_rest)
+        points = packing.column(at_rest.nodes["position"])
+        self._interaction = HairInteraction(points, at_rest)
+        self._others = OtherGrooms(points, at_rest, colliders.grooms) if colliders.grooms else None
         self._work = zeros(at_rest.points, WORK)
 
     def no_contacts(self) -> ContactState | None:
@@ -74,18 +78,29 @@ class RodSolver:
         rods = Rods(twist_of(fibre), float(fibre.damping), quality.rounds, self._work)
         steps = _steps(frame.seconds, longest, fibre, settings)
         interval = max(round(INTERACTION_INTERVAL / steps[0].duration), 1)
-        if not (is_interacting := bool(settings.hair_friction or settings.fullness)):
-            strands.nodes["push"] = 0
+        if self._others:
+            self._others.begin_frame(frame.grooms, frame.seconds)
         for at, step in enumerate(steps):
             start = at / len(steps)
-            if is_interacting and at % interval == 0:
-                rotation = during(frame.rotations, start)
-                head = np.array([rotation / length(rotation), [*(frame.drift * (start - 1)), 0]])
-                rate = min(settings.hair_friction, 1 / (interval * step.duration))  # any more would overshoot
-                self._interaction.interact(strands, head, rate, settings.fullness)
+            if at % interval == 0:
+                self._interact(frame, strands, settings, start, interval * step.duration)
             self._contacts.find(contact_state, strands, start, step.share, step.duration)
             step_rods(strands, rods, contact_state.contacts, step)
             yield step.share
+
+    def _interact(
+        self, frame: FrameMotion, strands: Strands, settings: HairSettings, start: float, seconds: float
+    ) -> None:
+        """Set the forces of hair on hair, for so many seconds from this fraction of the frame."""
+        rotation = during(frame.rotations, start)
+        head = np.array([rotation / length(rotation), [*(frame.drift * (start - 1)), 0]])
+        rate = min(settings.hair_friction, 1 / seconds)  # any more would overshoot
+        if settings.hair_friction or settings.fullness:
+            self._interaction.interact(strands, head, rate, settings.fullness)
+        else:
+            strands.nodes["push"] = 0
+        if self._others:
+            self._others.interact(strands, head, start, min(rate, 0.25 / seconds), seconds)
 
 
 class ChainSolver:

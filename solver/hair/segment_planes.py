@@ -18,6 +18,7 @@ from solver.kernels.simd.memory import view
 
 SEGMENT_OFFSET = 2 / 3  # of its ends' clearance, so that on a smooth surface the ends carry a segment
 SLACK = 0.0008  # m by which a segment may come nearer in a step than its velocity foretells
+MOST_APPROACH = 0.05  # m in a step: it bounds the search for hair that has blown up
 ALIKE = 0.7  # the cosine between two planes, over which the surface between them counts as smooth
 DIP = 0.002  # m by which a solid must rise between a segment's ends, for the segment to be tested
 
@@ -47,10 +48,8 @@ def find_for_segments(contacts: Contacts, strands: Strands, mesh: SegmentMesh, d
                 if is_crossed:
                     kind, contact, triangle, side = way_out(mesh, this, first + strands.points - row, is_through)
                     if kind == DRAW_BACK:
-                        sides, over = (
-                            where(own, floats(0.0 if is_through else side), sides),
-                            where(own, ints(mesh.bvh.original[triangle]), over),
-                        )
+                        sides = where(own, floats(0.0 if is_through else side), sides)
+                        over = where(own, ints(mesh.bvh.original[triangle]), over)
                     elif kind == SLIDE:
                         sliding |= 1 << strand
                         _release(view(planes, row - 1), own)
@@ -66,14 +65,21 @@ def find_for_segments(contacts: Contacts, strands: Strands, mesh: SegmentMesh, d
 
 
 @inline
+def segment_clearances(a: Any, b: Any) -> Floats:
+    """The clearances of the segments whose ends have these planes."""
+    return maximum(minimum(a.clearance, b.clearance), 0) * SEGMENT_OFFSET
+
+
+@inline
 def _within_reach(
     contacts: Contacts, strands: Strands, row: int, drift: Vecs, is_closed: bool, duration: float
 ) -> tuple[Floats, Floats, int]:
     """The segments' clearances, how far around each to search, and as bits those that the mesh may reach."""
     a, b = view(contacts.planes, row - 1), view(contacts.planes, row)
     start, end = view(strands.nodes, row - 1), view(strands.nodes, row)
-    edge, clearances = end.position - start.position, maximum(minimum(a.clearance, b.clearance), 0) * SEGMENT_OFFSET
-    reaches = clearances + SLACK + _approach(a, b, start.velocity * duration, end.velocity * duration, drift)
+    edge, clearances = end.position - start.position, segment_clearances(a, b)
+    approach = _approach(a, b, start.velocity * duration, end.velocity * duration, drift)
+    reaches = clearances + SLACK + minimum(approach, MOST_APPROACH)
     is_tested = (b.collides != 0) & (a.height + b.height - length(edge) < 2 * reaches)
     if is_closed and bits(is_tested):
         # Along a segment, the distance from a convex surface is no less than where its tangents at the two ends meet.

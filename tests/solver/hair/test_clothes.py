@@ -3,7 +3,7 @@ import pickle
 import numpy as np
 import pytest
 
-from solver import Fibre, Hair, HairSettings, Surface
+from solver import Cues, Fibre, Hair, HairSettings, Prop, Surface
 from tests.solver.hair.test_hair import BOTH, HEAD, PEG, segments, shaken, simulate, spikes, straight
 from tests.solver.shapes import capsule, sheet, together, tube
 
@@ -49,6 +49,13 @@ def test_a_rod_lies_on_a_finger_that_is_between_its_points():
     points, triangles = capsule(0.005, 0.1, 0.004)
     body = together(PEG, (points[:, [2, 0, 1]] + [0.125, -0.035, 0], triangles))
     strand = simulate(straight([0.2, 0, 0], 5), body, seconds=2, fibre=LIMP, sag=1)[-1, 0]
+    assert height_at(strand, 0.125) == pytest.approx(-0.028, abs=0.002)
+
+
+def test_a_rod_lies_on_a_rail_that_is_between_its_points():
+    pose = np.column_stack([np.eye(3), [0.125, -0.035, 0]])
+    rail = Prop(name="rail", shape="box", poses=(pose, pose), reach=(0, 0, 0.1), radius=0.005)
+    strand = simulate(straight([0.2, 0, 0], 5), PEG, seconds=2, fibre=LIMP, cues=Cues(props=[rail]), sag=1)[-1, 0]
     assert height_at(strand, 0.125) == pytest.approx(-0.028, abs=0.002)
 
 
