@@ -9,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 import rigs
-from benchmarks.scenes import cleaned_body
+from benchmarks import hair_on_clothes
+from benchmarks.scenes import animated_body, cleaned_body
 from benchmarks.tables import table
 from rigs.formats.contents.mesh import curves_of
 from rigs.formats.obj.writer import write_mesh
+from rigs.groom.groom import Groom
 from rigs.groom.growing import grown
 from rigs.groom.loading import groom_of
 from rigs.groom.settings import Growth
@@ -30,14 +32,19 @@ class Timing(NamedTuple):
 
 
 def report(frames: int, python: str | None) -> str:
+    on_clothes = hair_on_clothes.report(_groom(animated_body("slim", CLIPS[0], 1)[0], GUIDES), CLIPS, frames)
     if python is None:
-        return "Hair was left out: `--blender PYTHON` names an interpreter that can import bpy."
+        return f"{on_clothes}\n\nBlender was left out: `--blender PYTHON` names an interpreter that can import bpy."
+    return f"{on_clothes}\n\n{_against_blender(frames, python)}"
+
+
+def _against_blender(frames: int, python: str) -> str:
     speeds: list[list[str | float]] = []
     sunk: list[list[str | float]] = []
     for clip in CLIPS:
         body, poses = cleaned_body("slim", clip, frames)
-        guides = _guides(body, GUIDES)
-        kinds = (guides, RODS), (guides, FAST), (_guides(body, 10 * GUIDES), RODS)
+        guides = _groom(body, GUIDES).guides
+        kinds = (guides, RODS), (guides, FAST), (_groom(body, 10 * GUIDES).guides, RODS)
         tries = [[_ours(body, poses, *kind) for kind in kinds] for _ in range(TRIES)]
         rods, fast, many = (min(runs, key=_time) for runs in zip(*tries, strict=True))
         theirs = _theirs(python, body, poses, guides)
@@ -62,10 +69,10 @@ def _time(run: Timing) -> float:
     return run.milliseconds
 
 
-def _guides(body: rigs.Body, count: int) -> np.ndarray:
+def _groom(body: rigs.Body, count: int) -> Groom:
     strands = grown(body, Growth(count=count, length=LENGTH))
     curves = curves_of(body.source.path, strands.reshape(-1, 3), np.full(*strands.shape[:2]))
-    return groom_of(curves, body, points=POINTS, root="first").guides
+    return groom_of(curves, body, points=POINTS, root="first")
 
 
 def _ours(body: rigs.Body, poses: list[np.ndarray], guides: np.ndarray, settings: HairSettings) -> Timing:
