@@ -17,6 +17,7 @@ from solver import Surface
 from solver.geometry.measures import area_vectors, length
 from solver.geometry.topology import triangle_components
 
+SPACING = 0.8  # of the sim mesh's edge, between probes
 TOUCHING = 0.001  # m under the skin of a person
 
 
@@ -53,7 +54,10 @@ class CachedFaces:
         self.areas, self.surface = length(area_vectors(rest, faces)), Surface(rest, faces)
 
         probed = np.flatnonzero(np.array([each.is_probed for each in meshes])[self.mesh_of])
-        spread, firsts = spread_over(rest, faces[probed], EDGE * body.scale), np.unique(faces[probed], True)[1]
+        spread, firsts = (
+            spread_over(rest, faces[probed], SPACING * EDGE * body.scale),
+            np.unique(faces[probed], True)[1],
+        )
         self.probe_faces = probed[np.r_[spread.triangle, firsts // 3]]  # all over the faces, and then at each vertex
         self.probe_weights = weights = np.vstack([spread.weights, np.eye(3)[firsts % 3]])
         self.probe_areas = np.r_[

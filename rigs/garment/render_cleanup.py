@@ -14,8 +14,8 @@ from solver.collision.face_clearance import FaceClearance, Filter, Limits
 
 # Lengths are in metres on a person.
 DEEPEST = 0.05  # cloth that is further in the body is a fault of the sim, and is left to show
-GAP = 0.0015  # from the skin, so that it does not show between the probes
-SLACK = 0.001  # of that gap, which cloth gives up where it is squeezed
+GAP = 0.0025  # from the skin, so that it does not show between the probes
+SLACK = 0.0015  # of that gap, which cloth gives up where it is squeezed
 STEP = 0.0008  # by which crossed faces move in a round
 ROUNDS = 64
 
