@@ -10,6 +10,7 @@ from farm.frame import Frame
 from solver.geometry.measures import length
 
 DISTANCE = 0.10  # m, for the median vertex of the support
+HEADWEAR = 0.5  # of a garment's area, over the head
 TOP = 0.03  # the share of an unpinned garment's vertices, from the top, that is its shoulders or waistband
 
 
@@ -19,7 +20,7 @@ class Slip(Check):
 
     def __init__(self, scene: CheckedScene, subject: Subject) -> None:
         super().__init__(scene, subject)
-        self._support = _support(subject)
+        self._support = _support(subject, scene)
         self._binding = solver.SkinBinding(subject.points[self._support], scene.body.points, scene.body.triangles)
 
     def default_limit(self) -> float:
@@ -31,8 +32,10 @@ class Slip(Check):
         return Reading(median, self._support[worst_first(away, self.limit)] if median > self.limit else None)
 
 
-def _support(garment: Subject) -> np.ndarray:
+def _support(garment: Subject, scene: CheckedScene) -> np.ndarray:
+    """A hood may fall back while its garment stays on the shoulders, so cloth on the head supports only headwear."""
     if len(garment.pinned):
         return np.asarray(garment.pinned)
-    height = garment.points[:, 1]
+    on_head = np.array(scene.body.region_names)[scene.body.regions[garment.nearest_skin]] == "head"
+    height = np.where(on_head & (garment.areas[on_head].sum() < HEADWEAR), -np.inf, garment.points[:, 1])
     return np.flatnonzero(height >= np.quantile(height, 1 - TOP))

@@ -232,6 +232,17 @@ def test_slip(size):
     assert faults(moved(slice(None), [0, -0.12, 0]), size=size) == [("slip", START, "skirt", "waist")]
 
 
+@pytest.mark.parametrize(("bottom", "is_slip"), [(0.6, False), (0.8, True)], ids=["hood", "headwear"])
+def test_cloth_that_falls_from_the_head_is_a_slip_only_if_it_is_most_of_its_garment(monkeypatch, bottom, is_slip):
+    monkeypatch.setattr(Form, "region_names", ("chest", "head"))  # the head is from 0.85 m up
+
+    def fallen(points, _):
+        points[points[:, 1] > 0.9, 2] -= 0.3
+
+    mesh = tube([0.14] * 14, np.linspace(bottom, 1.0, 14), around=28)
+    assert any(kind == "slip" for kind, *_ in faults(fallen, mesh=mesh)) == is_slip
+
+
 def test_a_garment_that_falls_for_twenty_seconds_has_slipped_and_not_exploded():
     def falling(points, since):
         points[:, 1] -= 9.81 / 2 * (since / 24) ** 2
