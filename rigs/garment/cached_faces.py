@@ -54,19 +54,13 @@ class CachedFaces:
         self.areas, self.surface = length(area_vectors(rest, faces)), Surface(rest, faces)
 
         probed = np.flatnonzero(np.array([each.is_probed for each in meshes])[self.mesh_of])
-        spread, firsts = (
-            spread_over(rest, faces[probed], SPACING * EDGE * body.scale),
-            np.unique(faces[probed], True)[1],
-        )
-        self.probe_faces = probed[np.r_[spread.triangle, firsts // 3]]  # all over the faces, and then at each vertex
-        self.probe_weights = weights = np.vstack([spread.weights, np.eye(3)[firsts % 3]])
-        self.probe_areas = np.r_[
-            self.areas[probed][spread.triangle] / np.bincount(spread.triangle)[spread.triangle], 0 * firsts
-        ]
-        rows = 3 * np.arange(len(weights) + 1)
-        self._sampling = sparse.csr_array(
-            (weights.ravel(), faces[self.probe_faces].ravel(), rows), (len(weights), len(rest))
-        )
+        face, weights = spread_over(rest, faces[probed], SPACING * EDGE * body.scale)
+        _, corners = np.unique(faces[probed], return_index=True)
+        self.probe_faces = probed[np.r_[face, corners // 3]]  # all over the faces, and then one at each vertex
+        self.probe_weights = weights = np.vstack([weights, np.eye(3)[corners % 3]])
+        self.probe_areas = np.r_[(self.areas[probed] / np.bincount(face))[face], np.zeros(len(corners))]
+        columns, rows = faces[self.probe_faces].ravel(), 3 * np.arange(len(weights) + 1)
+        self._sampling = sparse.csr_array((weights.ravel(), columns, rows), (len(weights), len(rest)))
 
     def penetrations(self, points: np.ndarray, skin: np.ndarray) -> Penetrations:
         """The probes that are inside the visible skin."""

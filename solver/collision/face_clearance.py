@@ -68,11 +68,7 @@ class _Scratch(NamedTuple):
 
 class FaceClearance:
     def __init__(
-        self,
-        surface: Surface,
-        is_free: np.ndarray,
-        probe_faces: np.ndarray,
-        probe_weights: np.ndarray,
+        self, surface: Surface, is_free: np.ndarray, probe_faces: np.ndarray, probe_weights: np.ndarray
     ) -> None:
         """Only the vertices that are `is_free` move."""
         bvh = surface.bvh
