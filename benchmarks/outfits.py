@@ -14,8 +14,13 @@ from benchmarks.jobs import COMMAND
 from benchmarks.scenes import WAISTBAND
 from benchmarks.tables import table
 from farm.api import read_report
+from farm.job.reader import read_job
+from farm.plan.planner import plan_job
+from farm.plan.stages import SimStage
 from farm.results.sim_result import SimResult
+from farm.sim.body import BodyMotion
 from farm.store.demo_assets import cached_demo_assets
+from farm.store.result_store import Store
 from solver import Surface
 
 # Each outfit's body, and the fabrics of its garments from the inside out.
@@ -26,14 +31,18 @@ OUTFITS = {
     "heavy_three": ("heavy", {"skirt": "cotton", "shirt": "jersey", "jacket": "wool"}),
 }
 HEADING = [
-    "Outfit", "Sims", "With no crossing", "Most pairs: cloth", "Cloth and body", "Exploded", "Passed", "CPU ms a frame"
+    "Outfit", "Sims", "With no crossing", "Most pairs: cloth", "Cleaned body", "Cached body",
+    "Exploded", "Passed", "CPU ms a frame",
 ]  # fmt: skip
+
+_MovingMesh = tuple[list[np.ndarray], np.ndarray]  # its points on each frame, and its triangles
 
 
 class CountedSim(NamedTuple):
     sim: SimResult
     with_cloth: int  # pairs of triangles that cross, on the worst frame
-    with_body: int
+    with_body: int  # the cleaned collision body, which the cloth met
+    with_cached_body: int  # the file's own mesh, which follows that
 
     @property
     def exploded(self) -> bool:
@@ -54,16 +63,17 @@ def report(data: Path | None, outfits: Sequence[str], clips: Sequence[str], fram
         done = subprocess.run([*COMMAND, "sim", job, "--out", folder / "results", *only], stdout=subprocess.DEVNULL)
         if done.returncode not in (0, 1):
             raise SystemExit(f"drapefarm sim ended with status {done.returncode}, so some sims have no verdict")
-        counted = [_counted(sim) for sim in read_report(folder / "results").sims.values()]
+        stages, store = {sim.id: sim.stage for sim in plan_job(read_job(job))}, Store(folder / "results")
+        counted = [_counted(sim, stages[sim.id], store) for sim in read_report(store.root).sims.values()]
 
     by_outfit = {name: [each for each in counted if each.sim.id.split("/")[1] == name] for name in OUTFITS}
     rows = [_row(name, sims) for name, sims in (by_outfit | {"All": counted}).items() if sims]
     faulty = [
-        [sim.id, str(with_cloth), str(with_body), ", ".join(sorted({finding["kind"] for finding in sim.findings}))]
-        for sim, with_cloth, with_body in counted
-        if with_cloth or with_body or sim.findings
+        [each.sim.id, *map(str, each[1:]), ", ".join(sorted({finding["kind"] for finding in each.sim.findings}))]
+        for each in counted
+        if any(each[1:]) or each.sim.findings
     ]
-    return f"{table(HEADING, rows)}\n\n{table(['Sim', *HEADING[3:5], 'Findings'], faulty)}"
+    return f"{table(HEADING, rows)}\n\n{table(['Sim', *HEADING[3:6], 'Findings'], faulty)}"
 
 
 def _job(data: Path | None, frames: int) -> dict[str, Any]:
@@ -94,19 +104,31 @@ def _garment(data: Path | None, body: str, name: str) -> dict[str, Any]:
     return {"mesh": str(mesh), "constraints": pins, "render": "sim"}
 
 
-def _counted(sim: SimResult) -> CountedSim:
-    if not sim.frames:
-        return CountedSim(sim, 0, 0)
-    paths = [files["usd"] for files in (*sim.caches.values(), sim.body)]
-    meshes = [rigs.load_garment(path, weld=0, carry_trim=False) for path in paths]
-    starts = np.cumsum([0, *(len(mesh.points) for mesh in meshes)])
-    triangles = np.vstack([mesh.triangles + start for mesh, start in zip(meshes, starts, strict=False)])
-    surface = Surface(np.vstack([mesh.points for mesh in meshes]), triangles)
+def _counted(sim: SimResult, stage: SimStage | None, store: Store) -> CountedSim:
+    if not (sim.frames and stage):
+        return CountedSim(sim, 0, 0, 0)
+    garments, motion = [_cached(files["usd"]) for files in sim.caches.values()], BodyMotion(stage.body, store)
+    cleaned = [frame.body for frame in motion.frames(lambda _: None) if frame.is_shown]
+    with_cloth, with_body = _most_pairs(garments, (cleaned[: sim.frames], motion.body.triangles))
+    return CountedSim(sim, with_cloth, with_body, _most_pairs(garments, _cached(sim.body["usd"]))[1])
+
+
+def _cached(path: str) -> _MovingMesh:
+    mesh = rigs.load_garment(path, weld=0, carry_trim=False)
+    return list(rigs.read_cache(path, mesh.source)), mesh.triangles
+
+
+def _most_pairs(garments: Sequence[_MovingMesh], body: _MovingMesh) -> tuple[int, int]:
+    """The most pairs that cross on one frame: of cloth with cloth, and of cloth with this body."""
+    motions, faces = zip(*garments, body, strict=True)
+    starts = np.cumsum([0, *(len(motion[0]) for motion in motions)])
+    triangles = np.vstack([each + start for each, start in zip(faces, starts, strict=False)])
+    surface = Surface(np.vstack([motion[0] for motion in motions]), triangles)
     most = np.zeros(3, int)  # by how many triangles of a pair are the body's
-    for frame in zip(*map(rigs.read_cache, paths, (mesh.source for mesh in meshes)), strict=True):
+    for frame in zip(*motions, strict=False):
         of_body = triangles[surface.crossings(np.vstack(frame)), 0] >= starts[-2]
         most = np.maximum(most, np.bincount(of_body.sum(axis=1), minlength=3))
-    return CountedSim(sim, int(most[0]), int(most[1]))
+    return int(most[0]), int(most[1])
 
 
 def _row(name: str, sims: Sequence[CountedSim]) -> list[str | float]:
@@ -115,6 +137,7 @@ def _row(name: str, sims: Sequence[CountedSim]) -> list[str | float]:
         sum(each.is_uncrossed for each in sims),
         max(each.with_cloth for each in sims),
         max(each.with_body for each in sims),
+        max(each.with_cached_body for each in sims),
         sum(each.exploded for each in sims),
         sum(each.sim.status == "passed" for each in sims),
     )
