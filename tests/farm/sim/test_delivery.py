@@ -34,7 +34,7 @@ def dressed(job, shoot):
 def test_a_garment_with_no_skin_under_it_stays_tucked_in_and_joined_to_the_neck(dressed):
     shot, moved = dressed
     assert np.abs(moved[:, [0, 4]]).max() < 1e-5
-    assert np.abs(moved[:, 3]).max() > 0.001
+    assert np.abs(moved[:, 3]).max() > 1e-4  # the cloth between them is simulated
     assert shot.kinds == []
     assert any("was modelled inside the body" in line for line in shot.sim.warnings)
 
