@@ -15,8 +15,8 @@ from solver.cloth.face_contact import FACE_CONTACT
 from solver.cloth.face_search import FaceSearch, find_face_contacts
 from solver.cloth.self_collision.swept_bvh import SweptBvh
 from solver.cloth.state import ClothState
-from solver.collision.broad_phase import MOST_PAIRS_EACH
 from solver.collision.kd_tree import build_kd_tree
+from solver.collision.overlapping_triangles import MOST_PAIRS_EACH
 from solver.collision.sharp_features import Ridge
 from solver.cues import Cues, MeshProp, Obstacle, Pair, Passage, Prop
 from solver.kernels.growable_buffer import GrowableBuffer, chosen_rows, joined_rows

@@ -15,7 +15,6 @@ from solver.cloth.self_collision.swept_bvh import (
     one_cylinder,
     passes_over,
 )
-from solver.collision.broad_phase import FLAT_ENOUGH
 from solver.collision.bvh import find_nodes, overlapping
 from solver.collision.triangle_bvh import corners_at
 from solver.kernels.growable_buffer import append_pair, next_row
@@ -25,6 +24,10 @@ from solver.kernels.simd.geometry import dot, length
 from solver.kernels.simd.lanes import bits, first_bit, ints, lane, maximum, minimum, vec, where
 from solver.kernels.simd.memory import floats_at, vec_at, vecs_at, view
 from solver.kernels.thread_pool import Span
+
+# Neighbouring leaves whose normals all fit in one cone cannot meet (Volino and Magnenat-Thalmann 1994).
+# This is the widest such cone, as a sum of chords on the unit sphere: under 145° across.
+FLAT_ENOUGH = 1.9
 
 
 class Query(NamedTuple):

@@ -12,7 +12,7 @@ from solver.cloth.self_collision import swept_bvh
 from solver.cloth.self_collision.candidates import Query, drop_stale, find_candidates
 from solver.cloth.self_collision.impacts import LEAST_GAP
 from solver.cloth.self_collision.pairs import CANDIDATE
-from solver.collision.broad_phase import MOST_PAIRS_EACH
+from solver.collision.overlapping_triangles import MOST_PAIRS_EACH
 from solver.collision.triangle_bvh import refit_above
 from solver.geometry.measures import area_vectors, length
 from solver.geometry.simd_normals import fill_normals

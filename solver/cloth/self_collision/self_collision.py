@@ -12,7 +12,7 @@ from solver.cloth.self_collision.proximity import MARGIN, Gaps, find_contacts
 from solver.cloth.self_collision.search import Search
 from solver.cloth.self_collision.springs import SPRING
 from solver.cloth.self_collision.untangle import Untangling
-from solver.collision.broad_phase import MOST_PAIRS_EACH
+from solver.collision.overlapping_triangles import MOST_PAIRS_EACH
 from solver.cues import Passage
 from solver.geometry.simd_normals import fast_vertex_normals
 from solver.kernels.growable_buffer import GrowableBuffer, chosen_rows, joined_rows
