@@ -15,7 +15,7 @@ from solver.geometry.spatial_order import spatial_order
 from solver.geometry.topology import unique_edges
 from solver.kernels.jit import indices, inline, kernel, zeros
 from solver.kernels.simd import WIDTH, Floats, Vec, Vecs
-from solver.kernels.simd.geometry import cross
+from solver.kernels.simd.geometry import cross, unit
 from solver.kernels.simd.lanes import bits, first_bit, joined, lane, vec, where
 from solver.kernels.simd.memory import add_to, floats_at, gather, ints_at, prefetch, put, vec_at, vecs_at, view
 from solver.kernels.thread_pool import Cuts, Span, ThreadPool
@@ -24,6 +24,7 @@ from solver.linear.system import AHEAD, BlockSystem
 
 PATCH_SIZE = 32  # vertices
 MANY = 24_000  # vertices: from here on patches are twice that, or their direct solve would outgrow the sweeps
+STUCK = 0.05  # a coupling that is softer across its normal, by this factor, is taken to slide freely
 LEVER = 20.0  # per metre: scales rotations to move a patch about as much as translations do
 
 
@@ -174,19 +175,30 @@ def _add_between_patches(patches: CoarseLevel, system: BlockSystem, pack: int) -
 
 @inline
 def _add_coupling(patches: CoarseLevel, free: np.ndarray, spring: Any, points: np.ndarray) -> None:
-    """Approximate a coupling as a spring along its normal, between the patches of its first and last vertices."""
+    """Approximate a coupling as springs at one point, between the patches of its first and last vertices."""
     near, far = spring.a, spring.d
     if patches.patch[near] > patches.patch[far]:
         near, far = far, near
     first, second, matrix = patches.patch[near], patches.patch[far], patches.matrix
     if first == second:
         return
-    mine = wrench(vec_at(patches.arm, near), spring.normal) * free[near]
-    arm = vec_at(patches.arm, far) + (vec_at(points, near) - vec_at(points, far)) * LEVER  # both act at one point
-    theirs = wrench(arm, spring.normal) * free[far]
-    shared = find_block(matrix, first, second)
+    arms = vec_at(patches.arm, near), vec_at(patches.arm, far) + (vec_at(points, near) - vec_at(points, far)) * LEVER
+    blocks, normal = (matrix.start[first], matrix.start[second], find_block(matrix, first, second)), spring.normal
+    _add_spring(matrix, blocks, wrench(arms[0], normal) * free[near], wrench(arms[1], normal) * free[far], spring.along)
+    if spring.across > STUCK * spring.along:
+        tangent = unit(cross(normal, vec(1, 0, 0) if abs(normal.x) < 0.7 else vec(0, 1, 0)))
+        for way in (tangent, cross(normal, tangent)):
+            _add_spring(
+                matrix, blocks, wrench(arms[0], way) * free[near], wrench(arms[1], way) * free[far], spring.across
+            )
+
+
+@inline
+def _add_spring(matrix: Cholesky, blocks: tuple[int, int, int], mine: Floats, theirs: Floats, stiffness: float) -> None:
+    """`blocks` are the two patches' own, and the one that they share, which is -1 if the matrix has none."""
+    first, second, shared = blocks
     for row in range(6):
-        add_to(matrix.blocks, 6 * matrix.start[first] + row, mine * (lane(mine, LANES[row]) * spring.along))
-        add_to(matrix.blocks, 6 * matrix.start[second] + row, theirs * (lane(theirs, LANES[row]) * spring.along))
+        add_to(matrix.blocks, 6 * first + row, mine * (lane(mine, LANES[row]) * stiffness))
+        add_to(matrix.blocks, 6 * second + row, theirs * (lane(theirs, LANES[row]) * stiffness))
         if shared >= 0:
-            add_to(matrix.blocks, 6 * shared + row, theirs * (-lane(mine, LANES[row]) * spring.along))
+            add_to(matrix.blocks, 6 * shared + row, theirs * (-lane(mine, LANES[row]) * stiffness))
