@@ -88,11 +88,11 @@ def assemble(
         if not depth > (-RELEASE if spring.force > 0 else 0):
             continue
         spring.stiffness, tangential, slip = UNTANGLING_STIFFNESS, 0.0, _slip(spring, friction, end)
-        if spring.anchor != UNTANGLING:  # a spring just found takes its load from its vertices
+        if spring.anchor != UNTANGLING:  # a spring just found bears no more than its vertices did
             load = max(spring.force, min(pressure[spring.a], pressure[spring.d]))
             spring.stiffness = min(SOFTEST + load / SINK, STIFFEST)
             coefficient = (coefficients[spring.a] + coefficients[spring.d]) / 2
-            limit = coefficient * (spring.force or load / 2)
+            limit = coefficient * (spring.force or min(spring.stiffness * depth, load))
             tangential = min(limit / max(length(slip), STICK), spring.stiffness)
         share_out(spring, rhs, spring.normal * (spring.stiffness * depth) - slip * tangential)
         coupling = view(couplings, count)
