@@ -133,7 +133,9 @@ def _share_clearance(
         near, far = dot(first.normal, point) - first.level, dot(second.normal, point) - second.level
         second.triangle = where(cosine > SAME_WAY, -1, second.triangle)
         room = near + far
-        shared = maximum(minimum((room - CHANNEL) * 0.5, offset), minimum(room * 0.25, 0.0015))
+        # Skins that overlap give way by more than half each, or they would fight over the cloth between them.
+        least = minimum(minimum(room * 0.25, room * 0.6), 0.0015)
+        shared = maximum(minimum((room - CHANNEL) * 0.5, offset), least)
         first.clearance = second.clearance = where((second.triangle >= 0) & (cosine < -0.5), shared, offset)
         narrow = where((second.triangle >= 0) & (cosine < -0.3), clamp(2 - room * (2 / FRICTIONLESS_WIDTH), 0, 1), 0)
         rubbing = length(cross(first.motion - second.motion, first.normal))
