@@ -21,7 +21,7 @@ FAILURES = {
         "a gale, and no self contact",
         still(30),
         skirt(hem=0.4),
-        ["solver.self_contact=false", "solver.gravity=[9, 0, 0]"],
+        ["solver.self_contact=false", "solver.gravity=[20, 0, 0]"],
     ),
     "slip": ("no pins", still(8), skirt(), [LOOSE]),
 }
