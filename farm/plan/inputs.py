@@ -16,7 +16,7 @@ from farm.job.reader import JobFile
 from farm.job.section import FileName, parts_in
 from farm.job.sim_settings import ChecksSection, SimSettings, merged
 from farm.plan.body_units import units_by_garments
-from farm.plan.resolve import cards_as_cloth, collision_of, fabric_of, limits_of
+from farm.plan.resolve import cards_as_cloth, collision_of, digested_fabric_of, fabric_of, limits_of
 from farm.plan.sim_specs import SimSpec
 from farm.plan.stages import GarmentInput, GarmentStage, GroomInput, MeshInput
 from farm.store.file_digests import FileDigests
@@ -110,6 +110,7 @@ class Inputs:
             name=label,
             tailoring=self._tailoring(source, garment, place, who),
             fabric=fabric_of(own.fabric),
+            digested_fabric=digested_fabric_of(own.fabric),
             materials=(materials := (*shrunk, *own.materials)),
             presets=tuple(presets()[each.preset] if "preset" in each.model_fields_set else {} for each in materials),
             constraints=tuple(filter(None, (*own.constraints, *own.alterations))),

@@ -22,6 +22,9 @@ from solver import BodySettings, ClothSettings, Fabric
 # A card stands for a layer of hair, which the others shelter from the air. A groom's own `fabric` changes this.
 CARD = FabricSection(density=0.5, stretch=2000, shear=600, bend=5e-4, drag=0.15, bend_damping=0.02)
 
+# Where a preset has been calibrated anew, digests go on reading its first values, since the user changed nothing.
+DIGESTED_PRESETS = {"cotton": {"bend": 1.2e-5}, "wool": {"bend": 1.2e-5}}
+
 
 def cloth_settings_of(solver: SolverSection) -> ClothSettings:
     """The values may still be keyframed."""
@@ -36,6 +39,11 @@ def fabric_of(section: FabricSection) -> Fabric:
     """`shrink` is left out: it changes the garment's size, and not its fabric."""
     values = presets()[section.preset] | section.values()
     return Fabric(**{name: value for name, value in values.items() if name != "shrink"})
+
+
+def digested_fabric_of(section: FabricSection) -> Fabric:
+    first = DIGESTED_PRESETS.get(section.preset, {})
+    return replace(fabric_of(section), **{name: first[name] for name in first.keys() - section.values().keys()})
 
 
 def playback_of(settings: SimSettings) -> rigs.Playback:

@@ -57,7 +57,7 @@ def _mesh_and_settings(worn: GarmentInput | GroomInput) -> tuple[str, str]:
         return digest_of(mesh, worn.external_cache), digest_of(own, worn.files, worn.limits)
     steps = [(step.mesh, step.tessellate, step.pattern, step.files) for step in worn.tailoring.steps]
     files = worn.external_cache, worn.finished, worn.bends_from, worn.render_mesh
-    settings = worn.fabric, worn.materials, worn.constraints, worn.limits, worn.files, worn.layer, worn.render
+    settings = worn.digested_fabric, worn.materials, worn.constraints, worn.limits, worn.files, worn.layer, worn.render
     # A material that names the default preset must differ from one that names none, whose fields read the same.
     named = [at for at, each in enumerate(worn.materials) if worn.presets[at] and each.preset == DEFAULT_PRESET]
     return digest_of(steps, *files), digest_of(settings, *named)

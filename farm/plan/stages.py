@@ -119,6 +119,7 @@ class GarmentInput:
     name: str
     tailoring: GarmentStage
     fabric: Fabric
+    digested_fabric: Fabric  # the same, as digests read it
     materials: tuple[Material, ...]
     constraints: tuple[Control, ...]  # and alterations
     bends_from: InputFile | None

@@ -1,7 +1,9 @@
 """Stretch along warp and weft, and shear between them (Baraff and Witkin 1998, section 4).
 
-Two departures. Compression is soft, since triangles that cannot shrink lock against folding. And shear and
-large stretch stiffen, as a weave does when its yarns jam and a knit when its loops have straightened.
+Two departures. Shear and large stretch stiffen, as a weave does when its yarns jam and a knit when its loops have
+straightened. And a triangle bears little more compression than would buckle a strip of its size (Choi and Ko 2002).
+The chords of a fold are shorter than the cloth, so triangles that could not shrink would lock against folding, and a
+limp fabric would be as stiff as its mesh.
 """
 
 from typing import Any, NamedTuple
@@ -18,8 +20,11 @@ from solver.kernels.simd.memory import add_to, gather, prefetch, view
 from solver.kernels.thread_pool import Span, ThreadPool, in_whole_packs
 from solver.linear.system import BlockSystem, EdgeSprings, add_blocks, finish_rows
 
-COMPRESSION = 40.0  # N/m, or the fabric's own stiffness where that is less
-EASING = 0.01  # the compressive strain over which the stiffness falls to that
+COMPRESSION = 40.0  # N/m at most, once buckled; or the fabric's own stiffness where that is less
+BUCKLED = 30.0  # the stiffness once buckled, over the buckling load
+CRUSHING = 10.0  # what that takes off COMPRESSION comes back times this and the strain, so no triangle collapses
+EASING = 1e-5, 0.01  # the least and the greatest compressive strain over which the stiffness falls
+SLOPE_EASING = 0.03  # the same in the matrix: with the true slope, Newton's method would overshoot into stretch
 JAMMING = 10.0  # shear stress grows by this times the square of the shear strain
 SLACK, STIFFENING = 0.35, 4.0  # beyond the first strain, stress grows by the second times the square of the rest
 CACHED = 20_000  # rows of incoming blocks that stay in a core's cache
@@ -29,8 +34,8 @@ CACHED = 20_000  # rows of incoming blocks that stay in a core's cache
 # `facing` is the area, negative if weft x warp points against the garment's own winding.
 TRIANGLES = layout(
     a="ints", b="ints", c="ints", ab="ints", ac="ints", bc="ints", u="vecs", v="vecs",
-    weft="floats", warp="floats", shear="floats", compression="floats", damping="vecs", stress="vecs",
-    facing="floats",
+    weft="floats", warp="floats", shear="floats", compression="floats", easing="floats", crushing="floats",
+    damping="vecs", stress="vecs", facing="floats",
 )  # fmt: skip
 
 
@@ -64,8 +69,14 @@ class Membrane:
 
     def set_fabric(self, fabric: dict[str, np.ndarray]) -> None:
         values = {name: fabric[name][self._corners].mean(axis=1) for name in ("weft", "warp", "shear")}
-        values["compression"] = np.minimum(np.minimum(values["weft"], values["warp"]), COMPRESSION)
+        softer, stiffer = np.sort([values["weft"], values["warp"]], axis=0)
+        squared_side = 4 / np.sqrt(3) * self._area + 1e-12
+        buckling = np.pi**2 * fabric["bend"][self._corners].mean(axis=1) / squared_side  # Euler's load, in N/m
+        most = np.minimum(softer, COMPRESSION)
+        values["compression"] = np.minimum(BUCKLED * buckling, most)
+        values["crushing"] = CRUSHING * (most - values["compression"])
         columns = {name: value * self._area for name, value in values.items()}
+        columns["easing"] = np.clip(2 * buckling / stiffer, *EASING)
         damping = np.column_stack([fabric[name] for name in ("damping", "damping", "shear_damping")])
         columns["damping"] = damping[self._corners].mean(axis=1)
         table = packed(TRIANGLES, **columns)
@@ -95,21 +106,22 @@ def _yarns(triangles: Any, positions: np.ndarray) -> tuple[Vecs, Vecs]:
 
 
 @inline
-def _stretching(strain: Floats, stiffness: Floats, compression: Floats) -> tuple[Floats, Floats]:
-    """Stress, and its slope."""
-    eased = maximum(strain * (1 / EASING), -1)
-    fall, excess = minimum(eased, 0), stiffness - compression
-    beyond = maximum(strain - SLACK, 0)
-    stress = compression * strain + excess * EASING * (eased + 0.5 * fall * fall)
-    return stress + stiffness * STIFFENING * beyond * beyond, stiffness * (1 + 2 * STIFFENING * beyond) + excess * fall
+def _stretching(strain: Floats, stiffness: Floats, triangles: Any) -> tuple[Floats, Floats]:
+    """Stress, and the slope that the matrix takes for it, which is never less than the true one."""
+    excess, eased = stiffness - triangles.compression, maximum(strain, -triangles.easing)
+    fall, crushed, beyond = minimum(eased, 0), minimum(strain, 0), maximum(strain - SLACK, 0)
+    stress = triangles.compression * strain + excess * (eased + fall * fall * (0.5 / triangles.easing))
+    stiffened, crushing = stiffness * STIFFENING * beyond, triangles.crushing * crushed
+    slope = stiffness + excess * maximum(crushed * (1 / SLOPE_EASING), -1) + 2 * (stiffened - crushing)
+    return stress + stiffened * beyond - crushing * crushed, slope
 
 
 @inline
 def _response(triangles: Any, weft: Vecs, warp: Vecs) -> tuple[Vecs, Vecs, Floats, Floats]:
     """Stress and its slope, each as (weft, warp, shear), and the inverse lengths of weft and warp."""
     weft_length, warp_length = sqrt(dot(weft, weft) + 1e-8), sqrt(dot(warp, warp) + 1e-8)
-    weft_stress, weft_slope = _stretching(weft_length - 1, triangles.weft, triangles.compression)
-    warp_stress, warp_slope = _stretching(warp_length - 1, triangles.warp, triangles.compression)
+    weft_stress, weft_slope = _stretching(weft_length - 1, triangles.weft, triangles)
+    warp_stress, warp_slope = _stretching(warp_length - 1, triangles.warp, triangles)
     per_weft, per_warp, shear = 1 / weft_length, 1 / warp_length, dot(weft, warp)
     cosine = clamp(shear * per_weft * per_warp, -1, 1)
     jam = JAMMING * cosine * cosine

@@ -132,7 +132,7 @@ def drape(material, edge, fps):
 
 @pytest.mark.parametrize(
     ("preset", "least", "most"),
-    [("cotton", 60, 76), ("wool", 40, 70), ("denim", 70, 90), ("leather", 47, 70)],
+    [("silk", 20, 40), ("cotton", 60, 76), ("wool", 40, 70), ("denim", 70, 90), ("leather", 47, 70)],
 )
 def test_presets_drape_as_their_fabrics_do(fineness, fps, preset, least, most):
     assert least <= drape(fabric_of(FabricSection(preset=preset)), 0.01 / fineness, fps) <= most
