@@ -5,6 +5,8 @@ from typing import Literal
 
 import numpy as np
 
+OPTIONAL = {"optional": True}  # marks a field that digests of the settings leave out while it has its default
+
 
 @dataclass(frozen=True, kw_only=True)
 class Fabric:
@@ -56,6 +58,8 @@ class ClothSettings:
     body_offset: float = 0.004  # m, kept between cloth and skin
     self_contact: bool = True
     gravity: tuple[float, float, float] = (0.0, -9.81, 0.0)  # m/s²
+    freeze_speed: float = field(default=0.02, metadata=OPTIONAL)  # m/s under which cloth comes to rest; 0 for never
+    freeze_distance: float = field(default=0.0002, metadata=OPTIONAL)  # m by which frozen cloth must be moved to wake
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -36,7 +36,11 @@ DIMENSIONS: dict[str, dict[Dimensions, tuple[str, ...]]] = {
         TIME: ("damping",),
     },
     "Garment": {LENGTH: ("points", "flat", "bent_as")},
-    "ClothSettings": {LENGTH: ("thickness", "body_offset"), ACCELERATION: ("gravity",)},
+    "ClothSettings": {
+        LENGTH: ("thickness", "body_offset", "freeze_distance"),
+        SPEED: ("freeze_speed",),
+        ACCELERATION: ("gravity",),
+    },
     "HairSettings": {LENGTH: ("offset", "layering"), ACCELERATION: ("gravity",), RATE: ("hair_friction",)},
     "Prop": {LENGTH: ("reach", "radius")},
 }

@@ -39,7 +39,7 @@ class BodySolverSection(Section):
 
 class SolverSection(Animated):
     fixed = ("threads",)
-    scaled_defaults = ("thickness", "body_offset")
+    scaled_defaults = ("thickness", "body_offset", "freeze_speed", "freeze_distance")
 
     quality: Literal["draft", "normal", "final"] = _CLOTH.quality
     substeps: int = Field(default=_CLOTH.substeps, ge=1, le=1000)
@@ -47,6 +47,8 @@ class SolverSection(Animated):
     body_offset: float = Field(default=_CLOTH.body_offset, gt=0, le=0.1)
     self_contact: bool = _CLOTH.self_contact
     gravity: tuple[float, float, float] = _CLOTH.gravity
+    freeze_speed: float = Field(default=_CLOTH.freeze_speed, ge=0, le=10)
+    freeze_distance: float = Field(default=_CLOTH.freeze_distance, ge=0, le=0.1)
     ignore: OneOrMany[Region] = ()
     threads: int = Field(default=1, ge=1, le=256)
     body: BodySolverSection = BodySolverSection()

@@ -42,5 +42,10 @@ def _hashed(text: str) -> str:
 def _plain(value: Any, with_inferred: bool) -> Any:
     if not dataclasses.is_dataclass(value):
         return value.key_fields() if with_inferred else value.model_dump()
-    fields = (each for each in dataclasses.fields(value) if each.compare and (with_inferred or not each.metadata))
+    fields = (each for each in dataclasses.fields(value) if each.compare and (with_inferred or _is_given(each, value)))
     return {each.name: getattr(value, each.name) for each in fields}
+
+
+def _is_given(field: dataclasses.Field[Any], owner: Any) -> bool:
+    """Whether a digest holds a field. One that is marked optional counts only while it differs from its default."""
+    return getattr(owner, field.name) != field.default if field.metadata.get("optional") else not field.metadata

@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from solver.cloth.cloth_mesh import join
+from solver.cloth.freezing import Drive, Freezing
 from solver.cloth.integrator import at_rest
 from solver.cloth.links import table_of
 from solver.cloth.obstacles import FASTEST, Obstacles
@@ -132,6 +133,9 @@ class Cloth:
             units.converted(self.settings),
         )
         with denormals_flushed(), np.errstate(all="ignore"):
+            if self._freeze(body, cues, settings, frame):
+                self.between = [self.points for _ in range(cues.subframes - 1)]
+                return self.points
             path = SubframeRecorder(lambda: state.motion.position[:, :3] + state.origin, cues.subframes, cues.carry)
             targets, drift, speed = self._begin_frame(body, cues, frame)
             state.exploded |= not speed < EXPLODED
@@ -153,6 +157,24 @@ class Cloth:
         if state.exploded:
             state.motion.position[:] = np.nan
         return self.points
+
+    def _freeze(self, body: np.ndarray, cues: Cues, settings: ClothSettings, frame: float) -> bool:
+        """Damp cloth that is coming to rest, and return whether it is frozen for this frame."""
+        state, freezing, used = self._state, self._state.freezing, self._mesh.used
+        points = state.motion.position.take(used, axis=0)[:, :3] + state.origin
+        if not freezing.watch(points, settings.freeze_speed, frame) or cues.fields:
+            freezing.wake()
+            return False
+        drive = Drive.of(body, self._pins.follow(body) if self._pins else state.pins, cues, settings, self._fabrics)
+        if freezing.is_moved_by(drive, settings.freeze_distance, self._longest_edges):
+            freezing.wake(drive)
+            return False
+        kept = freezing.momentum_kept(frame)[:, None]
+        state.motion.velocity[used] *= kept
+        state.motion.displacement[used] *= kept
+        if freezing.is_frozen:  # keep up with distant skin, which may move freely
+            state.body = np.where(length(body - state.body)[:, None] > 2 * settings.freeze_distance, body, state.body)
+        return freezing.is_frozen
 
     def _begin_frame(
         self, body: np.ndarray, cues: Cues, frame: float
@@ -219,6 +241,12 @@ class Cloth:
         return sides
 
     @cached_property
+    def _longest_edges(self) -> float:
+        points, triangles = self._rest_body
+        skin = length(points[triangles] - points[np.roll(triangles, 1, axis=1)])
+        return float(skin.max() + self._mesh.edge_lengths.max())
+
+    @cached_property
     def _on_skin(self) -> SkinBinding:
         return SkinBinding(self._mesh.rest[self._mesh.used], *self._rest_body)
 
@@ -238,4 +266,5 @@ class Cloth:
             crossed=zeros(rows, np.int32),
             stiffening=np.zeros(rows),
             held_angles=np.zeros(0),
+            freezing=Freezing(points[self._mesh.used], np.zeros(len(self._mesh.used))),
         )

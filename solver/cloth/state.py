@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from solver.cloth.freezing import Freezing
 from solver.cloth.integrator import Kinematics
 
 
@@ -24,6 +25,7 @@ class ClothState:
     crossed: np.ndarray  # the marks that the last search for crossings left on the vertices
     stiffening: np.ndarray  # at each vertex, the bending stiffness added around a crossing, in multiples of its own
     held_angles: np.ndarray  # the angle that shape friction holds at each hinge; empty without it
+    freezing: Freezing
     exploded: bool = False
 
     def carry(self, motion: np.ndarray) -> None:

@@ -21,7 +21,9 @@ from farm.plan.sim_digests import digests_of
 from farm.sim.pipeline import run_sim
 from farm.store import file_digests
 from farm.store.code_version import LIBRARIES, OWN, dependencies_of
+from farm.store.keys import digest_of
 from farm.store.result_store import Store
+from solver import ClothSettings
 from tests.farm.scenes import install_plug_in, sway, write_pc2
 
 PRINT_KEYS = """\
@@ -196,3 +198,8 @@ def test_no_checkpoint_is_kept_of_a_file_that_changed_meanwhile(job):
 
     assert "changed while the job ran" in run_sim(stage, Store(job.parent / "out"), edit).message
     assert set(job.parent.glob("out/store/checkpoint/*")) == kept != set()
+
+
+def test_a_later_setting_is_in_a_digest_only_when_it_is_changed():
+    released = {name: value for name, value in vars(ClothSettings()).items() if not name.startswith("freeze_")}
+    assert digest_of(ClothSettings()) == digest_of(released) != digest_of(ClothSettings(freeze_speed=0))

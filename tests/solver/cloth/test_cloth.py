@@ -120,7 +120,7 @@ def test_a_limb_at_thirty_centimetres_a_frame_does_not_pass_through():
     "table", [box([0.3, 0.01, 0.3]), lathe([0.15, 0.15], [-0.01, -0.01, 0, 0], 48)], ids=["box", "round"]
 )
 def test_cloth_lies_still_on_a_thin_coarse_table(table):
-    frames = simulate(cloth_square(0.42, 0.02), table, seconds=5)
+    frames = simulate(cloth_square(0.42, 0.02), table, seconds=5, freeze_speed=0)
     assert deepest(frames[-1], table) == 0 and frames[-1, frames.shape[1] // 2, 1] == pytest.approx(0.004, abs=0.002)
     assert buzz(frames[-12:]) < 1e-3
 
