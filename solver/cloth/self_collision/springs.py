@@ -24,7 +24,7 @@ SPRING = layout(
 
 NO_ANCHOR, UNTANGLING = -1, -2  # as `anchor`: a contact whose friction has no memory, and a spring with no friction
 UNTANGLING_STIFFNESS = 20.0  # N/m
-SOFTEST, STIFFEST = 20.0, 500.0  # N/m
+SOFTEST, STIFFEST = 20.0, 3000.0  # N/m; the second bears, within `SINK`, the force with which skin pinches cloth
 SINK = 0.001  # m, under a steady load
 RELEASE = 0.0005  # m: a spring that carries a force holds until it has opened this far
 
