@@ -50,6 +50,8 @@ def sheet_to_remesh(
     points, edge = mesh.points, EDGE * body.scale
     joined = None if weld == 0 else joined_seams(points, mesh.triangles, weld or SEAM * edge)
     triangles = whole = joined.triangles if joined else mesh.triangles
+    if _is_pleated(points, whole, edge):
+        return None
     is_uneven, cosines = _is_uneven(points, whole, edge), fold_cosines(points, whole)
     if is_uneven or np.count_nonzero(cosines < 0.3) > 12:
         facing = facing_out(points, whole, body.points, body.triangles)
@@ -62,7 +64,7 @@ def sheet_to_remesh(
             triangles = triangles[~trim(points, triangles, edge)]
     is_changed = stands_in or joined or len(triangles) < len(whole)
     area = length(area_vectors(points, triangles)).sum()
-    if not (is_uneven or is_changed) or area < 8 * edge**2 or _is_pleated(points, triangles, edge):
+    if not (is_uneven or is_changed) or area < 8 * edge**2:
         return None
     edge = float(np.clip(np.sqrt(area / len(triangles) * 4 / np.sqrt(3)), FINEST * edge, edge))
     return Sheet(points, triangles, whole, joined.same if joined else np.arange(len(points)), edge)
@@ -100,10 +102,15 @@ def _is_uneven(points: np.ndarray, triangles: np.ndarray, edge: float) -> bool:
 
 
 def _is_pleated(points: np.ndarray, triangles: np.ndarray, edge: float) -> bool:
-    lengths, areas = _lengths(points, triangles).ravel(), length(area_vectors(points, triangles))
+    """Pleats have as many valleys as ridges. The rims of a thick garment are as sharp, but all turn one way."""
+    normals, neighbour = area_vectors(points, triangles), twins(triangles)[0]
+    lengths, areas = _lengths(points, triangles).ravel(), length(normals)
     is_deep = 2 * areas.repeat(3) > 0.25 * edge * lengths
-    is_pleat = (fold_cosines(points, triangles) < -0.7) & is_deep & is_deep[twins(triangles)[0]]
-    return bool(lengths[is_pleat].sum() / 2 > PLEATED * np.sqrt(areas.sum()))
+    is_pleat = (fold_cosines(points, triangles) < -0.7) & is_deep & is_deep[neighbour]
+    centres = points[triangles].mean(axis=1).repeat(3, axis=0)
+    is_valley = ((centres[neighbour] - centres) * normals.repeat(3, axis=0)).sum(axis=1) > 0
+    paired = min(lengths[is_pleat & is_valley].sum(), lengths[is_pleat & ~is_valley].sum())  # each edge counts twice
+    return bool(paired > PLEATED * np.sqrt(areas.sum()))
 
 
 def _remeshed(points: np.ndarray, triangles: np.ndarray, edge: float) -> tuple[np.ndarray, np.ndarray]:

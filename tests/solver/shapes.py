@@ -101,3 +101,11 @@ def stretch(frames, triangles):
     """Each side's length over that on the first frame."""
     lengths = np.linalg.norm(frames[:, triangles] - frames[:, np.roll(triangles, 1, axis=1)], axis=-1)
     return lengths / np.maximum(lengths[0], 0.005)
+
+
+def knife_pleats(heights, radius=0.14, pleats=20):
+    """A tube whose pleats are 6 mm deep and have six vertices each, with creases at the first and the fifth."""
+    turn = (np.arange(pleats)[:, None] + [0, 0.375, 0.75, 1.125, 1.5, 1.25]).ravel() * 2 * np.pi / pleats
+    radii, y = np.meshgrid(radius + np.tile([0, 1.5, 3, 4.5, 6, 3], pleats) / 1000, heights)
+    points = np.stack([radii * np.sin(turn), y, radii * np.cos(turn)], axis=-1).reshape(-1, 3)
+    return points, grid_triangles(len(heights), 6 * pleats, wrap=True)

@@ -14,7 +14,7 @@ from rigs.geometry.binding import MeshBinding
 from solver.geometry.topology import border_loops, sides
 from tests.farm.scenes import dress_form, tube
 from tests.rigs.shapes import joined, smallest_angle
-from tests.solver.shapes import grid_triangles
+from tests.solver.shapes import grid_triangles, knife_pleats
 
 FORM = SimpleNamespace(points=dress_form()[0], triangles=dress_form()[1], scale=1.0)
 ROWS = np.linspace(0.8, 1.0, 14)
@@ -100,3 +100,8 @@ def test_only_fronts_that_were_modelled_shut_are_held(start, turns, is_shut):
     if links:
         assert set(range(63, len(points), 64)) <= set(links.vertices)
         assert (links.corners[links.vertices % 64 == 63] % 64 < 5).all()
+
+
+def test_shallow_knife_pleats_are_not_taken_for_a_lining():
+    points, triangles = knife_pleats(ROWS)
+    assert sheet_to_remesh(garment(points, triangles), FORM, None, True) is None
