@@ -29,6 +29,9 @@ SPRING_INERTIA = 8.5  # what edge springs add to a wrinkle of one radian an edge
 MOST_SPRING_INERTIA = 5.0  # or the root of the rigidity, which the preconditioner needs, where that is more
 BOUND_SHARE = 0.8  # of the Cauchy-Schwarz bound on the hinges' stiffness, which is twice too high on an even mesh
 SHAPE_SLIP = 12.0  # radians a metre by which shape friction lets cloth bend before it slips
+# A hinge spreads its angle over its wings, but a crease is set in the yarns along a line, and hardly opens.
+CREASE_ANGLES = np.radians([45, 110])  # at rest: from the mesh of a curved surface to a crease
+CREASE_BEND = 9.81 * 0.09**3  # N m for each kg/m²: that of a fabric whose bending length is 9 cm
 COUPLED = 1.5  # coupling makes the stiffest wrinkles this much stiffer than the hinges alone
 
 # The hinge runs from a to b, with its wings at c and d. `cosine` and `sine` are of the rest angle, and `root` is of
@@ -82,6 +85,8 @@ class Bending:
         kept = self._rest.angle * (fabric["keep_bends"][a] + fabric["keep_bends"][b]) / 2
         self._angle = np.where(np.isnan(given), kept, given)
         self._rest_at(self._angle)
+        crease = np.interp(np.abs(self._angle), CREASE_ANGLES, (0, 1))
+        bend = bend ** (1 - crease) * np.maximum(CREASE_BEND * fabric["density"][a], bend) ** crease
         rigidity = bend * duration**2 / (2 * fabric["density"][a] * area**2)  # over inertia, at the mesh's scale
         self.rigidity = float(np.quantile(rigidity, 0.9)) if len(a) else 0.0
         allowed = np.maximum(MOST_SPRING_INERTIA, np.sqrt(rigidity))
