@@ -103,7 +103,7 @@ class Stepper:
             return False
 
         self._project(state)
-        self.self_contact.stop_impacts(end)
+        self.self_contact.stop_impacts(end, partial(self._strain_rate.limit, start, end))
         self._obstacles.end_step(state, end)
         friction, state.anchors = self._self_friction(state), np.zeros_like(state.anchors)
         springs.drag_anchors(contacts, friction, end, state.anchors)

@@ -17,6 +17,7 @@ from solver.kernels.jit import kernel, single
 from solver.kernels.simd.memory import add_to, view
 
 PASSES, SWEEPS = 16, 16  # searches before any zone is made, and sweeps over all the impacts after each
+RELAXATIONS = 4  # in each of the earlier passes, so that a vertex which is pushed far takes its neighbours along
 TOLERANCE = 0.2  # of the gap to which an impact is opened
 SHORT_EDGE = 0.008  # m
 PINNED, LEAST_MOBILITY = 0.1, 0.01
@@ -31,13 +32,22 @@ def mobility(mesh: ClothMesh) -> np.ndarray:
     return single(np.maximum(mobilities, LEAST_MOBILITY))
 
 
-def resolve(find: Callable[[], np.ndarray], mobilities: np.ndarray, start: np.ndarray, end: np.ndarray) -> None:
-    """Move `end` until `find` lists no impact for it, other than within a zone."""
+def resolve(
+    find: Callable[[], np.ndarray], relax: Callable[[], int], mobilities: np.ndarray, start: np.ndarray, end: np.ndarray
+) -> None:
+    """Move `end` until `find` lists no impact for it, other than within a zone.
+
+    `relax` shortens the edges that a push has overstretched, and returns their number.
+    """
     found = impacts = find()
-    for _ in range(PASSES):
+    for done in range(PASSES):
         if not len(found):
             return
         _separate(impacts, mobilities, end)
+        for _ in range(RELAXATIONS if done < PASSES // 2 else 0):
+            if not relax():
+                break
+            _separate(impacts, mobilities, end)
         impacts = joined_rows([impacts, found := find()])
     zone = np.arange(len(end))
     while len(found):

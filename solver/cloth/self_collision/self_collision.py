@@ -63,7 +63,7 @@ class SelfCollision:
             crossed[:] = self._untangling.contours.mark
         return joined_rows([self._untangling_springs, *self._narrowed(find_contacts, candidates, end, self._gaps)])
 
-    def stop_impacts(self, end: np.ndarray) -> None:
+    def stop_impacts(self, end: np.ndarray, relax: Callable[[], int]) -> None:
         """Change `end` until nothing that starts the step uncrossed can cross on its way there."""
 
         def impacts() -> np.ndarray:
@@ -71,7 +71,7 @@ class SelfCollision:
             return found[:0] if self.overflowed else found
 
         if self._is_on:
-            impact_response.resolve(impacts, self._mobility, self._start, end)
+            impact_response.resolve(impacts, relax, self._mobility, self._start, end)
 
     def _narrowed(
         self, kernel: Callable[..., int], candidates: list[np.ndarray], end: np.ndarray, *arguments: Any

@@ -25,7 +25,7 @@ class Filtered:
         """Returns the motion that was allowed."""
         start, end = self.points, as_vectors(self.points[:, :3] + motion)
         self.collision.begin_step(start, np.zeros(3), ClothSettings())
-        self.collision.stop_impacts(end)
+        self.collision.stop_impacts(end, lambda: 0)
         self.points = end
         return (end - start)[:, :3].astype(float)
 
