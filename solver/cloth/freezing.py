@@ -20,6 +20,7 @@ from solver.geometry.measures import length
 SMOOTHING = 0.25  # s over which speeds are averaged, so that a vertex which only trembles counts as slow
 DAMPED, FROZEN = 0.5, 1.5  # s of being slow: damping starts at the first, which outlasts a swing's turn
 DAMPING = 20.0  # 1/s at the second. It grows gently, so that a swing ends at its middle and not where it was caught.
+GRACE = 1.0  # s: when the cloth as a whole has been slow for this long, its last restless vertices count as slow too
 REACH = 0.02  # m: skin further than this from the cloth may move without waking it
 
 
@@ -47,6 +48,7 @@ class Freezing:
 
     average: np.ndarray  # (vertices, 3): the running mean of the positions, in the world
     slow_for: np.ndarray  # s at each vertex, during which the drive has been still too
+    whole_slow_for: float = 0.0  # s, the same for the root mean square speed
     drive: Drive | None = None  # as it was when it became still
 
     @property
@@ -63,12 +65,13 @@ class Freezing:
         change = (points - self.average) * -np.expm1(-frame / SMOOTHING)
         self.average += change
         squares, limit = np.einsum("vi,vi->v", change, change), (speed * frame) ** 2
-        self.slow_for = np.where(squares < limit, self.slow_for + frame, 0)
+        self.whole_slow_for += frame
+        self.slow_for = np.maximum(np.where(squares < limit, self.slow_for + frame, 0), self.whole_slow_for - GRACE)
         return bool(squares.mean() < limit)
 
     def wake(self, drive: Drive | None = None) -> None:
         """Start counting again, from this drive if it may be still."""
-        self.slow_for[:], self.drive = 0, drive
+        self.slow_for[:], self.whole_slow_for, self.drive = 0, 0.0, drive
 
     def is_moved_by(self, drive: Drive, distance: float, edges: float) -> bool:
         """Whether the drive has changed since it became still. `edges` is the skin's longest plus the cloth's."""
