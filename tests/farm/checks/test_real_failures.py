@@ -18,10 +18,10 @@ FAILURES = {
     "ooze": ("no pins, in treacle", still(40), skirt(), [LOOSE, FABRIC + "drag=30000"]),
     "poke_through": ("a saved pose with its hem inside", still(12), skirt(hem=0.126), [NO_PREROLL, HEM_INSIDE]),
     "tangle": (
-        "a gale, and no self contact",
+        "silk in a gale, and no self contact",
         still(30),
         skirt(hem=0.4),
-        ["solver.self_contact=false", "solver.gravity=[20, 0, 0]"],
+        ["solver.self_contact=false", "solver.gravity=[20, -5, 0]", FABRIC + "preset=silk"],
     ),
     "slip": ("no pins", still(8), skirt(), [LOOSE]),
 }
