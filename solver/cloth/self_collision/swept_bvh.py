@@ -11,8 +11,8 @@ from scipy import sparse
 
 from solver.collision.bvh import Bvh, set_box
 from solver.collision.triangle_bvh import triangle_bvh
-from solver.geometry.graph import Graph, graph_of
-from solver.geometry.topology import border_vertices, vertex_components
+from solver.geometry.graph import Graph, graph_of, mesh_adjacency
+from solver.geometry.topology import border_vertices, components
 from solver.kernels.jit import indices, inline, kernel, zeros
 from solver.kernels.simd import WIDTH, Floats, Mask, Vecs, layout, packed, packs
 from solver.kernels.simd.geometry import clamp, cross, dot, unit
@@ -107,14 +107,19 @@ def _owned_vertices(triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def _patches(triangles: np.ndarray, vertices: int) -> Graph:
-    """Pairs of connected leaves that share a vertex. Two on a border are left out: a slit's sides can overlap flat."""
-    leaf = np.arange(len(triangles)) // WIDTH
-    own, corners = np.unique(leaf[:, None] * vertices + triangles, return_inverse=True)
-    first_of_piece = np.unique(vertex_components(corners.reshape(-1, 3)), return_index=True)[1]
-    is_connected = np.bincount(own[first_of_piece] // vertices) == 1
-    touches = sparse.csr_array((is_connected[own // vertices], divmod(own, vertices)), (leaf[-1] + 1, vertices))
-    on_border = np.isin(np.arange(vertices), border_vertices(triangles))
-    inner, pairs = ~(touches @ on_border), sparse.coo_array(touches @ touches.T)
+    """Pairs of leaves that the mesh's edges join into one patch.
+
+    Two leaves on a border are left out, since the sides of a slit can overlap while they lie flat.
+    """
+    leaf, links = np.arange(len(triangles)) // WIDTH, mesh_adjacency(triangles, vertices)
+    own = np.unique(leaf[:, None] * vertices + triangles)  # a node for each vertex of each leaf
+    (owner, vertex), onward = divmod(own, vertices), sparse.coo_array(links[own % vertices])
+    reached = np.searchsorted(own, wanted := owner[onward.row] * vertices + onward.col) % len(own)
+    within = own[reached] == wanted
+    pieces = np.unique(components(len(own), onward.row[within], reached[within]))
+    touches = sparse.csr_array(((np.bincount(owner[pieces]) == 1)[owner], (owner, vertex)), (leaf[-1] + 1, vertices))
+    inner = ~(touches @ np.isin(np.arange(vertices), border_vertices(triangles)))
+    pairs = sparse.coo_array(touches @ links.astype(bool) @ touches.T)
     pairs.data &= inner[pairs.row] | inner[pairs.col]
     pairs.eliminate_zeros()
     return graph_of(pairs.tocsr())
