@@ -45,7 +45,7 @@ class ClothQuality(NamedTuple):
 
 QUALITIES = {
     "draft": ClothQuality(1 / 48, 1 / 288, 0.05, (5, 3, 3, 3, 3), 2, 0.005, 0.5, 4_000),
-    "normal": ClothQuality(1 / 72, 1 / 480, 0.04, (6, 4, 3, 3, 3, 3), 2, 0.003, 1.0, 24_000),
+    "normal": ClothQuality(1 / 72, 1 / 480, 0.04, (7, 7, 5, 5, 5, 5), 2, 0.005, 1.0, 24_000),
     "final": ClothQuality(1 / 144, 1 / 960, 0.018, (10, 8, 5, 5, 5, 5, 5, 5), 3, 0.001, 1.0, 200_000),
 }
 

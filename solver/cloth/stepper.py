@@ -30,7 +30,7 @@ from solver.settings import ClothSettings
 
 REJECTED = 0.008  # m: a step whose last round corrects more is taken again at half the size
 DIVERGED = 0.02  # m: a step that still corrects more in its third round is abandoned there
-STALE = 0.006  # m of corrections, after which contacts are searched for again
+STALE = 0.01  # m of corrections, after which contacts are searched for again
 RESOLUTION = 0.01  # m/s²: a solve may leave this much of the cloth's acceleration out
 REDUCTION = 0.01  # a solve may also leave this fraction of its first residual's energy
 MOST_PROJECTIONS = 8
