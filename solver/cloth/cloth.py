@@ -152,6 +152,7 @@ class Cloth:
                     path.add(done / steps)
                 else:
                     done, steps, halvings = 2 * done, 2 * steps, halvings + 1
+                state.exploded |= self._stepper.self_contact.overflowed
             self._stiffen_at_crossings()
             self.between = [[units.outward(points[rows]) for rows in self._mesh.rows] for points in path.subframes()]
         if state.exploded:

@@ -96,7 +96,6 @@ class Stepper:
                 break
             if done >= 3 and correction > DIVERGED and not must_accept:
                 break
-        state.exploded |= self.self_contact.overflowed
         if correction > REJECTED and not must_accept:
             state.springs, state.pressure[:] = contacts[:0].copy(), 0
             self._obstacles.release(state)
