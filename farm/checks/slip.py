@@ -8,8 +8,10 @@ from farm.checks.scene import CheckedScene
 from farm.checks.subject import Subject, worst_first
 from farm.frame import Frame
 from solver.geometry.measures import length
+from solver.geometry.topology import vertex_components
 
 DISTANCE = 0.10  # m, for the median vertex of the support
+FALLEN = 1.7  # m, for a loose piece: a person's height, which is further than one that is held on can swing
 HEADWEAR = 0.5  # of a garment's area, over the head
 TOP = 0.03  # the share of an unpinned garment's vertices, from the top, that is its shoulders or waistband
 
@@ -21,15 +23,25 @@ class Slip(Check):
     def __init__(self, scene: CheckedScene, subject: Subject) -> None:
         super().__init__(scene, subject)
         self._support = _support(subject, scene)
-        self._binding = solver.SkinBinding(subject.points[self._support], scene.body.points, scene.body.triangles)
+        self._watched = np.r_[self._support, _loose_pieces(subject, self._support)]
+        self._binding = solver.SkinBinding(subject.points[self._watched], scene.body.points, scene.body.triangles)
 
     def default_limit(self) -> float:
         return DISTANCE * self.scene.size
 
     def read(self, frame: Frame) -> Reading:
-        away = length(self.subject.points_on(frame)[self._support] - self._binding.follow(frame.body))
-        median = float(np.median(away))
-        return Reading(median, self._support[worst_first(away, self.limit)] if median > self.limit else None)
+        away = length(self.subject.points_on(frame)[self._watched] - self._binding.follow(frame.body))
+        of_support, of_pieces = np.split(away, [len(self._support)])
+        of_pieces[of_pieces < FALLEN * self.scene.size] = 0
+        value = float(of_pieces.max(initial=np.median(of_support)))
+        return Reading(value, self._watched[worst_first(away, self.limit)] if value > self.limit else None)
+
+
+def _loose_pieces(garment: Subject, support: np.ndarray) -> np.ndarray:
+    """One vertex of each connected piece that has none of the `support`."""
+    piece = vertex_components(garment.triangles)
+    labels, firsts = np.unique(piece, return_index=True)
+    return firsts[~np.isin(labels, piece[support])]
 
 
 def _support(garment: Subject, scene: CheckedScene) -> np.ndarray:

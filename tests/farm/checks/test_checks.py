@@ -16,6 +16,7 @@ from farm.plan.resolve import fabric_of
 from rigs import Pose
 from solver import Garment
 from tests.farm.scenes import Form, dress_form, skirt, tube
+from tests.solver.shapes import together
 
 START, FRONT_HEM, AROUND = 12, 0, 28
 FRONT = np.flatnonzero((skirt()[0][:, 2] > 0.1) & (skirt()[0][:, 1] < 0.8))
@@ -241,6 +242,15 @@ def test_cloth_that_falls_from_the_head_is_a_slip_only_if_it_is_most_of_its_garm
 
     mesh = tube([0.14] * 14, np.linspace(bottom, 1.0, 14), around=28)
     assert any(kind == "slip" for kind, *_ in faults(fallen, mesh=mesh)) == is_slip
+
+
+@pytest.mark.parametrize(("frames", "is_slip"), [(10, False), (18, True)], ids=["0.85 m", "2.8 m"])
+def test_a_loose_piece_that_falls_off_is_a_slip(frames, is_slip):
+    def falling(points, since):
+        points[len(skirt()[0]) :, 1] -= 9.81 / 2 * (since / 24) ** 2
+
+    mesh = together(skirt(), tube([0.2] * 3, [0.5, 0.52, 0.54]))
+    assert any(kind == "slip" for kind, *_ in faults(falling, mesh=mesh, frames=START + frames)) == is_slip
 
 
 def test_a_garment_that_falls_for_twenty_seconds_has_slipped_and_not_exploded():
