@@ -13,6 +13,7 @@ from solver.geometry.topology import components, half_edges, triangle_components
 
 THICKEST = 2.5  # edges between the two skins of a thick cloth
 THICK_SHARE = 0.7  # of a piece's area, which has a second skin behind it if the piece is thick
+UNLINED = 0.5  # of a patch of a thick piece: if more is far from the outer skin, it is single cloth and no rim
 FLAP_REACH = 1.5  # edges from a flap to the cloth that it is folded onto
 TRIM_REACH = 1.0  # edges from trim to its cloth
 TRIM_SHARE = 0.15  # of the garment's area: the largest piece that may be trim
@@ -53,15 +54,24 @@ def middle_of_thick(
         return points, is_thick
     thickness = _weighted_medians(length(across), areas * is_skin, piece)
     is_skin &= length(across) < 3 * thickness + 0.1 * edge
-    skin = _patches(triangles, is_skin, fold_cosines(points, triangles) > 0.3)
+    is_smooth = fold_cosines(points, triangles) > 0.3
+    skin = _patches(triangles, is_skin, is_smooth)
     score = np.bincount(skin, areas * facing, len(skin)) / np.maximum(np.bincount(skin, areas, len(skin)), 1e-30)
     is_outer = (
         is_thick
         & is_skin
         & ((score[skin] > score[skin[behind.triangle]]) | (skin == skin[behind.triangle]) & (facing > 0))
     )
-    rest = _patches(triangles, is_thick & ~is_outer)  # the lining with its rim, and flaws in the outer skin
-    is_dropped = is_thick & ~is_outer & (np.bincount(rest, areas)[rest] > 0.05 * np.bincount(piece, areas)[piece])
+    if not is_outer.any():
+        return points, is_outer
+    # Cloth that has no lining, such as a lined jacket's sleeves, faces out and reaches further than a rim does.
+    outer = closest_feet(points, triangles[is_outer], centres)
+    is_far = (facing > 0.5) & (length(outer.of(points, triangles[is_outer]) - centres) > THICKEST * edge)
+    single = _patches(triangles, is_thick & ~is_skin, is_smooth)
+    is_unlined = ~is_skin & (np.bincount(single, areas * is_far) > UNLINED * np.bincount(single, areas))[single]
+    is_inner = is_thick & ~is_outer & ~is_unlined
+    rest = _patches(triangles, is_inner)  # the lining with its rim, and flaws in the outer skin
+    is_dropped = is_inner & (np.bincount(rest, areas)[rest] > 0.05 * np.bincount(piece, areas)[piece])
     depths = mean_by(triangles[is_outer].ravel(), dot(across, normals)[is_outer].repeat(3)[:, None], len(points))
     return points + depths / 2 * vertex_normals(points, triangles[~is_dropped]), is_dropped
 

@@ -68,6 +68,12 @@ def test_thick_cloth_is_simulated_in_its_middle_and_carries_both_skins():
     np.testing.assert_allclose(MeshBinding(points, feet, even, faces).follow(even @ turn), points @ turn, atol=1e-9)
 
 
+def test_the_part_of_a_thick_garment_that_has_no_lining_is_simulated_too():
+    lined, unlined = np.linspace(0.6, 1.0, 27), np.linspace(0.45, 0.6, 11)[:-1]
+    even, faces, _ = remeshed(*tube([0.146] * 37 + [0.14] * 27, [*unlined, *lined, *lined[::-1]], 56))
+    assert sorted(even[loop, 1].mean() for loop in border_loops(faces)) == pytest.approx([0.45, 1.0], abs=0.01)
+
+
 def test_a_hem_turned_under_and_a_belt_ride_on_the_cloth():
     hemmed = tube([0.137] * 3 + [0.14] * 14, [*ROWS[2::-1], *ROWS], 56)
     even, faces, _ = remeshed(*joined(hemmed, tube([0.144] * 2, [0.95, 0.97], 56)))
