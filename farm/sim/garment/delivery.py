@@ -21,7 +21,15 @@ from rigs.garment.render_cleanup import RenderCleanup
 from rigs.garment.tucked import OnSkin, on_skin
 from solver import Passage
 
-NOTABLE = 0.02  # of a garment's area
+NOTABLE = 0.01  # of a garment's area
+_AS_MODELLED = (  # for each of `FaceFaults`: the fault, the check that leaves it out, and the remedy
+    (
+        "inside the body",
+        "poke_through",
+        "move those faces out in the file, or take what covers them out of the character's `parts`",
+    ),
+    ("through cloth", "tangle", "move those faces apart in the file, or delete the hidden ones"),
+)
 
 
 class Carried(NamedTuple):
@@ -56,6 +64,9 @@ class Delivery:
         ]
         self._faces = faces = CachedFaces(cached, motion.body, self._skin)
         self._corners = np.concatenate([each.rows.start + _sim_vertices(each) for each in self.meshes])[faces.triangles]
+        self._regions = motion.body.vertex_regions[
+            KDTree(motion.body.points).query(np.vstack(rests)[faces.triangles[:, 0]])[1]
+        ]
         modelled = faces.as_modelled(
             np.vstack([each.garment.wearer.placed(each.source.points) for each in self.meshes]),
             np.array([each.garment.mesh.before_refit is not None for each in self.meshes]),
@@ -82,11 +93,14 @@ class Delivery:
         """About each garment of which the checks leave out a large part."""
         for index, mesh in enumerate(self.meshes if self._cleanup else ()):
             areas = self._faces.areas * (self._faces.mesh_of == index)
-            if mesh.is_remeshed and (share := areas @ np.logical_or(*self._excused)) > NOTABLE * areas.sum():
-                yield (
-                    f"{mesh.source.path}: {share / areas.sum():.0%} of {mesh.garment.name} was modelled inside the "
-                    "body or through cloth, and stays so; `poke_through` and `tangle` do not count it"
-                )
+            for excused, (fault, check, remedy) in zip(self._excused, _AS_MODELLED, strict=True):
+                if mesh.is_remeshed and (share := areas @ excused) > NOTABLE * areas.sum():
+                    region = max(np.unique(self._regions), key=lambda name: areas @ (excused & (self._regions == name)))
+                    yield (
+                        f"{mesh.source.path}: {share / areas.sum():.0%} of {mesh.garment.name} was modelled {fault}, "
+                        f"most of all at the {region}. It stays so, and `{check}` does not count it; "
+                        f"if it shows, {remedy}"
+                    )
 
     def _points_and_skin(self, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
         assert self._cleanup is not None

@@ -36,7 +36,7 @@ def test_a_garment_with_no_skin_under_it_stays_tucked_in_and_joined_to_the_neck(
     assert np.abs(moved[:, [0, 4]]).max() < 1e-5
     assert np.abs(moved[:, 3]).max() > 1e-4  # the cloth between them is simulated
     assert shot.kinds == []
-    assert any("was modelled inside the body" in line for line in shot.sim.warnings)
+    assert any("inside the body, most of all at the body" in line and "`parts`" in line for line in shot.sim.warnings)
 
 
 def test_a_cached_face_that_is_left_in_the_body_is_poke_through(job, shoot, monkeypatch):
