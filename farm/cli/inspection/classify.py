@@ -10,7 +10,7 @@ import rigs
 from farm.cli.inspection.outfit import as_one_outfit
 from farm.cli.inspection.parts import Part, PartMeasurer, separate_parts, short_name
 from farm.cli.inspection.roles import Guess, guess_object
-from farm.cli.inspection.subsets import has_skin, subsets_within
+from farm.cli.inspection.subsets import has_skin, hemmed_within, subsets_within
 from rigs.character.collision_body.left_out import without_held, without_outlines
 from rigs.character.collision_body.regions import regions_from_shape, regions_from_skin
 from rigs.character.humanoid.matching import match_skin
@@ -82,7 +82,7 @@ def dressed_parts(whole: rigs.SourceMesh) -> DressedParts:
         return DressedParts()
     measurer, in_file = PartMeasurer(mesh, objects.values(), humanoid), {**whole.materials, **whole.groups}
     may_split = is_a_body(whole)  # or an outfit's inner piece would be taken for its wearer
-    guesses, subsets = dict[Part, Guess](), dict[Part, Guess]()
+    guesses, subsets, searched = dict[Part, Guess](), dict[Part, Guess](), list[str]()
     for name, polygons in objects.items():
         if measurer.area_of(polygons):
             part = measurer.part(short_name(name, mesh), name.rsplit("/", 1)[-1], polygons)
@@ -90,6 +90,9 @@ def dressed_parts(whole: rigs.SourceMesh) -> DressedParts:
             # Pieces are numbered in the file, so an object that has lost its outline is not searched.
             if may_split and guesses[part].may_hold_cloth and len(polygons) == len(in_file[name]):
                 subsets.update(subsets_within(mesh, measurer, name, polygons))
+                searched.append(name)
+    if not any(guess.role == "garment" for guess in (guesses | subsets).values()):
+        subsets.update(each for name in searched for each in hemmed_within(mesh, measurer, name, objects[name]))
     guesses = as_one_outfit(guesses | subsets)
     kept = [part for part, guess in guesses.items() if guess.role == "body" and part not in subsets]
     heights = np.concatenate([[0.5], *(part.samples[:, 1] for part in kept)])

@@ -29,6 +29,7 @@ from rigs.formats.loading.meshes import read_curves, read_mesh
 from rigs.groom.loading import groom_of, read_hair
 from rigs.groom.scalp import Scalp
 from solver.geometry.measures import dot, vertex_normals
+from solver.geometry.topology import border_vertices
 
 MOCAP = (".bvh", ".amc")  # there may be thousands, and they are not opened
 ON_THE_BODY = 0.06  # of its height: how far the nearest tenth of a garment may be from the skin
@@ -57,6 +58,12 @@ class FolderScan:
                 self._classify(path)
             except rigs.InputError as problem:
                 say(f"left out: {problem}")
+        for path in [path for path, body in self._bodies.items() if self._may_be_a_garment(body)]:
+            body = self._bodies.pop(path)
+            if self._fitted(path):
+                self._garments.append(path)
+            else:
+                self._bodies[path] = body
 
     def job(self) -> dict[str, Any]:
         job: dict[str, Any] = {"version": 1, "fps": 24, "garments": {}, "grooms": {}, "characters": {}}
@@ -100,10 +107,10 @@ class FolderScan:
         if not self._bodies:
             return f"{self._folder}: has no character; a job needs a body, and a garment or a groom on its rest pose"
         path, body = next(iter(self._bodies.items()))
-        names = [*body.source.objects, *body.source.materials]
+        names = [*(body.source.objects or body.source.groups), *body.source.materials]
         return (
             f"{path}: no object, loose piece or material of it is taken for cloth, and no other file has a garment "
-            "that lies on it. If its clothes are part of the skin's own surface, give them a material with a name "
+            "that lies on it. If only a texture sets its clothes apart, give their faces a material with a name "
             "such as Shirt or Skirt, or export them as separate objects. Else add a garment's file to the folder, or "
             f"write a garment whose `parts` are from {listing(dict.fromkeys(names))}"
         )
@@ -194,6 +201,11 @@ class FolderScan:
             self._clips.append(path)
         elif recording and recording.points:
             self._caches[path] = recording.points
+
+    def _may_be_a_garment(self, body: rigs.Body) -> bool:
+        """A fine suit with narrow openings is as nearly closed as a dress form is. Only a wearer tells them apart."""
+        is_bare = not self._dressed[body.source.path].is_dressed
+        return is_bare and "head" not in body.region_names and len(border_vertices(body.pieces[1])) > 0
 
     def _garment_keys(self, body: rigs.Body, mesh: rigs.GarmentMesh, parts: Sequence[str] = ()) -> dict[str, Any]:
         keys: dict[str, Any] = {**self._mesh("mesh", mesh.source, parts), "fabric": "cotton"}

@@ -21,7 +21,9 @@ MOST_PAIRS = 2_000_000  # of a ray and a triangle, that are tested at once
 THIN = 0.03  # heights: two skins that are nearer than this are one thick sheet
 REACH = 0.15  # heights, within which another part is under this one
 SUNK = 0.004  # heights by which a part may be sunk into the one that it covers
-NECK, ANKLE = 0.85, 0.1  # heights, on a character whose skeleton does not say
+TRUNK = ("pelvis", "belly", "chest")
+NECK, CROTCH, ANKLE = 0.85, 0.48, 0.1  # heights, on a character whose skeleton does not say
+SAME = 1e-4  # heights between the two sides of a cut
 MOST_PROBES = 200  # points of other parts that are tested for being inside one
 
 
@@ -41,7 +43,9 @@ class Part:
     covering: float  # the share that lies over another part
     two_sided: float  # the share that has its own lining just behind it
     hollow: float  # the share that has only its own far side behind it
-    empty: float  # the share that is hollow, with no other part near the middle, as legs are in a gown
+    empty: float  # the share that faces its own far side, with no other part near the middle, as legs are in a gown
+    joined: float  # the share of its border that is also another part's, as where a skin was cut in two
+    on_trunk: float  # the share that is on the pelvis, the belly and the chest
     enclosed: float  # the area of other parts that it surrounds, over its own
 
     def distances_to(self, places: np.ndarray) -> np.ndarray:
@@ -57,7 +61,8 @@ class PartMeasurer:
         self._mesh, self._points = mesh, (mesh.points - low) / height
         surfaces = [_surface(mesh, self._points, each) for each in objects]
         self._triangles, self._polygons = map(np.concatenate, zip(*surfaces, strict=True))
-        self._caster, self._regions = _RayCaster(self._points[self._triangles]), _regions(mesh, self._points, humanoid)
+        self._caster = _RayCaster(self._points[self._triangles])
+        self._regions, self._is_trunk = _regions(mesh, self._points, humanoid)
         self._centres = KDTree(self._points[self._triangles].mean(axis=1))
         self._areas = np.bincount(self._polygons, length(area_vectors(self._points, self._triangles)), len(mesh.counts))
 
@@ -77,8 +82,13 @@ class PartMeasurer:
         is_near = (depth > -SUNK) & (depth < REACH) & (is_lined[ray] | (depth < far_side[ray]))
         covers = np.isin(np.arange(RAYS), ray[~is_own[hit] & is_entering & is_near])
         is_hollow = ~covers & ~is_lined & np.isfinite(far_side)
-        middles = samples[is_hollow] - normals[is_hollow] * far_side[is_hollow, None] / 2
+        across, is_past_lining = np.full(RAYS, np.inf), is_behind & (depth > THIN)
+        np.minimum.at(across, ray[is_past_lining], depth[is_past_lining])
+        is_open = ~covers & np.isfinite(across)
+        middles = samples[is_open] - normals[is_open] * across[is_open, None] / 2
+        both_skins = 1 + is_lined.mean()  # a lining's rays go outward
         tails, heads = (each[twins(own)[1] == 1] for each in half_edges(own))
+        gaps = KDTree(points[np.unique(self._triangles[~is_own])]).query(points[tails], distance_upper_bound=SAME)[0]
         pieces, shares = triangle_components(own), vertex_areas(points, own) / area
         materials = [each for each, faces in mesh.materials.items() if np.isin(polygons, faces).mean() > 0.5]
         return Part(
@@ -91,10 +101,12 @@ class PartMeasurer:
             border=float(length(points[tails] - points[heads]).sum() / area**0.5),
             rigid=float(shares @ _rigid_vertices(mesh, own, pieces)),
             regions={kind: float(shares @ mask) for kind, mask in self._regions.items()},
-            covering=float(min(covers.mean() * (1 + is_lined.mean()), 1)),  # a lining's rays go outward
+            covering=float(min(covers.mean() * both_skins, 1)),
             two_sided=float(is_lined.mean()),
             hollow=float(is_hollow.mean()),
-            empty=float(is_own[self._centres.query(middles)[1]].sum() / RAYS),
+            empty=float(min(is_own[self._centres.query(middles)[1]].sum() * both_skins / RAYS, 1)),
+            joined=float(np.isfinite(gaps).sum() / max(len(gaps), 1)),
+            on_trunk=float(shares @ self._is_trunk),
             enclosed=_enclosed_area(points, own, self._triangles[~is_own], random) / area,
         )
 
@@ -129,12 +141,16 @@ def _surface(mesh: rigs.SourceMesh, points: np.ndarray, polygons: np.ndarray) ->
     ]
 
 
-def _regions(mesh: rigs.SourceMesh, points: np.ndarray, humanoid: Humanoid | None) -> dict[str, np.ndarray]:
-    """Masks of the vertices on the head, the hands and the feet."""
+def _regions(
+    mesh: rigs.SourceMesh, points: np.ndarray, humanoid: Humanoid | None
+) -> tuple[dict[str, np.ndarray], np.ndarray]:
+    """Masks of the vertices on the head, the hands and the feet; and of those on the trunk."""
     if mesh.skin and humanoid and not humanoid.missing:
         names = np.array(REGIONS)[regions_from_skin(mesh.skin, humanoid)]
-        return {kind: np.char.endswith(names, kind) for kind in ("head", "hand", "foot")}
-    return {"head": points[:, 1] > NECK, "hand": np.zeros(len(points), bool), "foot": points[:, 1] < ANKLE}
+        extremities = {kind: np.char.endswith(names, kind) for kind in ("head", "hand", "foot")}
+        return extremities, np.isin(names, TRUNK)
+    y = points[:, 1]
+    return {"head": y > NECK, "hand": np.zeros(len(y), bool), "foot": y < ANKLE}, (y > CROTCH) & (y < NECK)
 
 
 def _rigid_vertices(mesh: rigs.SourceMesh, triangles: np.ndarray, pieces: np.ndarray) -> np.ndarray:

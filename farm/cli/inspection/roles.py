@@ -1,6 +1,7 @@
 """Guess from its measures and its names whether one part of a character's file is body, a garment or hair."""
 
 import re
+from enum import IntEnum
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -15,6 +16,8 @@ SHEET_BORDER, CARDS_BORDER = 1.0, 10.0  # as `Part.border`: a shirt has 4, and a
 MIN_CARDS = 6
 ENCLOSED = 0.25  # as `Part.enclosed`: a gown has this much skin in it, and a tight shirt has 0.8
 EMPTY = 0.3  # as `Part.empty`: a dress has more if the skin under its bodice was deleted
+ON_TRUNK = 0.03  # as `Part.on_trunk`: trousers have more, and a bare limb has less
+JOINED = 0.1  # as `Part.joined`: a separate piece of skin has more
 CUFFS = 0.1  # of a garment's area: the most that its collar, cuffs and hems have on the head, the hands and the feet
 
 # Words in the name of an object or of its material. They only decide what its shape leaves open.
@@ -32,12 +35,23 @@ _WORDS = {
 _NOT_CLOTH = {"skin", "hair", "footwear", "armour"}
 
 
+class Doubt(IntEnum):
+    """What a garment was found by, from the surest sign to the least sure."""
+
+    NONE = 0  # a name, or a whole object that lies over skin
+    LOOSE_PIECE = 1
+    COLOUR = 2  # on the skin's own surface
+    EMPTY_OBJECT = 3  # with no name and no skin under it
+    EMPTY_PIECE = 4
+    HEMS = 5  # that part it from the rest of the skin's own surface
+
+
 class Guess(NamedTuple):
     role: Literal["body", "garment", "trim", "hair", "spare"]
     reason: str = ""  # given where a user may well want another role
     lacks_skin: bool = False  # a garment under which the skin was deleted
     may_hold_cloth: bool = False  # a part of the body, some of whose pieces or materials may be garments
-    doubt: int = 0  # of a garment with no telling name: 1 for a loose piece, 2 for a colour on the skin's own surface
+    doubt: Doubt = Doubt.NONE
     carrier: str = ""  # the garment that trim lies on
 
 
@@ -51,6 +65,8 @@ def guess_object(part: Part, *, has_skin: bool) -> Guess:
     is_over_skin = part.covering > 0.5 or part.enclosed > ENCLOSED
     is_named_skin = "skin" in says or ("trunk" in says and part.hollow > 0.5)
     if has_skin or not ("cloth" in says or (is_over_skin and not is_named_skin)):
+        if not (has_skin or is_named_skin) and _is_an_empty_shell(part, says):
+            return _garment(part)._replace(doubt=Doubt.EMPTY_OBJECT, may_hold_cloth=True)
         return Guess("body", may_hold_cloth="armour" not in says)
     if _is_armour(part, says):
         return _left_to_the_body("is taken for rigid armour")
@@ -66,11 +82,21 @@ def guess_subset(part: Part, *, is_patch: bool, is_beside_skin: bool) -> Guess:
     """The guess for one connected piece of an object of the body, or for a patch that a material makes on one."""
     says = kinds_named(part.labels)
     is_cloth = "cloth" in says or _is_an_outer_sheet(part) or (is_beside_skin and part.border > SHEET_BORDER)
+    if not (is_cloth or is_patch) and _is_an_empty_shell(part, says):
+        return _garment(part)._replace(doubt=Doubt.EMPTY_PIECE)
     if not (is_cloth and _is_large(part)) or sum(part.regions.values()) > CUFFS or _is_armour(part, says):
         return Guess("body")
     if says & _NOT_CLOTH or part.border > CARDS_BORDER:  # the last is ribbons, or mostly holes
         return Guess("body")
-    return _garment(part, is_patch)._replace(doubt=0 if "cloth" in says else 1 + is_patch)
+    doubt = Doubt.NONE if "cloth" in says else Doubt.COLOUR if is_patch else Doubt.LOOSE_PIECE
+    return _garment(part, is_patch)._replace(doubt=doubt)
+
+
+def guess_hemmed(part: Part) -> Guess:
+    """The guess for a patch of the body's own surface that hems part from the rest."""
+    if _goes_round_no_skin(part, kinds_named(part.labels)):
+        return _garment(part, is_patch=True)._replace(doubt=Doubt.HEMS)
+    return Guess("body")
 
 
 def may_be_trim(part: Part) -> bool:
@@ -95,6 +121,18 @@ def _words(labels: str) -> list[str]:
 
 def _is_an_outer_sheet(part: Part) -> bool:
     return part.border > SHEET_BORDER and part.covering > 0.5 and part.hollow < 0.5
+
+
+def _is_an_empty_shell(part: Part, says: set[str]) -> bool:
+    """Clothes overlap the skin that is left. A piece of the skin itself is joined to the next along its border."""
+    return SHEET_BORDER / 2 < part.border < CARDS_BORDER and part.joined < JOINED and _goes_round_no_skin(part, says)
+
+
+def _goes_round_no_skin(part: Part, says: set[str]) -> bool:
+    """Whether it is shaped and placed as a shirt or trousers are, and has nothing in it."""
+    is_placed = part.on_trunk > ON_TRUNK and sum(part.regions.values()) < CUFFS
+    is_soft = not (says & _NOT_CLOTH or _is_armour(part, says))
+    return is_placed and is_soft and part.empty > EMPTY and _is_large(part)
 
 
 def _is_large(part: Part) -> bool:

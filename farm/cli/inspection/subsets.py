@@ -1,12 +1,21 @@
-"""Find garments within an object of a character's file: its loose pieces, and the patches of its materials."""
+"""Find garments within an object of a character's file: its loose pieces, and patches of a material or between hems."""
 
 from collections.abc import Iterator
 
 import numpy as np
 
 import rigs
+from farm.cli.inspection.hems import between_hems
 from farm.cli.inspection.parts import Part, PartMeasurer
-from farm.cli.inspection.roles import MIN_AREA, MIN_TRIM, Guess, guess_subset, is_skin_material, may_be_trim
+from farm.cli.inspection.roles import (
+    MIN_AREA,
+    MIN_TRIM,
+    Guess,
+    guess_hemmed,
+    guess_subset,
+    is_skin_material,
+    may_be_trim,
+)
 from rigs.formats.loading.meshes import matching
 from rigs.formats.loading.subsets import pieces_of
 
@@ -31,6 +40,17 @@ def subsets_within(
             guess = guess_subset(part, is_patch=is_patch, is_beside_skin=is_beside_skin)
             if guess.role == "garment" or (not is_patch and may_be_trim(part)):
                 is_taken[own] = True
+                yield part, guess
+
+
+def hemmed_within(
+    mesh: rigs.SourceMesh, measurer: PartMeasurer, name: str, polygons: np.ndarray
+) -> Iterator[tuple[Part, Guess]]:
+    """The garments that only their hems part from the rest of an object. `name` is the file's own."""
+    for shells, own in between_hems(mesh, polygons):
+        if measurer.area_of(own) >= MIN_AREA:
+            part = measurer.part(f"{name}~{'+'.join(map(str, shells))}", "", own)
+            if (guess := guess_hemmed(part)).role == "garment":
                 yield part, guess
 
 

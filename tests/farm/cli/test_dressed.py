@@ -2,13 +2,14 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 import yaml
 from scipy.spatial import KDTree
 
-from farm.cli.inspection.classify import dressed_parts
+from farm.cli.inspection.classify import dressed_parts, is_a_body
 from farm.cli.inspection.contents import body_in
 from farm.cli.inspection.init_job import BUILT_IN_WALK, FolderScan
 from farm.cli.inspection.pins import pins_for
@@ -16,10 +17,12 @@ from farm.errors import FarmError
 from farm.store.demo_assets import cached_demo_assets
 from rigs import load_body, load_garment
 from rigs.formats.loading.meshes import read_mesh
+from rigs.formats.loading.subsets import with_subsets
 from rigs.garment.render_mesh import RenderMesh
 from rigs.geometry.weld import triangulate
 from rigs.groom.scalp import Scalp
-from tests.farm.scenes import drapefarm, write_pc2
+from solver.geometry.measures import vertex_normals
+from tests.farm.scenes import drapefarm, tube, write_pc2
 from tests.solver.shapes import capsule, sheet, together
 
 
@@ -202,10 +205,7 @@ def test_trim_goes_with_its_garment_and_an_alternative_is_left_out(tmp_path):
 
 
 def test_a_thick_garment_in_a_file_of_its_own_is_worn_and_is_no_body(tmp_path):
-    skirt = read_mesh(cached_demo_assets() / "garments/slim_skirt.obj", "a mesh")
-    thick = RenderMesh(skirt, lambda points: points).thickened(0.003).source
-    triangles = thick.corners[triangulate(thick.points, thick.counts, thick.corners)]
-    write_objects(tmp_path / "skirt.obj", {"a": (thick.points, triangles)})
+    write_objects(tmp_path / "skirt.obj", {"a": thickened("garments/slim_skirt.obj")})
     write_objects(tmp_path / "ana.obj", {"a": demo_mesh("bodies/slim.glb")})
     assert job_for(tmp_path)[0]["characters"]["skirt"]["body"].endswith("ana.obj")
 
@@ -241,3 +241,65 @@ def test_colours_on_a_body_stay_skinned_if_the_folder_has_a_garment_for_it(tmp_p
     write_objects(tmp_path / "skirt.obj", {"a": demo_mesh("garments/slim_skirt.obj")})
     (character,) = job_for(tmp_path)[0]["characters"].values()
     assert (character["wears"], character.get("parts")) == (["skirt"], None)
+
+
+def without_trunk():
+    points, triangles = demo_mesh("bodies/slim.glb")
+    is_hidden = KDTree(demo_mesh("garments/slim_shirt.obj")[0]).query(points)[0] < 0.06
+    return points, triangles[~is_hidden[triangles].all(axis=1)]
+
+
+def thickened(name):
+    thick = RenderMesh(read_mesh(cached_demo_assets() / name, "a mesh"), lambda points: points).thickened(0.003).source
+    return thick.points, thick.corners[triangulate(thick.points, thick.counts, thick.corners)]
+
+
+def test_a_lined_jacket_stands_in_only_where_there_is_no_skin_under_it(tmp_path):
+    jacket = thickened("garments/slim_shirt.obj")
+    assert guess_for(tmp_path, {"skin": without_trunk(), "Jacket": jacket}).body == ("skin", "Jacket")
+    assert guess_for(tmp_path, {"skin": demo_mesh("bodies/slim.glb"), "Jacket": jacket}).body == ("skin",)
+
+
+def test_an_empty_shell_round_the_trunk_is_a_garment_unless_it_was_cut_from_the_skin(tmp_path):
+    dressed = guess_for(tmp_path, {"a": without_trunk(), "look": demo_mesh("garments/slim_shirt.obj")})
+    assert (dressed.body, dressed.worn) == (("a", "look"), ["look"])
+    points, triangles = demo_mesh("bodies/slim.glb")
+    x, y, _ = points[triangles].mean(axis=1).T
+    on_trunk = (np.abs(x) < 0.22) & (y > 1.0) & (y < 1.35)
+    assert not guess_for(tmp_path, {"a": (points, triangles[~on_trunk]), "b": (points, triangles[on_trunk])}).is_dressed
+
+
+@pytest.mark.parametrize(("radius", "worn"), [(0.15, ["ana~3"]), (0.121, [])], ids=["hems", "smooth"])
+def test_clothes_on_the_skins_own_surface_are_found_by_their_hems(tmp_path, radius, worn):
+    """A column with UV seams at 0.9 m and 1.3 m, between which it is wider."""
+    step = 0.03 - (radius - 0.12)  # so that the surface is either stepped or nearly straight
+    radii = [1e-4, 0.12, 0.12, 0.12, radius, radius, radius, 0.12, 0.12, 0.12, 1e-4]
+    points, triangles = tube(radii, [0, 0, 0.45, 0.9 - step, 0.9, 1.1, 1.3, 1.3 + step, 1.5, 1.7, 1.7])
+    mesh = read_mesh(write_objects(tmp_path / "ana.obj", {"ana": (points, triangles)}), "a mesh")
+    y = points[triangles, 1].mean(axis=1)
+    shell = np.digitize(y, [0.45, 0.9 + 1e-6, 1.3 - 1e-6])
+    mesh = replace(mesh, uvs=np.column_stack([shell.repeat(3), mesh.points[mesh.corners, 1]]))
+    assert dressed_parts(mesh).worn == worn
+    chosen = with_subsets(mesh, ["ana~3", "ana~1+4", "ana~5"]).groups
+    assert {name: set(shell[faces]) for name, faces in chosen.items() if "~" in name} == {
+        "ana~3": {2},
+        "ana~1+4": {0, 3},
+    }
+
+
+def test_a_nearly_closed_suit_is_worn_by_the_body_that_it_lies_on(tmp_path):
+    points, triangles = demo_mesh("bodies/slim.glb")
+    y = points[triangles, 1].mean(axis=1)
+    suit = points + 0.006 * vertex_normals(points, triangles), triangles[(y > 0.12) & (y < 1.42)]
+    write_objects(tmp_path / "ana.obj", {"a": (points, triangles)})
+    assert is_a_body(read_mesh(write_objects(tmp_path / "suit.obj", {"a": suit}), "a mesh"))
+    assert job_for(tmp_path)[0]["characters"]["suit"]["body"].endswith("ana.obj")
+
+
+def test_a_small_piece_that_no_cloth_carries_is_pinned_whole(tmp_path):
+    shirt, body = demo_mesh("garments/slim_shirt.obj"), load_body(cached_demo_assets() / "bodies/slim.glb")
+    band, faces = tube([0.06] * 3, [0.2, 0.22, 0.24])
+    shin = body.points[body.in_regions(["left_shin"])].mean(axis=0) * [1, 0, 1]
+    garment = load_garment(write_objects(tmp_path / "a.obj", {"a": together(shirt, (band + shin, faces))}))
+    (pin,) = pins_for(garment, body)
+    assert pin["where"]["vertices"] == list(range(len(shirt[0]), len(shirt[0]) + len(band)))
