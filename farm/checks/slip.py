@@ -12,7 +12,7 @@ from solver.geometry.topology import vertex_components
 
 DISTANCE = 0.10  # m, for the median vertex of the support
 FALLEN = 1.7  # m, for a loose piece: a person's height, which is further than one that is held on can swing
-HEADWEAR = 0.5  # of a garment's area, over the head
+HEADWEAR = 0.5  # of a garment's area, over the head and the neck
 TOP = 0.03  # the share of an unpinned garment's vertices, from the top, that is its shoulders or waistband
 
 
@@ -45,9 +45,9 @@ def _loose_pieces(garment: Subject, support: np.ndarray) -> np.ndarray:
 
 
 def _support(garment: Subject, scene: CheckedScene) -> np.ndarray:
-    """A hood may fall back while its garment stays on the shoulders, so cloth on the head supports only headwear."""
+    """A hood may fall back while its garment stays on the shoulders, so only a hat or a scarf hangs from higher up."""
     if len(garment.pinned):
         return np.asarray(garment.pinned)
-    on_head = np.array(scene.body.region_names)[scene.body.regions[garment.nearest_skin]] == "head"
+    on_head = np.isin(np.array(scene.body.region_names)[scene.body.regions[garment.nearest_skin]], ("head", "neck"))
     height = np.where(on_head & (garment.areas[on_head].sum() < HEADWEAR), -np.inf, garment.points[:, 1])
     return np.flatnonzero(height >= np.quantile(height, 1 - TOP))
