@@ -7,6 +7,8 @@ import numpy as np
 
 from solver.body.volume import BodyVolume
 from solver.cloth.cloth import Cloth
+from solver.cloth.self_collision.impact_response import separate
+from solver.cloth.self_collision.springs import SPRING
 from solver.collision.face_clearance import FaceClearance, Filter, Limits
 from solver.collision.surface import Surface
 from solver.cues import Cues, Fields, Hold, Links, Prop
@@ -30,6 +32,7 @@ def compile_kernels() -> None:
     Surface(apart, triangles).depths(apart, overlapping)
     fabric = Fabric(density=0.15, warp=100, weft=100, shear=10, bend=1e-6, friction=0.3)
     garment = Garment(points=overlapping * 1.5, triangles=triangles, fabric=fabric, pinned=np.array([0]))
+    separate(zeros(0, SPRING), zeros(0), zeros((0, 4)))
     spin_while(zeros(1, np.int64), 0, 1, 1)
     stiff = replace(garment, fabric=replace(fabric, bend=10.0))
     for each, threads in ((garment, 1), (stiff, 2)):

@@ -43,11 +43,11 @@ def resolve(
     for done in range(PASSES):
         if not len(found):
             return
-        _separate(impacts, mobilities, end)
+        separate(impacts, mobilities, end)
         for _ in range(RELAXATIONS if done < PASSES // 2 else 0):
             if not relax():
                 break
-            _separate(impacts, mobilities, end)
+            separate(impacts, mobilities, end)
         impacts = joined_rows([impacts, found := find()])
     zone = np.arange(len(end))
     while len(found):
@@ -70,7 +70,7 @@ def _move_as_one(
 
 
 @kernel
-def _separate(impacts: np.ndarray, mobilities: np.ndarray, end: np.ndarray) -> None:
+def separate(impacts: np.ndarray, mobilities: np.ndarray, end: np.ndarray) -> None:
     """Open each impact to its gap, by Gauss-Seidel."""
     for _ in range(SWEEPS):
         is_settled = True
