@@ -10,6 +10,7 @@ from rigs.garment.dressing.constraints import SeparationSearch
 from rigs.garment.dressing.order import defies_order, ranks_of
 from rigs.garment.dressing.outfit import WornMesh
 from rigs.garment.dressing.overlap import OverlapQuery
+from rigs.garment.dressing.relaxing import relaxed
 from rigs.garment.dressing.separations import Separations, joined, smoothest_move
 from solver.geometry.graph import mesh_adjacency
 from solver.geometry.measures import length, mean_by
@@ -34,7 +35,8 @@ def fitted(worn: WornMesh, heartbeat: Callable[[], None]) -> np.ndarray:
     """The outfit's points with every separation met; or, failing that, those of the round with the fewest faults.
 
     Separations alone do not undo a pleat through itself, or a sleeve through the side of an armhole. So where a
-    crossing lasts, the cloth is smoothed, and the garments under the outermost are deflated.
+    crossing lasts, the cloth is smoothed, and the garments under the outermost are deflated. What is left then is
+    simulated.
     """
     overlaps, links = OverlapQuery(worn), mesh_adjacency(worn.triangles, len(worn.points)).astype(float)
     order = worn.order * len(overlaps.garments) + ranks_of(worn, overlaps)[worn.garment]
@@ -55,7 +57,7 @@ def fitted(worn: WornMesh, heartbeat: Callable[[], None]) -> np.ndarray:
         separations = joined([separations, search.deflating(np.flatnonzero(lasting & is_inner))])
         asked = separations._replace(shortfall=np.minimum(separations.shortfall, LONGEST_MOVE * worn.gap))
         points = points + smoothest_move(stiffness, asked, ~worn.is_fixed)
-    return best
+    return relaxed(worn, best, order, heartbeat) if np.any(worn.crossed(best)) else best
 
 
 def _are_met(separations: Separations, gap: float) -> bool:

@@ -21,7 +21,8 @@ class RestSkin:
     def __init__(self, points: np.ndarray, triangles: np.ndarray, ignored: np.ndarray | None = None) -> None:
         self.points, self.triangles, self._surface = points, triangles, Surface(points, triangles)
         self._normals = vertex_normals(points, triangles)
-        self._is_ignored = np.isin(triangles, () if ignored is None else ignored).sum(axis=1) > 0
+        self.ignored = np.empty(0, int) if ignored is None else ignored
+        self._is_ignored = np.isin(triangles, self.ignored).sum(axis=1) > 0
 
     def under(self, probes: np.ndarray) -> OverSkin:
         triangle, weights = self._surface.closest(self.points, probes)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rigs.garment.dressing import fitting
 from rigs.garment.dressing.fitting import fitted, is_clean
 from rigs.garment.dressing.outfit import WornMesh
 from rigs.garment.dressing.skin import RestSkin
@@ -51,3 +52,13 @@ def test_the_winding_of_a_garment_does_not_change_its_fit():
 def test_cloth_may_stay_inside_skin_that_is_ignored():
     hips = np.flatnonzero(np.abs(dress_form()[0][:, 1] - 0.8) < 0.3)
     assert [is_clean(worn_on_form(skirt(0.1, 0.1), ignored=each)) for each in (None, hips)] == [False, True]
+
+
+def test_crossings_that_the_rounds_leave_are_simulated_away(monkeypatch):
+    monkeypatch.setattr(fitting, "MOST_ROUNDS", 1)
+    heights = np.linspace(0.7, 0.9, 14)
+    bulge = 0.012 * np.exp(-(((heights - 0.8) / 0.03) ** 2))
+    worn = worn_on_form(tube(0.128 + bulge, heights, around=50), tube([0.134] * 14, heights, around=53))
+    points = fitted(worn, lambda: None)
+    assert (crossings(worn.points, worn.triangles) > 0, crossings(points, worn.triangles)) == (True, 0)
+    assert np.abs(points - worn.points).max() < 0.015
