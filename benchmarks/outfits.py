@@ -108,7 +108,8 @@ def _counted(sim: SimResult, stage: SimStage | None, store: Store) -> CountedSim
     if not (sim.frames and stage):
         return CountedSim(sim, 0, 0, 0)
     garments, motion = [_cached(files["usd"]) for files in sim.caches.values()], BodyMotion(stage.body, store)
-    cleaned = [frame.body for frame in motion.frames(lambda _: None) if frame.is_shown]
+    shown = (frame for frame in motion.frames(lambda _: None) if frame.is_shown)
+    cleaned = [frame.placement.apply(frame.body) + motion.animation.origin for frame in shown]
     with_cloth, with_body = _most_pairs(garments, (cleaned[: sim.frames], motion.body.triangles))
     return CountedSim(sim, with_cloth, with_body, _most_pairs(garments, _cached(sim.body["usd"]))[1])
 
