@@ -31,8 +31,8 @@ OUTFITS = {
     "heavy_three": ("heavy", {"skirt": "cotton", "shirt": "jersey", "jacket": "wool"}),
 }
 HEADING = [
-    "Outfit", "Sims", "With no crossing", "Most pairs: cloth", "Cleaned body", "Cached body",
-    "Exploded", "Passed", "CPU ms a frame",
+    "Outfit", "Sims", "Cloth never crosses cloth", "Nor the cleaned body", "Most pairs: cloth", "Cleaned body",
+    "Cached body", "Exploded", "Passed", "CPU ms a frame",
 ]  # fmt: skip
 
 _MovingMesh = tuple[list[np.ndarray], np.ndarray]  # its points on each frame, and its triangles
@@ -50,7 +50,7 @@ class CountedSim(NamedTuple):
 
     @property
     def is_uncrossed(self) -> bool:
-        return not (self.with_cloth or self.with_body or self.exploded)
+        return not (self.with_cloth or self.exploded)
 
 
 def report(data: Path | None, outfits: Sequence[str], clips: Sequence[str], frames: int, keep: Path | None) -> str:
@@ -73,7 +73,7 @@ def report(data: Path | None, outfits: Sequence[str], clips: Sequence[str], fram
         for each in counted
         if any(each[1:]) or each.sim.findings
     ]
-    return f"{table(HEADING, rows)}\n\n{table(['Sim', *HEADING[3:6], 'Findings'], faulty)}"
+    return f"{table(HEADING, rows)}\n\n{table(['Sim', *HEADING[4:7], 'Findings'], faulty)}"
 
 
 def _job(data: Path | None, frames: int) -> dict[str, Any]:
@@ -136,6 +136,7 @@ def _row(name: str, sims: Sequence[CountedSim]) -> list[str | float]:
     counts = (
         len(sims),
         sum(each.is_uncrossed for each in sims),
+        sum(each.is_uncrossed and not each.with_body for each in sims),
         max(each.with_cloth for each in sims),
         max(each.with_body for each in sims),
         max(each.with_cached_body for each in sims),
