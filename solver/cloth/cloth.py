@@ -2,11 +2,13 @@
 
 import copy
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from solver.cloth.cloth_mesh import join
+from solver.cloth.health import ClothHealth, contacts_in
 from solver.cloth.integrator import at_rest
 from solver.cloth.links import table_of
 from solver.cloth.obstacles import FASTEST, Obstacles
@@ -94,6 +96,11 @@ class Cloth:
         self._pin_limits = limits_of(self._mesh, self._stepper.mass, self._mesh.pinned)
         if self._state.stiffening.any():
             self._stiffen(self._state.stiffening)
+
+    def take_health(self) -> ClothHealth:
+        """The solver's counts since the last call."""
+        health, self._stepper.health = self._stepper.health, ClothHealth()
+        return replace(health, correction=self._units.outward(health.correction), contacts=contacts_in(self._state))
 
     def save(self) -> ClothState:
         """A copy of the state, from which `restore` goes on to the same bytes."""

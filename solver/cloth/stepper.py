@@ -10,6 +10,7 @@ from solver.cloth import integrator, links
 from solver.cloth.aerodynamics import Aerodynamics
 from solver.cloth.bending import Bending
 from solver.cloth.cloth_mesh import ClothMesh
+from solver.cloth.health import ClothHealth
 from solver.cloth.integrator import TimeStep
 from solver.cloth.membrane import Membrane
 from solver.cloth.obstacles import Obstacles
@@ -53,7 +54,7 @@ class Stepper:
             mesh.rest, mesh.edges, entries, self._system, mesh.part, mesh.layered()
         )
         self._trial, self._couplings = integrator.empty_trial(len(mesh.rest)), zeros(0, COUPLING)
-        self._mobility = mobility(mesh)
+        self._mobility, self.health = mobility(mesh), ClothHealth()
         self._membrane, self.air = Membrane(mesh, self._system, entries, pool), Aerodynamics(mesh, pool)
         self._strain_rate = StrainRateLimit(mesh, pool)
         self.bending = Bending(mesh, entries, self._system, pool)
@@ -97,6 +98,7 @@ class Stepper:
             if done >= 3 and correction > DIVERGED and not must_accept:
                 break
         state.exploded |= self.self_contact.overflowed
+        self.health.add_step(done, correction, quality.settled, bool(correction > REJECTED), must_accept=must_accept)
         if correction > REJECTED and not must_accept:
             state.springs, state.pressure[:] = contacts[:0].copy(), 0
             self._obstacles.release(state)
