@@ -17,7 +17,7 @@ from typing import IO, Any, Self
 
 from farm.errors import StorageError
 from farm.plan.stage_key import Stage
-from farm.store.records import CheckpointRecord
+from farm.store.records import CheckpointRecord, FrameHealth
 from farm.store.result_store import Store
 
 KIND = "checkpoint"
@@ -31,6 +31,7 @@ class Checkpoints:
         self._open = ExitStack()  # all are opened now, since whoever finishes the stage first clears them
         self._stored: list[tuple[IO[bytes], int]] = []  # each file, and its number of frames
         self.state: Any = None  # the solver's
+        self.health: list[FrameHealth] = []  # of the frames that were found; the stage appends the others'
         self.done, self.cpu_seconds = 0, 0.0  # as of the last checkpoint that was found
         while record := CheckpointRecord.find(store, KIND, name := f"{self._key}-{self.done}"):
             try:
@@ -41,6 +42,7 @@ class Checkpoints:
                 store.discard(KIND, name)
                 break
             self._stored.append((frames, record.frames))
+            self.health += record.health
             self.done, self.cpu_seconds = self.done + record.frames, record.cpu_seconds
         self._first, self._waiting = self.done, 0
         self._spool: IO[bytes] | None = None
@@ -86,7 +88,7 @@ class Checkpoints:
             with (draft / FRAMES).open("wb") as file:
                 shutil.copyfileobj(spool, file)
             (draft / STATE).write_bytes(pickle.dumps(state, protocol=4))
-            record = CheckpointRecord(frames=self._waiting, cpu_seconds=spent)
+            record = CheckpointRecord(frames=self._waiting, cpu_seconds=spent, health=self.health[self._first :])
             self._store.commit(KIND, f"{self._key}-{self._first}", draft, record.model_dump())
         spool.seek(0)
         spool.truncate()

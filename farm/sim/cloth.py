@@ -13,6 +13,7 @@ from farm.sim.layers import InnerLayers
 from farm.sim.scene import SimScene
 from farm.sim.solver_motion import SolverMotion, ignored_vertices
 from farm.sim.start import initial_state
+from farm.store.records import FrameHealth
 from solver import Cloth, Cues
 
 
@@ -62,6 +63,10 @@ class ClothMotion(SolverMotion):
             cloth.advance(frame.body, self._inner.held(cues))
         between = [cloth.points] * (cues.subframes - 1) if is_first else cloth.between
         return self._inner.restored([np.vstack(garments) for garments in (*between, cloth.points)])
+
+    def solver_counts(self) -> FrameHealth:
+        health = self.solver.take_health()
+        return vars(health) | {"correction": round(health.correction, 5)}
 
     def filled_in(self, sample: Frame, points: np.ndarray, cues: Cues) -> Frame:
         return replace(sample, cloth=points, cues=cues)

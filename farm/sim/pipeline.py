@@ -17,6 +17,7 @@ from farm.sim.dressing import Unwearable, moved_far
 from farm.sim.external_cache import with_external_caches
 from farm.sim.faults import fault_of
 from farm.sim.fixes.stack import with_fixes
+from farm.sim.health import health_of, unsettled_remarks
 from farm.sim.loading import LoadedSim
 from farm.sim.looping import as_a_loop
 from farm.sim.misfit_picture import misfit_picture
@@ -100,7 +101,7 @@ def _frames(sim: LoadedSim, stack: ExitStack) -> Iterator[Frame]:
 
 
 def _record_of(sim: LoadedSim, verdict: Verdict, caches: Caches) -> SimRecord:
-    stage, motion = sim.stage, sim.motion
+    stage, motion, health = sim.stage, sim.motion, health_of(sim)
     resumed = max((each.checkpoints.done for each in sim.solved), default=0)
     travel = None if motion.travel is None else motion.travel.round(4).tolist()
     bodies = [actor.mesh for actor in stage.body.actors]
@@ -108,7 +109,8 @@ def _record_of(sim: LoadedSim, verdict: Verdict, caches: Caches) -> SimRecord:
     return SimRecord(
         frames=caches.frames,
         findings=verdict.findings(),
-        remarks=[remark.record() for remark in verdict.remarks],
+        remarks=[*(remark.record() for remark in verdict.remarks), *unsettled_remarks(health)],
+        health=health,
         bare_regions=verdict.scene.bare_regions(),
         scale=sim.motion.body.scale,
         cpu_seconds=round(sim.cpu_seconds, 3),

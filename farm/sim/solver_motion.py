@@ -20,7 +20,7 @@ from farm.sim.controls.evaluator import ControlEvaluator
 from farm.sim.scene import SimScene
 from farm.sim.start import save_ending
 from farm.sim.storage import POINTS, commit, packed, solved_frames, unpacked
-from farm.store.records import SolverRecord
+from farm.store.records import FrameHealth, SolverRecord
 from solver import Cloth, Cues, Hair
 
 
@@ -34,6 +34,7 @@ class SolverMotion:
         record = SolverRecord.find(self._store, stage.kind, stage.key)
         self.reused, self._keep = record is not None, keep and record is None
         self.cpu_seconds = record.cpu_seconds if record else self.checkpoints.cpu_seconds
+        self.health = record.health if record else self.checkpoints.health
         self.last_frames: deque[Frame] = deque(maxlen=2)
 
     def set_up(self) -> Any:
@@ -51,6 +52,10 @@ class SolverMotion:
     def filled_in(self, sample: Frame, points: np.ndarray, cues: Cues) -> Frame:
         """A frame or subframe with this stage's points."""
         raise NotImplementedError
+
+    def solver_counts(self) -> FrameHealth:
+        """What the solver has counted since the last frame."""
+        return {}
 
     def frames(self, frames: Iterable[Frame]) -> Generator[Frame, None, None]:
         """A sim that stops before their end stores nothing."""
@@ -86,13 +91,15 @@ class SolverMotion:
         self.follow(frame)
         if data is None:
             data = packed(np.vstack(self.advance(frame, cues, is_first)), frame.body)
+            milliseconds = round(1000 * (time.process_time() - started), 1)
+            self.health.append({"frame": frame.number, **self.solver_counts(), "milliseconds": milliseconds})
             self.checkpoints.add(data, self.solver.save)
             self.cpu_seconds += time.process_time() - started
         return data
 
     def _commit(self, draft: Path, points: np.ndarray) -> None:
         save_ending(draft, self.scene, self.last_frames, points, self.solver.velocities.reshape(-1, 3))
-        record = SolverRecord(vertices=self.scene.vertex_counts(), cpu_seconds=self.cpu_seconds)
+        record = SolverRecord(vertices=self.scene.vertex_counts(), cpu_seconds=self.cpu_seconds, health=self.health)
         commit(self.stage, self._store, draft, record)
 
 

@@ -2,11 +2,15 @@
 
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, computed_field
 
 from farm.store.result_store import Store
+from farm.store.severity import severity_of
 
 Department = Literal["animation", "tailoring", "simulation"]
+
+# A solver's `frame` and `milliseconds` of CPU time, and for cloth the fields of `ClothHealth`.
+FrameHealth = dict[str, int | float]
 
 
 class _Model(BaseModel):
@@ -48,6 +52,16 @@ class Finding(_Model):
     cause: CauseRecord | None
     vertices: list[int]  # by their numbers in the garment's file
 
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def severity(self) -> float:
+        return severity_of(self.kind, self.value, self.limit)
+
+
+class SolverHealth(_Model):
+    solver: str  # in words
+    curves: dict[str, list[int | float]]  # each key of `FrameHealth`, on every frame
+
 
 class StageRecord(_Model):
     cpu_seconds: float
@@ -68,10 +82,12 @@ class SolverRecord(StageRecord):
     """Of a cloth or hair stage."""
 
     vertices: dict[str, int]  # by garment or groom, in the order of the stored points
+    health: list[FrameHealth] = []
 
 
 class CheckpointRecord(StageRecord):
     frames: int  # since the checkpoint before
+    health: list[FrameHealth] = []  # of those frames
 
 
 class RootMotion(_Model):
@@ -83,6 +99,7 @@ class SimRecord(StageRecord):
     frames: int
     findings: list[Finding]
     remarks: list[RemarkRecord]
+    health: list[SolverHealth] = []
     bare_regions: list[str]  # of the body, that nothing is worn on
     reused_stages: list[str]
     warnings: list[str]
