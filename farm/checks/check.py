@@ -37,6 +37,7 @@ class Defect:
     seen_on: int  # the frame that `vertices` are about, which is earlier than `seen_in` if the check lags
     interval_end: int
     last: int = 0
+    worst_vertices: np.ndarray | None = None  # on `worst_frame`, if that is after the first interval
     worst_frame: int = 0
     value: float = -math.inf
     limit: float = 0.0
@@ -102,4 +103,5 @@ class Check:
                 defect.vertices, defect.seen_in, defect.seen_on = vertices, frame, number
         if value > defect.value:
             defect.worst_frame, defect.value, defect.limit = number, value, limit
+            defect.worst_vertices = vertices if number > defect.interval_end else None
         defect.last = number

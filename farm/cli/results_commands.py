@@ -105,11 +105,13 @@ def waive(
         raise JobError("waive needs either --reason TEXT or --remove")
     history, waivers = History(store_at(folder)), Waivers(store_at(folder))
     for sim in history.latest(_failed_among(history, ids)):
-        if reason:
-            waivers.grant(sim, reason)
-        else:
+        if not reason:
             waivers.withdraw(sim.id)
-        print(printable(f"{sim.id}: {'no longer waived' if remove else 'waived'}"))
+            print(printable(f"{sim.id}: no longer waived"))
+        elif earlier := waivers.grant(sim, reason):
+            print(printable(f"{sim.id}: waived; the earlier waiver by {earlier.by} stays too: {earlier.reason}"))
+        else:
+            print(printable(f"{sim.id}: waived"))
 
 
 def prune(

@@ -29,7 +29,7 @@ def heat_map(store: Store, garment: str, sims: Sequence[SimResult]) -> dict[str,
     for sim in (sim for sim in sims if sim.first_findings and sim.inputs.get(digest) == shown.inputs.get(digest)):
         places = {}
         for finding in sim.first_findings:
-            if finding["garment"] == garment and not finding["part_of"]:
+            if finding["garment"] == garment:
                 near = tree.query_ball_point(mesh.rest[np.isin(mesh.file_vertices, finding["vertices"])], REACH * size)
                 places[finding["kind"]] = [vertex for each in near for vertex in each]
         for kind, vertices in (*places.items(), ("all", [vertex for each in places.values() for vertex in each])):

@@ -1,14 +1,12 @@
-"""What the overview page shows: failures grouped by their cause, and the pass rate of recent runs."""
+"""What the overview page shows: the garments ranked, a list for each department, and the pass rate of recent runs."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable
-from operator import itemgetter
 from typing import Any, NamedTuple
 
-from farm.dashboard.results_index import ResultsIndex
+from farm.dashboard.results_index import ResultsIndex, SimFinding
 from farm.results.report.failure_groups import FailureGroup
 from farm.results.report.run_report import RunHeading
-from farm.results.sim_result import SimResult
+from farm.results.sim_result import FindingFamily, SimResult
 
 ERRORS = {
     "input": "An input file cannot be used",
@@ -24,12 +22,30 @@ ERRORS = {
 CHART = 600, 84  # its width and height
 
 
-class CauseGroup(NamedTuple):
+class GarmentRank(NamedTuple):
+    name: str
+    worn: int  # sims
+    failed: int  # sims that have failed, with a finding on it
+    accepted: int  # sims with a finding on it that are repaired or waived
+    worst: SimFinding | None  # in the failed sims
+    kinds: list[tuple[str, int]]  # how many of the failed sims have each kind on it, the worst kind first
+
+
+class DepartmentTask(NamedTuple):
+    """A group of the report, with those of its sims that call one department."""
+
+    group: FailureGroup
+    members: list[tuple[SimResult, FindingFamily]]  # the failed ones first, and among those the worst
+
+    @property
+    def parts(self) -> list[str]:
+        """The kinds of the findings that are part of its own."""
+        return list(dict.fromkeys(part["kind"] for _, family in self.members for part in family.parts))
+
+
+class ErrorGroup(NamedTuple):
     title: str
     sims: list[SimResult]  # the new ones first
-    new: int
-    call: str | None = None
-    garment: str | None = None
 
 
 class TrendPoint(NamedTuple):
@@ -39,29 +55,45 @@ class TrendPoint(NamedTuple):
     run: RunHeading
 
 
-def failures(index: ResultsIndex) -> list[CauseGroup]:
-    """Each failed sim once, under its first finding."""
-    causes, place_of = [], itemgetter("garment", "kind", "region")
-    failed = (sim for sim in index.sims.values() if sim.status == "failed" and sim.findings)
-    for sims in _grouped(index, failed, lambda sim: place_of(sim.findings[0])):
-        finding, call = sims[0].findings[0], Counter(sim.findings[0]["call"] for sim in sims).most_common(1)[0][0]
-        worn = len(index.garments.get(finding["garment"], sims))
-        group = FailureGroup._make((*place_of(finding), [sim.id for sim in sims], worn, call))
-        causes.append(CauseGroup(group.summary, sims, sum(map(index.is_new, sims)), call, finding["garment"]))
-    return causes
+def garment_ranks(index: ResultsIndex) -> list[GarmentRank]:
+    """The garment that fails in most sims first, and among equals the one with the worst finding."""
+    ranks = []
+    for name, sims in index.garments.items():
+        found = index.findings.get(name, [])
+        unresolved = [each for each in found if each.sim.status == "failed"]
+        failed, with_any = (len({each.sim.id for each in some}) for some in (unresolved, found))
+        kinds = list(Counter(each.finding["kind"] for each in unresolved).items())
+        ranks.append(GarmentRank(name, len(sims), failed, with_any - failed, next(iter(unresolved), None), kinds))
+    return sorted(ranks, key=lambda rank: (-rank.failed, -(rank.worst.finding["severity"] if rank.worst else 0)))
 
 
-def errors(index: ResultsIndex) -> list[CauseGroup]:
-    groups = _grouped(index, (sim for sim in index.sims.values() if sim.status == "error"), lambda sim: sim.cause)
-    return [
-        CauseGroup(ERRORS.get(sims[0].cause or "", "The farm could not run it"), sims, sum(map(index.is_new, sims)))
-        for sims in groups
-    ]
+def departments(index: ResultsIndex) -> dict[str, list[DepartmentTask]]:
+    """Every group of the report, under each department that one of its findings calls. The most urgent is first."""
+    tasks: dict[tuple[str, str, str, str], DepartmentTask] = {}
+    groups = {(group.garment, group.kind, group.region): group for group in index.groups}
+    members = [(sim, family) for sim in index.sims.values() for family in sim.finding_families]
+    for sim, family in sorted(members, key=lambda member: (member[0].status != "failed", -member[1].severity)):
+        place = family.lead["garment"], family.lead["kind"], family.lead["region"]
+        tasks.setdefault((family.lead["call"], *place), DepartmentTask(groups[place], [])).members.append((sim, family))
+    found: dict[str, list[DepartmentTask]] = {}
+    for (call, *_), task in tasks.items():
+        found.setdefault(call, []).append(task)
+    return found
+
+
+def errors(index: ResultsIndex) -> list[ErrorGroup]:
+    """By cause. Causes with a new error come first, and then the most common."""
+    causes: dict[str, list[SimResult]] = {}
+    for sim in sorted(index.with_status("error"), key=lambda sim: not index.is_new(sim)):
+        causes.setdefault(sim.cause or "", []).append(sim)
+    groups = [ErrorGroup(ERRORS.get(cause, "The farm could not run it"), sims) for cause, sims in causes.items()]
+    return sorted(groups, key=lambda group: (not index.is_new(group.sims[0]), -len(group.sims)))
 
 
 def review_order(index: ResultsIndex) -> list[SimResult]:
-    """The failing sims in the overview's order, which the j and k keys step through."""
-    return [sim for cause in (*failures(index), *errors(index)) for sim in cause.sims]
+    """The order that the j and k keys step in. A waived or repaired sim keeps its place, so that they go on from it."""
+    found = sorted((sim for sim in index.sims.values() if sim.first_findings), key=lambda sim: -sim.severity)
+    return [*found, *(sim for group in errors(index) for sim in group.sims)]
 
 
 def pass_rate(counts: dict[str, int]) -> float | None:
@@ -80,12 +112,3 @@ def trend(index: ResultsIndex) -> dict[str, Any]:
         for at, (run, rate) in enumerate(rates)
     ]
     return {"points": points, "low": low, "width": width, "height": height}
-
-
-def _grouped(
-    index: ResultsIndex, sims: Iterable[SimResult], by: Callable[[SimResult], Hashable]
-) -> list[list[SimResult]]:
-    groups: dict[Hashable, list[SimResult]] = {}
-    for sim in sorted(sims, key=lambda sim: not index.is_new(sim)):
-        groups.setdefault(by(sim), []).append(sim)
-    return sorted(groups.values(), key=lambda sims: (not index.is_new(sims[0]), -len(sims)))

@@ -6,9 +6,11 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from farm.results.heartbeat import LiveRun, RunProgress, live_runs
 from farm.results.history import FAILING, History
+from farm.results.report.failure_groups import FailureGroup, groups_of
 from farm.results.report.run_report import RunHeading
 from farm.results.sim_result import SimResult, counts_of
 from farm.results.waivers import Waivers
@@ -18,6 +20,11 @@ from farm.store.result_store import Store, file_name
 
 RUNS_SHOWN = 30
 slug = lru_cache(maxsize=2**18)(file_name)  # the file name of a sim's, garment's or wedge's page
+
+
+class SimFinding(NamedTuple):
+    sim: SimResult
+    finding: dict[str, Any]
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,8 +59,25 @@ class ResultsIndex:
         return dict(sorted(worn.items()))
 
     @cached_property
+    def findings(self) -> dict[str, list[SimFinding]]:
+        """Every finding, by its garment: those of failed sims first, and among those the worst."""
+        found: dict[str, list[SimFinding]] = {}
+        every = (SimFinding(sim, finding) for sim in self.sims.values() for finding in sim.first_findings)
+        for each in sorted(every, key=lambda each: (each.sim.status != "failed", -each.finding["severity"])):
+            found.setdefault(each.finding["garment"], []).append(each)
+        return found
+
+    @cached_property
+    def groups(self) -> list[FailureGroup]:
+        return groups_of(self.sims.values())
+
+    @cached_property
     def wedges(self) -> dict[str, list[SimResult]]:
         return wedges_of(self.sims.values())
+
+    def with_status(self, status: str) -> list[SimResult]:
+        """The worst first."""
+        return sorted((sim for sim in self.sims.values() if sim.status == status), key=lambda sim: -sim.severity)
 
     def is_new(self, sim: SimResult) -> bool:
         """Whether the sim began to fail in the last full run or since. Nothing is new in a folder's first run."""

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import rigs
-from farm.checks.check import Check
+from farm.checks.check import Check, Defect
 from farm.checks.order import Ordered
 from farm.checks.scene import CheckedScene
 from farm.checks.subject import Subject
@@ -19,6 +19,7 @@ from farm.preview.pictures import FailurePlace, colour_of, make_pictures, make_t
 from farm.preview.props import PropSpool
 from farm.preview.viewer_cache import CHUNK, CROSSED, PENETRATING, STEP, ViewerCache, ViewerMesh, write_meshes
 from farm.store.result_store import FORMAT
+from farm.store.severity import severity_of
 
 MOST_MARKED = 2000  # vertices of a finding that the viewer marks
 
@@ -26,7 +27,7 @@ MOST_MARKED = 2000  # vertices of a finding that the viewer marks
 class Recorder:
     def __init__(self, scene: CheckedScene, folder: Path, *, with_tile: bool = False) -> None:
         folder.mkdir()
-        self._props, self._with_tile = PropSpool(), with_tile
+        self._props, self._with_tile = PropSpool(scene.size), with_tile
         self._scene, self._folder, self._cache = scene, folder, ViewerCache(folder, STEP * scene.size)
         self._first, self._spread = scene.first_frame, np.zeros(2)
 
@@ -53,9 +54,9 @@ class Recorder:
         """Without `keeps_motion`, only the stills and the curves are kept."""
         scene, cache, folder, place = self._scene, self._cache, self._folder, None
         cache.close()
-        for first, _ in defects[:1]:
-            frames = first.first - self._first, first.seen_on - self._first
-            place = FailurePlace(*frames, first.subject.index, first.vertices)
+        if worst := max((defect for defect, _ in defects), key=_severity, default=None):
+            frames = worst.first - self._first, worst.seen_on - self._first
+            place = FailurePlace(*frames, worst.subject.index, worst.vertices)
         make_pictures(folder, scene, cache, self._props, self._first, place, self._spread)
         if self._with_tile:
             make_tile(folder, scene, cache, self._props)
@@ -63,6 +64,7 @@ class Recorder:
         if keeps_motion:
             meshes = [ViewerMesh(each.triangles, each.points, each.file_vertices) for each in scene.subjects]
             write_meshes(folder / MESHES, [*meshes, ViewerMesh(scene.body.triangles, scene.body.points, np.empty(0))])
+            self._props.write(folder)
         for file in () if keeps_motion else (folder / FILM, *folder.glob("frames-*")):
             file.unlink()
 
@@ -83,16 +85,8 @@ class Recorder:
                 for each in scene.subjects
             ],
             "body": _counts(scene.body),
-            "spots": [
-                {
-                    "kind": each.kind,
-                    "frame": each.first,
-                    "leads": leader is None,
-                    "garment": each.subject.index,
-                    "vertices": each.vertices[:: 1 + len(each.vertices) // MOST_MARKED].tolist(),
-                }
-                for each, leader in defects
-            ],
+            "has_props": self._props.has_props,
+            "spots": [_spot(defect) for defect, _ in defects],
             "curves": [self._curve(check) for check in checks],
         }
 
@@ -103,6 +97,25 @@ class Recorder:
                 values[number - self._first] = float(f"{value:.4g}")
         limit = check.defect.limit if check.defect else check.lowest_limit
         return {"kind": check.kind, "garment": check.subject.index, "limit": limit, "values": values}
+
+
+def _severity(defect: Defect) -> float:
+    return severity_of(defect.kind, defect.value if math.isfinite(defect.value) else None, defect.limit)
+
+
+def _spot(defect: Defect) -> dict[str, Any]:
+    """`vertices` are those of its first interval of bad frames, which lasts `until` a frame."""
+
+    def marked(vertices: np.ndarray) -> list[int]:
+        return list(vertices[:: 1 + len(vertices) // MOST_MARKED].tolist())
+
+    return {
+        "kind": defect.kind,
+        "garment": defect.subject.index,
+        "until": defect.interval_end,
+        "vertices": marked(defect.vertices),
+        "worst_vertices": None if defect.worst_vertices is None else marked(defect.worst_vertices),
+    }
 
 
 def _counts(mesh: Subject | rigs.Body) -> dict[str, int]:

@@ -3,19 +3,29 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from operator import itemgetter
 from pathlib import Path
-from typing import Any, Literal, NotRequired, Self, TypedDict, TypeVar
+from typing import Any, Literal, NamedTuple, NotRequired, Self, TypedDict, TypeVar
 
 from farm.store.plugins import is_check_name
+from farm.store.severity import severity_of
 
 Status = Literal["passed", "repaired", "waived", "failed", "error", "not_run"]
 Change = Literal["new_failures", "fixed", "still_failing"]
 
 EXIT_STATUS: dict[Status, int] = {"passed": 0, "repaired": 0, "waived": 0, "failed": 1, "error": 3, "not_run": 3}
 CHANGES: tuple[Change, ...] = ("new_failures", "fixed", "still_failing")
+_URGENCY: tuple[Status, ...] = ("failed", "error", "not_run", "waived", "repaired", "passed")
 _Record = TypeVar("_Record")
 # Defaults for the keys of a finding that older reports lack.
-_FINDING: dict[str, Any] = {"part_of": None, "call": "simulation", "cause": None, "vertices": []}
+_FINDING: dict[str, Any] = {
+    "part_of": None,
+    "call": "simulation",
+    "cause": None,
+    "vertices": [],
+    "evidence": [],
+    "advice": None,
+}
 
 
 def from_json(kind: type[_Record], plain: Mapping[str, Any]) -> _Record:
@@ -27,6 +37,7 @@ class WaiverSummary(TypedDict):
     reason: str
     by: str
     at: str
+    later: NotRequired[list[dict[str, str]]]  # the same three keys of any waivers that were added to it
 
 
 class PublishedVersion(TypedDict):
@@ -41,6 +52,17 @@ class WedgeRecord(TypedDict):
     values: dict[str, str]
     still: NotRequired[str]  # the paths of the wedge's mosaics
     film: NotRequired[str]
+
+
+class FindingFamily(NamedTuple):
+    """A finding, and those that are `part_of` it, worst first."""
+
+    lead: dict[str, Any]
+    parts: list[dict[str, Any]]
+
+    @property
+    def severity(self) -> float:
+        return float(max(each["severity"] for each in (self.lead, *self.parts)))
 
 
 @dataclass(frozen=True)
@@ -79,11 +101,9 @@ class SimResult:
     @classmethod
     def from_plain(cls, plain: Mapping[str, Any]) -> Self:
         """Read a sim from the report of any release. Raises one of `MALFORMED` if it is damaged."""
-        findings = [
-            _FINDING | {"worst_frame": each["frame"], "last_frame": each["frame"]} | each
-            for each in plain.get("findings", ())
-        ]
-        sim = from_json(cls, {"garments": list(plain.get("caches", ())), **plain, "findings": findings})
+        attempts = [_with_whole_findings(attempt) for attempt in plain.get("attempts", ())]
+        defaults = {"garments": list(plain.get("caches", ()))}
+        sim = from_json(cls, defaults | _with_whole_findings(plain) | {"attempts": attempts})
         if sim.status not in EXIT_STATUS or not sim._is_well_formed():
             raise TypeError(plain["id"])
         return sim
@@ -110,6 +130,27 @@ class SimResult:
         return self.attempts[0]["findings"] if self.attempts else self.findings
 
     @property
+    def worst_first(self) -> list[dict[str, Any]]:
+        """`first_findings` by severity, those that are part of another included."""
+        return sorted(self.first_findings, key=itemgetter("severity"), reverse=True)
+
+    @property
+    def severity(self) -> float:
+        """That of the worst of `first_findings`; 0 if there is none."""
+        return max((each["severity"] for each in self.first_findings), default=0.0)
+
+    @property
+    def finding_families(self) -> list[FindingFamily]:
+        """`first_findings`, each with those that are part of it. The family with the worst finding is first."""
+        ranked = self.worst_first
+        families = [
+            FindingFamily(lead, [each for each in ranked if _is_part(each, lead)])
+            for lead in ranked
+            if not lead["part_of"]
+        ]
+        return sorted(families, key=lambda family: -family.severity)
+
+    @property
     def was_reached(self) -> bool:
         """Whether the run got to it. If not, its status says nothing about the sim."""
         return self.status != "not_run" and self.cause != "interrupted"
@@ -124,6 +165,27 @@ class SimResult:
         """The paths of all its caches, with the OBJ that goes with each MDD."""
         files = [Path(path) for formats in (*self.caches.values(), self.body) for path in formats.values()]
         return [*files, *(file.with_suffix(".obj") for file in files if file.suffix == ".mdd")]
+
+
+def _with_whole_findings(record: Mapping[str, Any]) -> dict[str, Any]:
+    """A sim or an attempt, with the keys that its findings lack in an older report."""
+    findings = [
+        _FINDING
+        | {"worst_frame": each["frame"], "last_frame": each["frame"]}
+        | each
+        | {"severity": severity_of(each["kind"], each["value"], each["limit"])}
+        for each in record.get("findings", ())
+    ]
+    return {**record, "findings": findings}
+
+
+def _is_part(finding: Mapping[str, Any], lead: Mapping[str, Any]) -> bool:
+    return (finding["garment"], finding["part_of"]) == (lead["garment"], lead["kind"])
+
+
+def by_severity(sims: Iterable[SimResult]) -> list[SimResult]:
+    """The sims that failed, worst first; then errors, waived and repaired sims likewise; then the others."""
+    return sorted(sims, key=lambda sim: (_URGENCY.index(sim.status), -sim.severity))
 
 
 def counts_of(statuses: Iterable[str]) -> dict[str, int]:

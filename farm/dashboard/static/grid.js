@@ -2,16 +2,32 @@
 "use strict";
 {
   const form = document.querySelector("#filter");
+  const records = new WeakMap();
+
+  // All the words must fit one finding of the sim, or the sim without its findings, so that `shirt tangle` does not find
+  // a tangled skirt. The name of a garment, a kind or a department fits only where it is that very name.
+  const fits = (link, words, garment, names) => {
+    if (!records.has(link)) records.set(link, JSON.parse(link.dataset.search));
+    const { text, wears, findings } = records.get(link);
+    const [id, worn] = [link.dataset.id.toLowerCase(), wears.map((name) => name.toLowerCase())];
+    const fitsAll = (own, more) => {
+      const [lowered, sentences] = [own.map((name) => name.toLowerCase()), [id, text, ...own, more].join(" ").toLowerCase()];
+      const isNamed = (word) => lowered.includes(word) || (!worn.includes(word) && id.split("/").includes(word));
+      return words.every((word) => (names.has(word) ? isNamed(word) : sentences.includes(word)));
+    };
+    const candidates = findings.filter((finding) => !garment || finding.names[0] === garment);
+    return (!garment && fitsAll(wears, "")) || candidates.some((finding) => fitsAll(finding.names, finding.text));
+  };
 
   const apply = () => {
     const chosen = new FormData(form);
     const words = chosen.get("q").toLowerCase().split(/\s+/).filter(Boolean);
+    const names = new Set(JSON.parse(document.querySelector("#names").textContent).map((name) => name.toLowerCase()));
     const statuses = chosen.getAll("status");
     const matches = (sim) => {
       if (statuses.length && !statuses.some((status) => sim.classList.contains(status))) return false;
       if (chosen.has("new") && !sim.classList.contains("is-new")) return false;
-      const text = `${sim.title} ${sim.dataset.wears}`.toLowerCase();
-      return words.every((word) => text.includes(word));
+      return fits(sim, words, chosen.get("garment"), names);
     };
     let count = 0;
     for (const table of document.querySelectorAll(".grid")) {
@@ -36,6 +52,7 @@
 
   const given = new URLSearchParams(location.search);
   form.q.value = given.get("q") ?? "";
+  form.garment.value = given.get("garment") ?? "";
   for (const box of form.querySelectorAll("[type=checkbox]")) box.checked = given.getAll(box.name).includes(box.value);
   form.addEventListener("input", apply);
   form.addEventListener("submit", (event) => event.preventDefault());

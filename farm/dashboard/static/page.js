@@ -3,12 +3,19 @@
 
 Drapefarm.onKey = (actions) =>
   document.addEventListener("keydown", (event) => {
-    const isTyping = event.target.matches("input:not([type=range], [type=checkbox]), select, dialog *");
+    const isTyping = event.target.matches("input:not([type=range], [type=checkbox]), dialog[open] *");
     if (isTyping || event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(actions, event.key)) return;
     if (event.key === " " && event.target.matches("button, summary, [type=checkbox]")) return;
     event.preventDefault();
+    if (event.target.matches("select")) event.target.blur(); // or Firefox would change its choice too
     actions[event.key]();
   });
+
+Drapefarm.html = (tag, properties, ...children) => {
+  const element = Object.assign(document.createElement(tag), properties);
+  element.append(...children);
+  return element;
+};
 
 Drapefarm.keepInAddress = (parameters) => {
   const query = new URLSearchParams(parameters).toString();

@@ -37,6 +37,7 @@
   const RAMP = [[58, 84, 150], [120, 100, 180], [222, 110, 110], [255, 170, 50], [255, 244, 170]];
   Drapefarm.colours = {
     skin: [190, 186, 182],
+    prop: [150, 120, 96],
     mark: [255, 150, 30],
     cloths: [[96, 150, 226], [92, 190, 168], [196, 140, 210], [214, 204, 130]],
     ramp(share) {
@@ -114,12 +115,13 @@
       this.#listen();
     }
 
-    // Each layer has points, triangles, paint, and an opacity under 1 if it is a ghost. Its `dots` are vertices that
+    // Each layer has points, triangles, paint, and an opacity under 1 if it is see-through. Its `dots` are vertices that
     // show through everything.
     show(layers) {
       const { gl } = this;
       if (!gl) return this.complain("This browser has no WebGL 2, so there is no 3D view.");
-      this.layers = layers.map(({ points, triangles, ...rest }) => ({
+      const solidFirst = layers.toSorted((a, b) => (b.opacity ?? 1) - (a.opacity ?? 1));
+      this.layers = solidFirst.map(({ points, triangles, ...rest }) => ({
         points,
         ...rest,
         ...(triangles[1] === triangles[2] ? strandsOf(points, triangles) : { indices: triangles, normals: normalsOf(points, triangles) }),

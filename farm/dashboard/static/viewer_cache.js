@@ -1,4 +1,4 @@
-// Reads a result's preview. farm/preview/viewer_cache.py describes the files.
+// Reads a result's preview. farm/preview/viewer_cache.py and props.py describe the files.
 "use strict";
 {
   const CHUNKS_KEPT = 6;
@@ -26,6 +26,34 @@
     return new Response(new Blob([packed]).stream().pipeThrough(new DecompressionStream("deflate"))).arrayBuffer();
   };
 
+  // Takes one array of 4-byte values after another from a buffer.
+  const reader = (buffer) => {
+    let place = 0;
+    const take = (Type, count) => new Type(buffer, (place += 4 * count) - 4 * count, count);
+    return { take, isDone: () => place >= buffer.byteLength };
+  };
+
+  const decodedProps = (buffer) => {
+    const [{ take, isDone }, frames, latest] = [reader(buffer), [], []];
+    while (!isDone()) {
+      frames.push(Array.from({ length: take(Uint32Array, 1)[0] }, (_, at) => {
+        const [[isPlane, vertices, faces], pose] = [take(Uint32Array, 3), take(Float32Array, 12)];
+        const points = vertices ? take(Float32Array, 3 * vertices) : latest[at].points;
+        const triangles = faces ? take(Uint32Array, 3 * faces) : latest[at].triangles;
+        return (latest[at] = { isPlane, pose, points, triangles, count: points.length / 3 });
+      }));
+    }
+    return frames;
+  };
+
+  const posed = ({ pose, points, ...prop }) => ({
+    ...prop,
+    points: points.map((_, place) => {
+      const [row, x] = [4 * (place % 3), place - (place % 3)];
+      return pose[row] * points[x] + pose[row + 1] * points[x + 1] + pose[row + 2] * points[x + 2] + pose[row + 3];
+    }),
+  });
+
   Drapefarm.ViewerCache = class {
     #chunks = new Map();
 
@@ -33,9 +61,8 @@
     static async open(key) {
       const cache = Object.assign(new this(), JSON.parse(await loadText(`${key}/about.json`)), { key });
       if (!cache.chunk) return cache;
-      const buffer = await loadBytes(`${key}/meshes.bin`);
-      let [place, start] = [0, 0];
-      const take = (Type, count) => new Type(buffer, (place += 4 * count) - 4 * count, count);
+      const { take } = reader(await loadBytes(`${key}/meshes.bin`));
+      let start = 0;
       cache.meshes = [...cache.garments, cache.body].map((each) => {
         const mesh = { triangles: take(Uint32Array, 3 * each.triangles), rest: take(Float32Array, 3 * each.vertices), start };
         if (each !== cache.body) take(Uint32Array, each.vertices);
@@ -45,26 +72,32 @@
       return cache;
     }
 
-    // The frame with this number: its origin, and from there its cloth and both bodies.
+    // The frame with this number: its origin, and from there its cloth, both bodies and its props.
     async frame(number) {
       const at = Math.min(Math.max(number - this.first, 0), this.frames - 1);
       const chunk = Math.floor(at / this.chunk);
-      const { origin, values, marks } = (await this.#chunk(chunk))[at % this.chunk];
+      const { origin, values, marks, props } = (await this.#chunk(chunk))[at % this.chunk];
       if ((chunk + 1) * this.chunk < this.frames) this.#chunk(chunk + 1).catch(() => {});
       const points = (start, count) => Float32Array.from(values.subarray(3 * start, 3 * (start + count)), (value) => value * this.step);
       const body = this.meshes.at(-1);
       const [cleaned, animated] = [points(body.start, body.count), points(body.start + body.count, body.count)];
       cleaned.forEach((value, place) => (animated[place] += value));
       const garments = this.meshes.slice(0, -1).map(({ start, count }) => ({ points: points(start, count), marks: marks.subarray(start, start + count) }));
-      return { origin, garments, cleaned, animated };
+      return { origin, garments, cleaned, animated, props: props.map(posed) };
     }
 
     #chunk(number) {
-      const chunk = this.#chunks.get(number) ?? loadBytes(`${this.key}/frames-${number}.bin`).then((buffer) => this.#decoded(buffer));
+      const chunk = this.#chunks.get(number) ?? this.#loaded(number);
       this.#chunks.delete(number);
       this.#chunks.set(number, chunk);
       if (this.#chunks.size > CHUNKS_KEPT) this.#chunks.delete(this.#chunks.keys().next().value);
       return chunk;
+    }
+
+    async #loaded(number) {
+      const [cloth, props] = await Promise.all([loadBytes(`${this.key}/frames-${number}.bin`), this.has_props && loadBytes(`${this.key}/props-${number}.bin`)]);
+      const byFrame = props ? decodedProps(props) : [];
+      return this.#decoded(cloth).map((frame, at) => ({ ...frame, props: byFrame[at] ?? [] }));
     }
 
     #decoded(buffer) {

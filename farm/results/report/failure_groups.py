@@ -1,8 +1,10 @@
 """A run's findings by garment, kind and region, so that a fault that shows on many clips is one line."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any, NamedTuple
+
+from farm.results.sim_result import FindingFamily, SimResult
 
 VERBS = {
     "explode": "explodes at",
@@ -21,9 +23,10 @@ class FailureGroup(NamedTuple):
     garment: str
     kind: str
     region: str
-    sims: list[str]
+    sims: list[str]  # the worst first
     of: int  # sims with a verdict on that garment
     call: str  # the department that most of them blame
+    severity: float  # of the worst of its findings, and of those that are part of them
 
     @property
     def summary(self) -> str:
@@ -35,17 +38,18 @@ class FailureGroup(NamedTuple):
         return {"summary": self.summary, **self._asdict()}
 
 
-def groups_of(sims: Iterable[tuple[str, Sequence[str], Sequence[dict[str, Any]]]]) -> list[FailureGroup]:
-    """Group the findings of sims, each given as its id, garments and findings. The largest groups come first."""
+def groups_of(sims: Iterable[SimResult]) -> list[FailureGroup]:
+    """The worst groups come first. A finding that is part of another has no group of its own."""
     worn: Counter[str] = Counter()
-    calls: dict[tuple[str, str, str], dict[str, str]] = {}
-    for sim, garments, findings in sims:
-        worn.update(garments)
-        for finding in findings:
-            if not finding["part_of"]:
-                calls.setdefault((finding["garment"], finding["kind"], finding["region"]), {})[sim] = finding["call"]
-    groups = [
-        FailureGroup(*key, list(by_sim), worn[key[0]], Counter(by_sim.values()).most_common(1)[0][0])
-        for key, by_sim in calls.items()
-    ]
-    return sorted(groups, key=lambda group: -len(group.sims))
+    places: dict[tuple[str, str, str], list[tuple[str, FindingFamily]]] = {}
+    for sim in sims:
+        worn.update(sim.garments)
+        for family in sim.finding_families:
+            place = family.lead["garment"], family.lead["kind"], family.lead["region"]
+            places.setdefault(place, []).append((sim.id, family))
+    groups = []
+    for place, members in places.items():
+        ids, families = zip(*sorted(members, key=lambda member: -member[1].severity), strict=True)
+        call = Counter(family.lead["call"] for family in families).most_common(1)[0][0]
+        groups.append(FailureGroup(*place, list(ids), worn[place[0]], call, families[0].severity))
+    return sorted(groups, key=lambda group: (-group.severity, -len(group.sims)))

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from farm.results.report.run_report import Report
-from farm.results.report.wording import printable, summary, verdict
+from farm.results.report.wording import printable, summary, verdict, worst_in_words
 
 MOST_LISTED = 20
 LONGEST_LINE = 300  # characters
@@ -22,7 +22,7 @@ class Notice:
     @classmethod
     def of_report(cls, report: Report) -> Self:
         by_id = {sim.id: sim for sim in report.sims}
-        sections = {
+        sections = {"Worst": [*filter(None, [worst_in_words(report)])]} | {
             change.replace("_", " ").capitalize(): [f"{id_}: {verdict(by_id[id_])}".rstrip(": ") for id_ in ids]
             for change, ids in report.changes.items()
         }

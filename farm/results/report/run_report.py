@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from farm.results.report.failure_groups import FailureGroup, groups_of
-from farm.results.sim_result import CHANGES, SimResult, counts_of, exit_status_of
+from farm.results.sim_result import CHANGES, SimResult, by_severity, counts_of, exit_status_of
 from farm.store.result_store import FORMAT, Store
 
 
@@ -70,11 +70,15 @@ class Report:
 
     @property
     def changes(self) -> dict[str, list[str]]:
-        return {change: [sim.id for sim in self.sims if sim.change == change] for change in CHANGES}
+        return {change: [sim.id for sim in self.worst_first if sim.change == change] for change in CHANGES}
+
+    @cached_property
+    def worst_first(self) -> list[SimResult]:
+        return by_severity(self.sims)
 
     @cached_property
     def groups(self) -> list[FailureGroup]:
-        return groups_of((sim.id, sim.garments, sim.first_findings) for sim in self.sims)
+        return groups_of(self.sims)
 
     def heading(self) -> RunHeading:
         return RunHeading(

@@ -6,8 +6,16 @@ import typer
 
 from farm.job.quantities import time_in_words
 from farm.results.report.run_report import Report
-from farm.results.report.wording import counted, counts_in_words, explanation, printable, summary, verdict
-from farm.results.sim_result import SimResult
+from farm.results.report.wording import (
+    counted,
+    counts_in_words,
+    explanation,
+    printable,
+    summary,
+    verdict,
+    worst_in_words,
+)
+from farm.results.sim_result import SimResult, by_severity
 from farm.results.status import FolderStatus
 
 MOST_DETAILS = 40
@@ -17,14 +25,16 @@ _NUMBERS = ("frames", "cpu s")
 
 
 def print_report(report: Report) -> None:
-    print_sims(report.sims, marked=report.previous is not None)
-    details = [lines for sim in report.sims if len(lines := [f"\n{sim.id}", *explanation(sim)]) > 1]
+    print_sims(report.worst_first, marked=report.previous is not None)
+    details = [lines for sim in report.worst_first if len(lines := [f"\n{sim.id}", *explanation(sim)]) > 1]
     if len(details) > MOST_DETAILS:
         details[MOST_DETAILS:] = [[f"\nThe report has details of {counted(len(details) - MOST_DETAILS)} more."]]
     if shared := [group.summary for group in report.groups if len(group.sims) > 1]:
         details.append(["\nAcross the run", *shared])
     if report.set_aside:
         details.append(["\nNot used", *(f"{host}: {reason}" for host, reason in report.set_aside.items())])
+    if len(report.sims) > 1 and (worst := worst_in_words(report)):  # a long table's top has scrolled away
+        details.append(["\nWorst", worst])
     for lines in details:
         typer.echo(printable("\n  ".join(lines)))
     typer.echo(f"\n{summary(report)}")
@@ -51,7 +61,7 @@ def print_status(status: FolderStatus) -> None:
     if run := status.last_run:
         typer.echo(printable(f"Last run: {run.job}, at {run.started}: {counts_in_words(run.counts)}"))
         if status.sims:
-            print_sims(status.sims)
+            print_sims(by_severity(status.sims))
         typer.echo(f"Now, of {counted(sum(status.counts.values()))}: {counts_in_words(status.counts) or 'no verdict'}")
 
 

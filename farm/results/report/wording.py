@@ -31,19 +31,57 @@ def summary(report: Report) -> str:
     return f"{line}. Since the last run: {counted(new, 'new failure')}, {fixed:,} fixed, {still:,} still failing"
 
 
+def worst_in_words(report: Report) -> str | None:
+    """The worst finding of the sims that failed."""
+    failed = (sim for sim in report.worst_first if sim.status == "failed")
+    return next((f"{sim.id}: {finding_in_words(sim.worst_first[0])}" for sim in failed), None)
+
+
 def verdict(sim: SimResult) -> str:
-    """What went wrong, in a line."""
-    parts = [finding_in_words(finding) for finding in sim.first_findings if not finding["part_of"]]
+    """What went wrong, in a line, worst first. A finding that is part of another is left out unless it is worse."""
+    leads = {(each["garment"], each["kind"]): each["severity"] for each in sim.first_findings}
+    shown = (each for each in sim.worst_first if each["severity"] > leads.get((each["garment"], each["part_of"]), 0))
+    return "; ".join([*map(finding_in_words, shown), *outcome(sim)])
+
+
+def outcome(sim: SimResult) -> Iterator[str]:
+    """What cured a sim, why it was waived, or what went wrong in running it."""
     if sim.status == "repaired":
-        parts.append(f"cured by {changes_in_words(sim.attempts[-1]['changes'])}")
+        yield f"cured by {changes_in_words(sim.attempts[-1]['changes'])}"
     if sim.waiver:
-        parts.append(f"waived: {sim.waiver['reason']}")
-    return "; ".join(filter(None, [*parts, sim.message]))
+        yield from (f"waived: {each['reason']}" for each in (sim.waiver, *sim.waiver.get("later", ())))
+    if sim.message:
+        yield sim.message
+
+
+def call_in_words(department: str) -> str:
+    return "cause unknown" if department == "unknown" else f"call {department}"
+
+
+def cause_in_words(finding: Mapping[str, Any]) -> str:
+    if finding["cause"]:
+        return str(finding["cause"]["message"])
+    return "no experiment cures it" if finding.get("evidence") else "no fault of the input explains it"
+
+
+def blame_in_words(finding: Mapping[str, Any]) -> Iterator[str]:
+    """Its cause, and then a line for each piece of evidence and of its advice."""
+    yield cause_in_words(finding)
+    yield from finding.get("evidence", ())
+    if advice := finding.get("advice"):
+        yield f"advice: {advice['message']}"
+        yield from (f"  {line}" for line in (advice["yaml"] or "").splitlines())
 
 
 def finding_in_words(finding: Mapping[str, Any]) -> str:
     measure = "not finite" if finding["value"] is None else f"{finding['value']:.3g} > {finding['limit']:.3g}"
-    return f"{finding['kind']}: {finding['garment']} at {finding['region']} from frame {finding['frame']} ({measure})"
+    place = f"{finding['garment']} at {finding['region']} from frame {finding['frame']}"
+    lead = f", part of its {finding['part_of']}" if finding["part_of"] else ""
+    return f"{finding['kind']}: {place} ({measure}, severity {severity_in_words(finding['severity'])}{lead})"
+
+
+def severity_in_words(severity: float) -> str:
+    return f"{severity:.{2 if severity < 1.095 else 1 if severity < 9.95 else 0}f}"
 
 
 def changes_in_words(changes: Mapping[str, Any], prefix: str = "") -> str:
@@ -54,18 +92,17 @@ def changes_in_words(changes: Mapping[str, Any], prefix: str = "") -> str:
 
 
 def explanation(sim: SimResult) -> Iterator[str]:
-    """Lines that say which department to call and what was tried. Of a sim that passed, only its clip's glitches."""
+    """Lines that say whom to call and what was tried. Of a sim that passed, only glitches and forced steps."""
     causes = [finding["cause"]["message"] for finding in sim.first_findings if finding["cause"]]
-    for finding in sim.first_findings:
-        if not finding["part_of"]:
-            on_garment = (each for each in sim.first_findings if each["garment"] == finding["garment"])
-            others = [each["kind"] for each in on_garment if each["part_of"] == finding["kind"]]
-            what = f"{finding['kind']} of {finding['garment']}" + (f", with {', '.join(others)}" if others else "")
-            why = finding["cause"]["message"] if finding["cause"] else "no fault of the input explains it"
-            yield f"{what}: call {finding['call']}: {why}"
+    for lead, parts in sim.finding_families:
+        others = ", ".join(each["kind"] for each in parts)
+        what = f"{lead['kind']} of {lead['garment']}" + (f", with {others}" if others else "")
+        why, *more = blame_in_words(lead)
+        yield f"{what}: {call_in_words(lead['call'])}: {why}"
+        yield from (f"  {line}" for line in more)
     for remark in sim.remarks:
-        if remark["kind"] in ("teleport", "spike") and remark["message"] not in causes:
-            yield f"{remark['kind']}: call animation: {remark['message']}"
+        if remark["kind"] in ("teleport", "spike", "forced") and remark["message"] not in causes:
+            yield f"{remark['kind']}: call {remark['call']}: {remark['message']}"
     for attempt in sim.attempts[1:]:
         kinds = ", ".join(dict.fromkeys(finding["kind"] for finding in attempt["findings"]))
         yield f"tried {changes_in_words(attempt['changes'])}: {attempt['status']}" + (f" ({kinds})" if kinds else "")

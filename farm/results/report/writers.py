@@ -31,13 +31,13 @@ def save_report(report: Report, store: Store, say: Callable[[str], None] = print
 
 
 def as_csv(report: Report) -> str:
-    """A row for each sim, with its first finding."""
+    """A row for each sim, with its worst finding."""
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow([*_OF_SIM, *_OF_FINDING, "summary"])
+    writer.writerow([*_OF_SIM, *_OF_FINDING, "summary", "severity"])
     for sim in report.sims:
-        finding = next(iter(sim.first_findings), {})
-        row = *(getattr(sim, name) for name in _OF_SIM), *map(finding.get, _OF_FINDING), verdict(sim)
+        finding = next(iter(sim.worst_first), {})
+        row = *(getattr(sim, name) for name in _OF_SIM), *map(finding.get, _OF_FINDING), verdict(sim), sim.severity
         writer.writerow([_no_formula(cell) if isinstance(cell, str) else cell for cell in row])
     return text.getvalue()
 
@@ -55,7 +55,7 @@ def as_junit(report: Report) -> bytes:
         "timestamp": f"{report.started:%Y-%m-%dT%H:%M:%S}",
     }
     suite = ElementTree.SubElement(suites, "testsuite", {name: str(value) for name, value in totals.items()})
-    for sim in report.sims:
+    for sim in report.worst_first:
         name, text = printable(sim.id), printable("\n".join(filter(None, [verdict(sim), *explanation(sim)])))
         case = ElementTree.SubElement(
             suite, "testcase", classname=name.rpartition("/")[0], name=name, time=str(sim.cpu_seconds)

@@ -8,7 +8,6 @@ from farm.checks.subject import GarmentAtRest
 from farm.frame import Frame
 from farm.job.fabric import FabricSection
 from farm.plan.resolve import fabric_of
-from farm.results.report.failure_groups import groups_of
 from farm.store.demo_assets import cached_demo_assets
 from rigs import Pose
 from solver import Garment
@@ -129,14 +128,3 @@ def test_skin_in_front_of_cloth_that_lies_on_the_cleaned_body_is_a_remark():
         assert (checks.defects, remark.kind, remark.frame) == ([], "show_through", 7)
         assert 15 < remark.value < 35
         assert np.abs(cloth[remark.vertices, 1] - 0.9).max() < 0.08
-
-
-def test_findings_are_grouped_by_garment_kind_and_region():
-    snag = {"garment": "skirt", "kind": "snag", "region": "left_hand", "call": "animation", "part_of": None}
-    pop = snag | {"kind": "pop", "region": "pelvis"}
-    sims = [("stability/ana/a", ["skirt"], [pop]), ("stability/bo/a", ["shirt"], [])]
-    sims += [(f"stability/ana/{clip}", ["skirt", "shirt"], [snag, pop | {"part_of": "snag"}]) for clip in "bc"]
-    assert [group.summary for group in groups_of(sims)] == [
-        "skirt snags on the left hand in 2 of 3 clips",
-        "skirt pops at the pelvis in 1 of 3 clips",
-    ]

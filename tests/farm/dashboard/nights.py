@@ -15,6 +15,50 @@ ODD = "<img src=x onerror=alert(1)> é"
 TWITCH, BROKEN = "stability/form/twitch", "stability/form/broken"
 
 
+def finding(kind, garment, value, limit, region="pelvis", call="simulation", part_of=None, **more):
+    """As release 0.1.0 reported it, without a severity."""
+    named = {"kind": kind, "garment": garment, "region": region, "call": call, "part_of": part_of}
+    return named | {"value": value, "limit": limit, "frame": 3, "worst_frame": 5, "last_frame": 9} | more
+
+
+def layered_night():
+    """Sims of a shirt over trousers, with several findings on both. The worst finding is only part of a mild one."""
+    overlap, tight = ({"kind": "overlap", "message": text} for text in ("the left hand digs into the hip", "too tight"))
+    advice = {"message": "2 cm more round the seat cures it", "yaml": "garments:\n  slim_trousers: {ease: 0.02}\n"}
+    seat = {"call": "tailoring", "cause": tight, "advice": advice, "evidence": ["eased, it passes"]}
+    findings = {
+        "crouch": [
+            finding("stretch", "slim_trousers", 1.16, 1.12, **seat),
+            finding("tangle", "slim_shirt", 1.0, 0.5, "belly", "animation", cause=overlap),
+        ],
+        "idle": [],
+        "kick": [
+            finding("tangle", "slim_trousers", 0.6, 0.5, "left_thigh", "rigging"),
+            finding("jitter", "slim_trousers", 0.0066, 0.0003, "left_thigh", "rigging", part_of="tangle"),
+            finding(
+                "pop", "slim_shirt", 0.03, 0.02, "chest", "unknown", evidence=["converged further, it still fails"]
+            ),
+        ],
+        "sit": [
+            finding("stretch", "slim_trousers", 1.48, 1.12, call="animation", cause=overlap),
+            finding("poke_through", "slim_trousers", 0.75, 0.25, call="animation", part_of="stretch"),
+            finding("tangle", "slim_trousers", 0.55, 0.5, call="animation", part_of="stretch"),
+        ],
+        "squat": [finding("stretch", "slim_trousers", 1.3, 1.12, **seat)],
+    }
+    plain = {"garments": ["slim_trousers", "slim_shirt"], "frames": 12}
+    return [
+        SimResult.from_plain(
+            plain | {"id": f"stability/ana/{clip}", "status": "failed" if found else "passed", "findings": found}
+        )
+        for clip, found in findings.items()
+    ]
+
+
+def report_of(sims, folder):
+    return Report(run_name(now := datetime.now(UTC)), folder / "job.yaml", now, sims)
+
+
 def varied_casts(folder, shots):
     """A folder with the report of shots that each have a lead and two extras of their own. Every tenth lead is lost."""
     sims = [
@@ -22,7 +66,7 @@ def varied_casts(folder, shots):
         for at in range(shots)
         for name in ("ana", f"guard{at}", f"extra{at}")
     ]
-    save_report(Report(run_name(now := datetime.now(UTC)), folder / "job.yaml", now, sims), store := Store(folder))
+    save_report(report_of(sims, folder), store := Store(folder))
     return store
 
 
