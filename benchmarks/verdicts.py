@@ -14,6 +14,7 @@ from scipy.spatial import KDTree
 
 from benchmarks.faults import FAULTS, SIZES, Site
 from benchmarks.tables import table
+from farm.checks.blame.causes import Blame
 from farm.checks.verdict import Verdict
 from farm.frame import Frame, with_subframes
 from farm.job.reader import read_job
@@ -60,7 +61,7 @@ def report(jobs: Sequence[Path]) -> str:
     ]
     heading = ["Kind", "Planted", "% named", "% named first", *(size.title() for size in SIZES), "Clean sims flagged"]
     cost = (
-        f"Checks and blame take {100 * np.mean(shares):.1f} % of a sim's time, and at most {100 * max(shares):.1f} %."
+        f"Checks and remarks take {100 * np.mean(shares):.1f} % of a sim's time, and at most {100 * max(shares):.1f} %."
     )
     return f"{table(heading, rows)}\n\n{cost}"
 
@@ -122,4 +123,4 @@ class _Trial:
             verdict.watch(frame)
             if verdict.checks.exploded:
                 break
-        return verdict.findings()
+        return verdict.findings(lambda *_: Blame("unknown", None, []))

@@ -63,11 +63,14 @@ class Check:
 
     def __init__(self, scene: CheckedScene, subject: Subject) -> None:
         self.scene, self.subject = scene, subject
-        self._limits = subject.limits.get(self.kind) or self.default_limit()
-        self.limit: float = min(self._limits.values) if isinstance(self._limits, Curve) else self._limits
-        self.lowest_limit = self.limit
+        self.set_limit(subject.limits.get(self.kind) or self.default_limit())
         self.defect: Defect | None = None
         self.numbers, self.values = array("i"), array("f")  # of each reading, for the preview's curve
+
+    def set_limit(self, limits: float | Curve) -> None:
+        self.limits = limits
+        self.limit: float = min(limits.values) if isinstance(limits, Curve) else limits
+        self.lowest_limit = self.limit
 
     def default_limit(self) -> float:
         raise NotImplementedError
@@ -82,8 +85,8 @@ class Check:
         return self.scene.region_near(defect.seen_in, self.subject, defect.sample)
 
     def watch(self, frame: Frame) -> None:
-        if isinstance(self._limits, Curve):
-            self.limit = self._limits.at(frame.number)
+        if isinstance(self.limits, Curve):
+            self.limit = self.limits.at(frame.number)
         if (reading := self.read(frame)) is None:
             return
         self.numbers.append(number := frame.number if reading.frame is None else reading.frame)

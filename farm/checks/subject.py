@@ -74,7 +74,11 @@ class Subject:
     ) -> None:
         self.index, self.name, self.file_vertices, self.limits = index, name, given.file_vertices, given.limits
         self.nearest_skin = rest_skin.query(self.points)[1]  # the body's vertex under each, at rest
-        self.history = MotionHistory(self.edges, rest_lengths, self.nearest_skin, rest_skin.n)
+        self.rest_lengths, self._body_vertices = rest_lengths, rest_skin.n
+        self.forget_motion()
+
+    def forget_motion(self) -> None:
+        self.history = MotionHistory(self.edges, self.rest_lengths, self.nearest_skin, self._body_vertices)
         self.rest_lengths = self.history.rest_lengths
 
     def points_on(self, frame: Frame) -> np.ndarray:

@@ -1,11 +1,11 @@
-"""The verdict on one sim: the findings on its cloth and hair, the remarks on its inputs, and which caused which."""
+"""The verdict on one sim: the findings on its cloth and hair, and the remarks on its inputs."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import rigs
-from farm.checks.blame.causes import cause_of
+from farm.checks.blame.causes import Blame
 from farm.checks.blame.glitches import GlitchRemarks
 from farm.checks.blame.overlaps import OverlapRemarks
 from farm.checks.blame.remark import Remark
@@ -47,12 +47,12 @@ class Verdict:
         seen = (remark for watcher in self._watchers for remark in watcher.remarks)
         return [*tailoring_faults(self.scene), *self._glitches.remarks, *seen]
 
-    def findings(self) -> list[Finding]:
-        return [self._finding(defect, leader) for defect, leader in self.defects]
+    def findings(self, blame: Callable[[Defect, Sequence[Remark]], Blame]) -> list[Finding]:
+        """A symptom shares the blame of the defect that it comes with."""
+        blames = {defect: blame(defect, self.remarks) for defect, leader in self.defects if not leader}
+        return [self._finding(defect, leader, blames[leader or defect]) for defect, leader in self.defects]
 
-    def _finding(self, defect: Defect, leader: Defect | None) -> Finding:
-        root = leader or defect
-        cause = cause_of(root, root.check.region(root), self.remarks)
+    def _finding(self, defect: Defect, leader: Defect | None, blame: Blame) -> Finding:
         return Finding(
             kind=defect.kind,
             frame=defect.first,
@@ -63,7 +63,9 @@ class Verdict:
             value=round(float(defect.value), 5) if math.isfinite(defect.value) else None,
             limit=round(float(defect.limit), 5),
             part_of=leader.kind if leader else None,
-            call=cause.call if cause else "simulation",
-            cause=cause.as_cause() if cause else None,
+            call=blame.call,
+            cause=blame.cause.as_cause() if blame.cause else None,
             vertices=defect.subject.listed(defect.vertices),
+            evidence=blame.evidence,
+            advice=blame.advice,
         )

@@ -1,8 +1,10 @@
 """One sim from its inputs to the store: body, cloth, fixes, hair, checks and caches, a frame at a time."""
 
 import socket
+import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
+from functools import partial
 from pathlib import Path
 
 from farm import preview
@@ -13,6 +15,8 @@ from farm.job.keyframes import key_frames
 from farm.plan.dressing import dressings_of
 from farm.plan.stages import CollisionBodyStage, SimStage
 from farm.preview.recorder import Recorder
+from farm.sim.blame.investigation import investigate
+from farm.sim.blame.recording import FailureRecording
 from farm.sim.dressing import Unwearable, moved_far
 from farm.sim.external_cache import with_external_caches
 from farm.sim.faults import fault_of
@@ -60,12 +64,13 @@ def _loaded(stage: SimStage, store: Store, heartbeat: Callable[[int], None], sta
 def _simulate(sim: LoadedSim, folder: Path) -> None:
     stage, scene = sim.stage, sim.checked_scene()
     verdict = Verdict(scene, sim.motion.animation, stage.body.despike, stage.plugin_checks)
+    recording = FailureRecording(verdict.checks, scene.fps)
     with ExitStack() as stack:
         recorder = None
         if stage.output.previews or stage.is_wedged:
             recorder = stack.enter_context(closing(Recorder(scene, folder / preview.FOLDER, with_tile=stage.is_wedged)))
         caches = Caches(sim, folder, stack)
-        for frame in _frames(sim, stack):
+        for frame in _frames(sim, recording, stack):
             verdict.watch(frame)
             if recorder:
                 recorder.watch(frame, verdict.checks.exploded)
@@ -79,18 +84,18 @@ def _simulate(sim: LoadedSim, folder: Path) -> None:
             recorder.finish(verdict.checks.all, verdict.defects, keeps_motion=keeps_motion)
     if not keeps_motion:
         caches.discard()
-    commit(stage, sim.motion.store, folder, _record_of(sim, verdict, caches))
+    commit(stage, sim.motion.store, folder, _record_of(sim, verdict, recording, caches))
     for solved in sim.solved:
         solved.checkpoints.clear()
 
 
-def _frames(sim: LoadedSim, stack: ExitStack) -> Iterator[Frame]:
+def _frames(sim: LoadedSim, recording: FailureRecording, stack: ExitStack) -> Iterator[Frame]:
     """The stages, chained. Those that store their frames are closed with `stack`, which drops unfinished results."""
     stage, motion, subframes = sim.stage, sim.motion, sim.stage.output.subframes
     frames: Iterator[Frame] = stack.enter_context(closing(motion.frames(sim.heartbeat)))
     frames = with_external_caches(frames, sim) if stage.only_checks else with_subframes(frames, subframes)
     if sim.cloth:
-        frames = stack.enter_context(closing(sim.cloth.frames(frames)))
+        frames = recording.watching(stack.enter_context(closing(sim.cloth.frames(frames))))
     if stage.fixes and stage.garments:
         frames = with_fixes(frames, stage, motion, sim.outfit)
     for hair in sim.hair:
@@ -100,20 +105,24 @@ def _frames(sim: LoadedSim, stack: ExitStack) -> Iterator[Frame]:
     return frames
 
 
-def _record_of(sim: LoadedSim, verdict: Verdict, caches: Caches) -> SimRecord:
+def _record_of(sim: LoadedSim, verdict: Verdict, recording: FailureRecording, caches: Caches) -> SimRecord:
     stage, motion, health = sim.stage, sim.motion, health_of(sim)
+    started = time.process_time()
+    findings = verdict.findings(partial(investigate, sim, recording))
+    blame_seconds = time.process_time() - started
     resumed = max((each.checkpoints.done for each in sim.solved), default=0)
     travel = None if motion.travel is None else motion.travel.round(4).tolist()
     bodies = [actor.mesh for actor in stage.body.actors]
     bodies += [step.body for garment in stage.garments for step in garment.tailoring.steps]
     return SimRecord(
         frames=caches.frames,
-        findings=verdict.findings(),
+        findings=findings,
         remarks=[*(remark.record() for remark in verdict.remarks), *unsettled_remarks(health)],
         health=health,
         bare_regions=verdict.scene.bare_regions(),
         scale=sim.motion.body.scale,
         cpu_seconds=round(sim.cpu_seconds, 3),
+        blame_seconds=round(blame_seconds, 3),
         reused_stages=list(dict.fromkeys(each.stage.kind for each in sim.reused)),
         warnings=list(_warnings(sim)),
         inputs=[str(file.path) for file in stage.inputs],

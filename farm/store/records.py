@@ -7,7 +7,7 @@ from pydantic import BaseModel, ConfigDict, computed_field
 from farm.store.result_store import Store
 from farm.store.severity import severity_of
 
-Department = Literal["animation", "tailoring", "simulation"]
+Department = Literal["animation", "tailoring", "rigging", "simulation", "unknown"]
 
 # A solver's `frame` and `milliseconds` of CPU time, and for cloth the fields of `ClothHealth`.
 FrameHealth = dict[str, int | float]
@@ -18,7 +18,7 @@ class _Model(BaseModel):
 
 
 class CauseRecord(_Model):
-    """A fault of the input, as the cause of a finding."""
+    """A fault of the input or of the settings, as the cause of a finding."""
 
     kind: str
     call: Department
@@ -36,6 +36,13 @@ class RemarkRecord(CauseRecord):
     vertices: list[int]
 
 
+class Advice(_Model):
+    """What to do about a finding."""
+
+    message: str
+    yaml: str | None = None  # to merge into the job file
+
+
 class Finding(_Model):
     """One kind of failure in one garment or groom."""
 
@@ -51,6 +58,8 @@ class Finding(_Model):
     call: Department
     cause: CauseRecord | None
     vertices: list[int]  # by their numbers in the garment's file
+    evidence: list[str] = []  # a sentence for each experiment that was run
+    advice: Advice | None = None
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -117,3 +126,4 @@ class SimRecord(StageRecord):
     cloth_keys: list[str]
     hair_keys: list[str]
     scale: float = 1.0  # the character's size over a person's
+    blame_seconds: float = 0.0  # of `cpu_seconds`, that the experiments took

@@ -1,1 +1,1 @@
-"""Faults of a sim's inputs, and which of them explains each failure of its cloth."""
+"""Faults of a sim's inputs, as remarks. The experiments that prove a cause are in `farm.sim.blame`."""

@@ -1,39 +1,47 @@
-"""Ties a failure of the cloth to the fault of the input that came before it, in the same place."""
+"""Whom to call about a failure, as far as that can be told without running it again."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from farm.checks.blame.remark import Remark
-from farm.checks.blame.tailoring import unpinned
 from farm.checks.check import Defect
+from farm.store.records import Advice, Department
 
-NEARBY_DELAY = 0.5  # s in which a fault of the animation can still break the cloth near it
+NEARBY_DELAY = 0.5  # s in which a glitch can still break the cloth near it
 ANYWHERE_DELAY = 0.125  # s in which a glitch can break cloth anywhere
-START_DELAY = 1.0  # s of a shot in which a bad start can still show
 NEAR = 0.08  # m
+REMARK_OF = {"tangle": "starts_crossed", "poke_through": "starts_inside"}  # the remarks with those checks' measures
 
 
-def cause_of(defect: Defect, region: str, remarks: Sequence[Remark]) -> Remark | None:
-    """A glitch is the surest cause, and an overlap, which most clips have, the least sure."""
-    scene, subject, frame = defect.check.scene, defect.subject, defect.first
-    around = {region} | _regions_around(defect)
+class Blame(NamedTuple):
+    call: Department
+    cause: Remark | None
+    evidence: list[str]
+    advice: Advice | None = None
 
-    def came_before(remark: Remark, seconds: float) -> bool:
-        return remark.overlaps(frame - scene.frames_in(seconds), frame + 2)
 
+def at_rest(defect: Defect, remarks: Sequence[Remark]) -> Blame | None:
+    """A garment that fails from the first frame, and at that place on the rest pose too, was modelled so."""
+    for remark in remarks if defect.first == defect.check.scene.first_frame else ():
+        is_same = remark.kind == REMARK_OF.get(defect.kind) and remark.subject is defect.subject
+        if is_same and (remark.value or 0) > defect.limit and defect.touched[remark.vertices].any():
+            evidence = f"On the rest pose, with no animation and no sim, it measures {remark.value:.3g} already."
+            advice = Advice(message=f"Model {defect.subject.name} clear of the body and of other cloth there.")
+            return Blame("tailoring", remark, [evidence], advice)
+    return None
+
+
+def by_coincidence(defect: Defect, remarks: Sequence[Remark], reason: str) -> Blame:
+    """For a failure that cannot be run again, for this `reason`. Only a glitch is rare enough to be blamed so."""
+    scene, evidence = defect.check.scene, [f"It was not run again, since {reason}."]
+    around = {defect.check.region(defect)} | _regions_around(defect)
     for remark in reversed(remarks):
         seconds = NEARBY_DELAY if remark.regions & around else ANYWHERE_DELAY
-        if remark.kind in ("teleport", "spike", "cut") and came_before(remark, seconds):
-            return remark
-    for remark in remarks:
-        if remark.call == "tailoring" and remark.subject is subject and _grew_from(defect, remark):
-            return remark
-    if defect.kind in ("slip", "ooze"):
-        return unpinned(subject, region) if defect.kind == "slip" and not len(subject.pinned) else None
-    overlaps = (remark for remark in remarks if remark.kind == "overlap" and came_before(remark, NEARBY_DELAY))
-    return next((remark for remark in overlaps if region in remark.regions or remark.regions <= around), None)
+        if remark.is_glitch and remark.overlaps(defect.first - scene.frames_in(seconds), defect.first + 2):
+            return Blame("animation", remark, [*evidence, f"It follows a {remark.kind}, which is no proof."])
+    return Blame("unknown", None, evidence)
 
 
 def _regions_around(defect: Defect) -> set[str]:
@@ -42,11 +50,3 @@ def _regions_around(defect: Defect) -> set[str]:
         return set(scene.body.region_names)
     near = frame.body_tree.query_ball_point(defect.subject.points_on(frame)[defect.sample], NEAR * scene.size)
     return {scene.body.region_names[at] for at in np.unique(scene.body.regions[np.concatenate(near).astype(int)])}
-
-
-def _grew_from(defect: Defect, fault: Remark) -> bool:
-    scene, rest = defect.check.scene, defect.subject.points
-    if defect.first > scene.first_frame + scene.frames_in(START_DELAY):
-        return False
-    distances = KDTree(rest[fault.vertices]).query(rest[defect.sample])[0]
-    return defect.kind == "explode" or bool(np.quantile(distances, 0.25) < NEAR * scene.size)

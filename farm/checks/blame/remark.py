@@ -22,6 +22,10 @@ class Remark:
     subject: Subject | None = None
     vertices: np.ndarray = field(default_factory=lambda: np.empty(0, int))
 
+    @property
+    def is_glitch(self) -> bool:
+        return self.kind in ("teleport", "spike", "cut")
+
     def overlaps(self, first: int, last: int) -> bool:
         return any(start <= last and first <= end for start, end in self.intervals)
 

@@ -23,12 +23,6 @@ def tailoring_faults(scene: CheckedScene) -> Iterator[Remark]:
             yield _fault(scene, subject, "starts_inside", "inside the body", inside, share)
 
 
-def unpinned(subject: Subject, region: str) -> Remark:
-    """The cause of a slip. A garment without pins is no fault until it slips."""
-    message = f"nothing pins {subject.name} to the body"
-    return Remark(kind="unpinned", call="tailoring", message=message, region=region, subject=subject)
-
-
 def _fault(scene: CheckedScene, subject: Subject, kind: str, how: str, vertices: np.ndarray, share: float) -> Remark:
     region = scene.region_of(subject.nearest_skin[vertices])
     message = f"{share:.2g} % of {subject.name} starts {how}, at the {region}"

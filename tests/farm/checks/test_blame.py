@@ -11,7 +11,7 @@ from farm.plan.resolve import fabric_of
 from farm.store.demo_assets import cached_demo_assets
 from rigs import Pose
 from solver import Garment
-from tests.farm.scenes import Form, dress_form, read_pc2, skirt, spiked, still, sway, write_obj, write_pc2
+from tests.farm.scenes import Form, dress_form, read_pc2, skirt, still, sway, write_obj, write_pc2
 
 BALL = (dress_form()[0] - [0, 0.85, 0]) * [0.6, 0.09, 0.6]  # a drum, 7 cm in radius
 MANNEQUIN = (
@@ -43,14 +43,6 @@ def test_cloth_that_another_program_left_behind_is_blamed_on_the_teleport(simula
     assert (finding["kind"], finding["frame"], finding["cause"]["kind"]) == ("explode", 13, "teleport")
 
 
-def test_a_failure_after_a_spike_is_tied_to_it(simulate, job):
-    write_pc2(job.parent / "sway.pc2", spiked())
-    sim = simulate()["sway/form"]
-    assert {(each["call"], each["cause"]["kind"], each["cause"]["frame"]) for each in sim.findings} == {
-        ("animation", "spike", 13)
-    }
-
-
 def test_a_spike_in_a_clip_is_reported_with_its_joint(simulate, job):
     header, motion = (cached_demo_assets() / "mocap/walk.bvh").read_text().split("Frame Time:")
     interval, *rows = motion.splitlines()
@@ -80,13 +72,6 @@ def test_a_checked_garment_that_starts_wrong_is_tailorings_fault(simulate, job):
     sim = simulate("garments.apron.mesh=apron.obj", "characters.form.wears=[skirt, apron]", checked)["sway/form"]
     crossed = [remark["garment"] for remark in sim.remarks if remark["kind"] == "starts_crossed"]
     assert crossed == ["skirt", "apron"]
-
-
-def test_a_garment_that_nothing_holds_is_tailorings_fault_and_a_heavy_one_nobodys(simulate):
-    (slip,) = simulate("garments.skirt.constraints=[]")["sway/form"].findings
-    assert (slip["call"], slip["cause"]["kind"]) == ("tailoring", "unpinned")
-    stretch = simulate("garments.skirt.fabric.density=300")["sway/form"].findings[0]
-    assert (stretch["call"], stretch["cause"]) == ("simulation", None)
 
 
 @pytest.fixture

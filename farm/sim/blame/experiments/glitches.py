@@ -1,0 +1,42 @@
+"""Animation: the clip's spikes are replaced by the pose between their neighbours, and its cuts are spread out."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.interpolate import CubicSpline
+
+from farm.sim.blame.experiment import Experiment, advice_with
+from farm.sim.blame.failure import Failure
+from farm.sim.blame.rerun import Change
+from farm.store.records import Advice
+from rigs import Pose
+
+SPREAD = 0.125  # s on each side of a cut
+
+
+def glitches_filtered(failure: Failure) -> Iterator[Experiment]:
+    frames, spread = failure.frames, failure.scene.frames_in(SPREAD)
+    glitches = [each for each in failure.glitches if not (each.kind == "spike" and failure.sim.stage.body.despike)]
+    numbers, is_bad = np.array([frame.number for frame in frames]), np.zeros(len(frames), bool)
+    for glitch in glitches:
+        after = numbers - glitch.intervals[0][0]
+        is_bad |= after == 0 if glitch.kind == "spike" else (after >= -spread) & (after < spread)
+    if not is_bad.any() or len(good := np.flatnonzero(~is_bad)) < 2:
+        return
+    weights = CubicSpline(good, np.eye(len(good)), bc_type="natural")(np.arange(len(frames)).clip(good[0], good[-1]))
+    sound = [frames[at].pose for at in good]
+    poses = [_blend(sound, weights[at]) if is_bad[at] else frame.pose for at, frame in enumerate(frames)]
+    worst = max(glitches, key=lambda glitch: glitch.value or 0)
+    part = f"the joint {worst.joint}" if worst.joint else f"the {worst.region}"
+    mend = f"Smooth {part} on frame {worst.worst_frame} of the animation"
+    if all(each.kind == "spike" for each in glitches):
+        advice = advice_with(f"{mend}, or have the sim filter out spikes.", {"despike": True})
+    else:
+        advice = Advice(message=f"{mend}, or list that frame in `cuts` if the jump is meant.")
+    description = f"the {worst.kind} on frame {worst.worst_frame} filtered out"
+    yield Experiment(description, Change(frames=failure.with_poses(poses)), worst, advice)
+
+
+def _blend(poses: Sequence[Pose], weights: np.ndarray) -> Pose:
+    points = np.tensordot(weights, [pose.points for pose in poses], 1)
+    return Pose(points, lambda: np.tensordot(weights, [pose.source_points() for pose in poses], 1))
