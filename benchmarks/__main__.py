@@ -17,6 +17,7 @@ SECTIONS = (
     "hair",
     "start",
     "checks",
+    "blame",
     "repair",
     "chaos",
     "throughput",
@@ -34,7 +35,9 @@ def main() -> None:
     parser.add_argument("--frames", type=int, default=48, help="of each clip, after the preroll; default: 48")
     parser.add_argument("--job", type=Path, action="append", help="for `checks` and `repair`: this job's sims instead")
     parser.add_argument("--minutes", type=float, default=10, help="of sims, for `throughput`; default: 10")
-    library = parser.add_argument_group("for `outfits`; --data and --clip also for `body_volume`")
+    parser.add_argument("--count", type=int, default=120, help="of planted causes, for `blame`; default: 120")
+    parser.add_argument("--seed", type=int, default=1, help="for `blame`; default: 1")
+    library = parser.add_argument_group("for `outfits`; --data and --clip also for `body_volume` and `blame`")
     library.add_argument("--data", type=Path, metavar="DIR", help="the reference data; default: the demo's assets")
     library.add_argument("--outfit", metavar="GLOB", action="append", help="only these outfits, as in 'slim_*'")
     library.add_argument("--clip", metavar="GLOB", action="append", help="only these clips, by name without .bvh")
@@ -49,6 +52,7 @@ def main() -> None:
     warm_up(print)
     from benchmarks import (
         against_blender,
+        blame,
         body_volume,
         chaos,
         collision_body,
@@ -85,6 +89,7 @@ def main() -> None:
             "hair": lambda: hair.report(options.frames, options.blender),
             "start": lambda: start_up.report(scenes[0]),
             "checks": lambda: verdicts.report(options.job or [held_job(scene) for scene in scenes]),
+            "blame": lambda: blame.report(options.data, options.clip or ["*"], options.count, options.seed),
             "repair": lambda: repairs.report(options.job or [repairs.HARD_JOB]),
             "chaos": chaos.report,
             "throughput": lambda: scale.throughput(options.minutes),
