@@ -43,12 +43,13 @@ def unsettled_remarks(health: Sequence[SolverHealth]) -> Iterator[RemarkRecord]:
             continue
         worst = max(bad, key=curves["correction"].__getitem__)
         first, worst_frame, last = (int(curves["frame"][at]) for at in (bad[0], worst, bad[-1]))
-        frames = f"on frame {first}" if first == last else f"from frame {first} to {last}"
+        frames = f"on frame {first}" if first == last else f"between frames {first} and {last}"
+        steps = f"{sum(curves[kind]):,} of {sum(curves['steps']):,} steps of the {each.solver}"
+        motion = f"a last round moved it by {1000 * curves['correction'][worst]:.1f} mm on frame {worst_frame}"
         yield RemarkRecord(
             kind=kind,
             call="simulation",
-            message=f"{sum(curves[kind]):,} of {sum(curves['steps']):,} steps of the {each.solver} {_REMARKED[kind]}, "
-            f"{frames}; the last round still moved it by {1000 * curves['correction'][worst]:.1f} mm on {worst_frame}",
+            message=f"{steps} {_REMARKED[kind]}, {frames}; {motion}",
             frame=first,
             worst_frame=worst_frame,
             last_frame=last,

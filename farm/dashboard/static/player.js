@@ -149,7 +149,7 @@
     if (!place || spot.kind === "explode") return renderer.look({ target: figure.centre, span: 1.05 * figure.span });
     const level = [...Array(cleaned.length / 3).keys()].filter((vertex) => Math.abs(cleaned[3 * vertex + 1] - place.centre[1]) < 0.1 * cache.size);
     const [x, , z] = bounds(cleaned, level.length ? level : undefined).centre.map((value, axis) => place.centre[axis] - value);
-    renderer.look({ target: place.centre, span: Math.min(0.7 * cache.size + 1.6 * place.span, 1.2 * figure.span), turn: Math.atan2(x, z), tilt: 0.15 });
+    renderer.look({ target: place.centre, span: Math.min(0.6 * cache.size + 1.2 * place.span, 1.2 * figure.span), turn: Math.atan2(x, z), tilt: 0.15 });
   };
 
   // Opens the attempt that the form names, with the finding of that id chosen if it has one.
@@ -170,6 +170,7 @@
   const firstAttempt = given.attempts.find((each) => each.is_first)?.key;
 
   const goTo = async (number, id) => {
+    pause();
     if (id && firstAttempt && cache.key !== firstAttempt) {
       controls.take.value = firstAttempt;
       await open(number, id);
@@ -181,7 +182,7 @@
       await lookAt(chosen);
     }
     remember();
-    await scrub(number);
+    await render();
   };
 
   const address = new URLSearchParams(location.search);

@@ -33,6 +33,8 @@ def print_report(report: Report) -> None:
         details.append(["\nAcross the run", *shared])
     if report.set_aside:
         details.append(["\nNot used", *(f"{host}: {reason}" for host, reason in report.set_aside.items())])
+    if unsettled := sum(any(each["kind"] == "unsettled" for each in sim.remarks) for sim in report.sims):
+        details.append([f"\nSome steps ended unsettled in {counted(unsettled)}; the report's remarks say where."])
     if len(report.sims) > 1 and (worst := worst_in_words(report)):  # a long table's top has scrolled away
         details.append(["\nWorst", worst])
     for lines in details:

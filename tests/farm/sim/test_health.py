@@ -1,7 +1,8 @@
 import json
 
 from farm.sim.health import curves_of
-from tests.farm.scenes import spiked, still, write_pc2
+from solver.cloth.health import ClothHealth
+from tests.farm.scenes import drapefarm, spiked, still, write_pc2
 
 
 def curves_in(sim, job):
@@ -26,8 +27,19 @@ def test_unsettled_steps_are_remarked_on_also_when_the_cloth_is_reused(simulate,
     assert remark["value"] == max(curves["correction"]) > 0.005
     assert curves["contacts"][curves["frame"].index(13)] > curves["contacts"][curves["frame"].index(12)]
 
+    assert "Some steps ended unsettled in 1 sim" in drapefarm("report", job.parent / "out").stdout
+
     again = simulate("solver.quality=draft", "checks.pop=0.03")["sway/form"]
     assert ("cloth" in again.reused_stages, remark in again.remarks, curves_in(again, job)) == (True, True, curves)
+
+
+def test_a_step_that_cannot_be_halved_again_is_forced_and_one_that_can_is_rejected():
+    health = ClothHealth()
+    health.add_step(2, 0.001, 0.003, False, must_accept=False)
+    health.add_step(6, 0.005, 0.003, False, must_accept=False)
+    health.add_step(3, 0.05, 0.003, True, must_accept=False)
+    health.add_step(6, 0.02, 0.003, True, must_accept=True)
+    assert health == ClothHealth(steps=3, rejected=1, rounds=17, unsettled=2, forced=1, correction=0.02)
 
 
 def test_the_cycles_of_a_loop_are_merged():
