@@ -5,6 +5,7 @@ import pytest
 from farm.run.driver import Request, run_request
 from farm.run.local_executor import run_locally
 from farm.store.result_store import Store
+from tests.farm.dashboard.browsers import opened
 from tests.farm.dashboard.nights import ODD
 from tests.farm.scenes import spiked, still, write_pc2, write_scene
 
@@ -29,6 +30,12 @@ def two_nights(tmp_path_factory):
     (clips / "broken.pc2").write_text("no cache")
     run_request(request, run_locally, lambda _: None)
     return show / "out"
+
+
+@pytest.fixture
+def page():
+    with opened("chromium") as page:
+        yield page
 
 
 @pytest.fixture

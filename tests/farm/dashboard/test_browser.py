@@ -1,54 +1,18 @@
-"""The pages in a real Chromium. Any error on its console, and any request to another place, fails a test."""
+"""The pages of real sims, in Chromium."""
 
-import os
 import re
 import shutil
 import subprocess
 from urllib.parse import urljoin
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
+from tests.farm.dashboard.browsers import changed, picture
 from tests.farm.dashboard.nights import BROKEN, ODD, TWITCH, served, varied_casts
 from tests.farm.hosts import started
 from tests.farm.scenes import COMMAND, drapefarm, still, sway, write_pc2
 from tests.farm.sim.hair.wigs import strands, write_strands
-
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-quic", "--disable-sync"]
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture
-def page():
-    if not (chromium := os.environ.get("CHROMIUM") or shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("these tests need Chromium on the PATH, or named by CHROMIUM")
-    troubles = []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=[*QUIET, "--enable-unsafe-swiftshader"])
-        page = browser.new_page(viewport={"width": 1100, "height": 800})
-        page.set_default_timeout(60_000)
-        page.on("console", lambda message: message.type == "error" and troubles.append(message.text))
-        page.on("pageerror", troubles.append)
-        page.on("dialog", troubles.append)
-        page.on(
-            "request",
-            lambda asked: re.match(r"http://127\.0\.0\.1:|file:|blob:", asked.url) or troubles.append(asked.url),
-        )
-        page.troubles = troubles
-        yield page
-    assert troubles == []
-
-
-def picture(page):
-    return page.evaluate("document.querySelector('canvas').toDataURL()")
-
-
-def changed(page, before):
-    for _ in range(300):
-        if (now := picture(page)) != before:
-            return now
-        page.wait_for_timeout(100)
-    raise AssertionError("the canvas has not changed")
 
 
 def look_at_the_failure(page, overview):
