@@ -68,11 +68,6 @@ class CheckedScene:
     def region_near(self, frame: Frame, subject: Subject, vertices: np.ndarray) -> str:
         return self.region_of(frame.body_tree.query(subject.points_on(frame)[vertices])[1])
 
-    def bare_regions(self) -> list[str]:
-        """The body's regions that nothing is worn on."""
-        covered = np.concatenate([self.body.regions[subject.nearest_skin] for subject in self.subjects])
-        return [name for index, name in enumerate(self.body.region_names) if index not in covered]
-
     def at_rest(self) -> Frame:
         points, hair = self.body.points, tuple(each.points for each in self.grooms)
         return Frame(self.first_frame, rigs.Pose(points, lambda: self.body.source.points), points, self._rest, hair)

@@ -1,5 +1,6 @@
-"""Repair: a failed sim is run again from its start, up a short ladder of ordinary settings chosen by its finding.
+"""Repair: a failed sim is run again from its start, first with the setting that cured it in blame's experiments.
 
+Failing that, it goes up a short ladder of ordinary settings for its kind of finding. None lets skin through the cloth.
 Each attempt is the best one so far with one more change, so a change that did harm is dropped again.
 """
 
@@ -58,19 +59,6 @@ def _further_from_the_skin(failure: Failure) -> Changes | None:
     return {"solver": {"body_offset": _wider(solver.body_offset), "body": {"gap": _wider(failure.body_gap)}}}
 
 
-def _ignored_region(failure: Failure) -> Changes | None:
-    """Ignore only a hand, foot or bare forearm. Cloth that ignored the skin under it would pass by falling through."""
-    cause, ignored = failure.finding.cause, failure.settings.solver.ignore
-    for region in (failure.finding.region, cause.region if cause else ""):
-        side, _, part = region.partition("_")
-        if region not in ignored and (
-            part in ("hand", "foot") or (part == "forearm" and region in failure.record.bare_regions)
-        ):
-            parts = [f"{side}_hand", region] if part == "forearm" else [region]
-            return {"solver": {"ignore": list(dict.fromkeys([*ignored, *parts]))}}
-    return None
-
-
 def _longer_preroll(failure: Failure) -> Changes | None:
     if failure.finding.frame > failure.first_frame + OPENING * failure.fps:
         return None
@@ -85,7 +73,6 @@ def _no_spikes(failure: Failure) -> Changes | None:
 
 RUNGS: dict[str, Callable[[Failure], Changes | None]] = {
     "filter spikes": _no_spikes,
-    "ignore the region": _ignored_region,
     "longer preroll": _longer_preroll,
     "wider body gap": _wider_gap,
     "further from the skin": _further_from_the_skin,
@@ -94,16 +81,23 @@ RUNGS: dict[str, Callable[[Failure], Changes | None]] = {
 # The cheaper of two likely cures comes first. A rung that does not apply is skipped.
 LADDERS = {
     "explode": ("finer steps", "wider body gap", "longer preroll"),
-    "snag": ("ignore the region", "longer preroll", "wider body gap", "finer steps"),
-    "stretch": ("ignore the region", "longer preroll", "finer steps", "wider body gap"),
+    "snag": ("longer preroll", "wider body gap", "finer steps"),
+    "stretch": ("longer preroll", "finer steps", "wider body gap"),
     "jitter": ("wider body gap", "finer steps", "longer preroll"),
-    "pop": ("ignore the region", "longer preroll", "wider body gap", "finer steps"),
+    "pop": ("longer preroll", "wider body gap", "finer steps"),
     "ooze": ("longer preroll", "finer steps"),
-    "poke_through": ("longer preroll", "wider body gap", "finer steps", "further from the skin", "ignore the region"),
-    "tangle": ("longer preroll", "finer steps", "wider body gap", "ignore the region"),
+    "poke_through": ("longer preroll", "wider body gap", "finer steps", "further from the skin"),
+    "tangle": ("longer preroll", "finer steps", "wider body gap"),
     "slip": ("longer preroll", "finer steps"),
 }
-FIRST_FOR_CAUSE = {"spike": "filter spikes", "starts_crossed": "longer preroll", "starts_inside": "longer preroll"}
+FIRST_FOR_CAUSE = {
+    "spike": "filter spikes",
+    "short_preroll": "longer preroll",
+    "unconverged": "finer steps",
+    "starts_crossed": "longer preroll",
+    "starts_inside": "longer preroll",
+}
+FOR_THE_TAILOR = ("unpinned", "tight")  # causes that no setting of the sim mends
 
 
 def next_attempt(
@@ -114,6 +108,8 @@ def next_attempt(
         return None
     best = min(attempts, key=lambda attempt: _badness(attempt.record))
     current, tried = settings.changed(best.changes), {attempt.rung for attempt in attempts}
+    if any(each.cause and each.cause.kind in FOR_THE_TAILOR for each in best.record.findings):
+        return None
     for finding in best.record.findings:
         own = at(sized(current, best.record.scale), finding.frame)
         gap = own.solver.body.gap * (layers if current.solver.body.default_lengths() else 1)

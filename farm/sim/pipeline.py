@@ -119,7 +119,6 @@ def _record_of(sim: LoadedSim, verdict: Verdict, recording: FailureRecording, ca
         findings=findings,
         remarks=[*(remark.record() for remark in verdict.remarks), *unsettled_remarks(health)],
         health=health,
-        bare_regions=verdict.scene.bare_regions(),
         scale=sim.motion.body.scale,
         cpu_seconds=round(sim.cpu_seconds, 3),
         blame_seconds=round(blame_seconds, 3),

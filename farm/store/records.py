@@ -109,7 +109,6 @@ class SimRecord(StageRecord):
     findings: list[Finding]
     remarks: list[RemarkRecord]
     health: list[SolverHealth] = []
-    bare_regions: list[str]  # of the body, that nothing is worn on
     reused_stages: list[str]
     warnings: list[str]
     inputs: list[str]  # the paths that it was made from, which its warnings name

@@ -5,15 +5,15 @@ import pytest
 import yaml
 
 from farm.job.sim_settings import SimSettings, merged
-from farm.run.repair import MOST_RETRIES, Attempt, next_attempt
-from farm.store.records import Finding, SimRecord
+from farm.run.repair import LADDERS, MOST_RETRIES, Attempt, next_attempt
+from farm.store.records import CauseRecord, Finding, SimRecord
 from tests.farm.scenes import drapefarm, read_pc2, sims_of, spiked, still, write_pc2
 
 
 def failure(kind, region="pelvis", frame=50, over=2.0, cause=None, frames=96):
+    cause = cause and CauseRecord.model_construct(kind=cause)
     finding = Finding.model_construct(kind=kind, region=region, frame=frame, value=over, limit=1.0, cause=cause)
-    bare = ["left_forearm", "left_hand"]
-    return SimRecord.model_construct(frames=frames, findings=[finding], remarks=[], bare_regions=bare)
+    return SimRecord.model_construct(frames=frames, findings=[finding], remarks=[])
 
 
 def climb(*records, layers=1, **direction):
@@ -26,11 +26,18 @@ def climb(*records, layers=1, **direction):
     return [*(attempt.changes for attempt in attempts[1:]), step[1]]
 
 
-def test_only_the_end_of_a_limb_is_ignored():
-    assert climb(failure("snag", "left_hand")) == [{"solver": {"ignore": ["left_hand"]}}]
-    assert climb(failure("snag", "left_forearm")) == [{"solver": {"ignore": ["left_hand", "left_forearm"]}}]
-    for worn_on in ("right_forearm", "left_thigh"):
-        assert climb(failure("snag", worn_on)) == [{"solver": {"body": {"gap": 0.012}}}]
+def test_no_attempt_lets_a_hand_through_the_cloth():
+    for kind in LADDERS:
+        assert not any("ignore" in each.get("solver", {}) for each in climb(*[failure(kind, "left_hand")] * 9))
+
+
+def test_what_cured_the_experiment_is_tried_first():
+    assert climb(failure("pop")) == [{"solver": {"body": {"gap": 0.012}}}]
+    assert climb(failure("pop", cause="unconverged")) == [{"solver": {"quality": "final"}}]
+
+
+def test_a_garment_that_is_too_tight_is_not_tried_again():
+    assert climb(failure("stretch", cause="tight")) == []
 
 
 def test_the_gap_is_widened_from_the_one_that_the_layers_had():
@@ -91,10 +98,10 @@ def test_shots_are_repaired_unless_told_not_to_and_stability_sims_only_when_aske
 
 
 def test_a_sim_that_nothing_cures_is_shown_as_the_job_has_it(simulate):
-    plain = simulate("garments.skirt.constraints=[]")["sway/form"]
-    tried = simulate("garments.skirt.constraints=[]", "repair=true")["sway/form"]
+    plain = simulate("garments.skirt.fabric.density=3000")["sway/form"]
+    tried = simulate("garments.skirt.fabric.density=3000", "repair=true")["sway/form"]
     assert (tried.status, tried.fix, tried.findings, tried.caches) == ("failed", None, plain.findings, plain.caches)
-    assert [attempt["status"] for attempt in tried.attempts] == ["failed"] * 3
+    assert [attempt["status"] for attempt in tried.attempts] == ["failed"] * 4
 
 
 def test_the_command_shows_the_cure_and_exits_with_0(job):
