@@ -66,8 +66,9 @@ def _planted(clips: Sequence[Path], quota: int, seed: int, folder: Path) -> Iter
     counts: Counter[str] = Counter()
     for number in range(MOST_SCENES * quota):
         rng, wanted = np.random.default_rng([seed, number]), [each for each in CAUSES if counts[each] < quota]
-        scene = _scene(clips, rng)
-        if not wanted or not _passes(scene.job, folder):
+        if not wanted:
+            return
+        if not _passes((scene := _scene(clips, rng)).job, folder):
             continue
         for department, index in product(wanted, range(TRIES)):
             if counts[department] == quota:
