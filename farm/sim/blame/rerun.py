@@ -35,7 +35,7 @@ class Change:
 
 class Outcome(NamedTuple):
     fails_on: int | None  # the frame on which it fails again; None if it is cured
-    value: float  # the check's highest measure, up to there
+    value: float  # the check's highest measure, on the frames that passed
 
 
 def rerun(failure: Failure, change: Change) -> Outcome:
@@ -57,8 +57,9 @@ def rerun(failure: Failure, change: Change) -> Outcome:
         if frame.is_shown and check is not explosion:
             check.watch(frame)
         if check.numbers and check.numbers[-1] >= defect.first - EARLY:
-            highest = max(highest, check.values[-1])
-            if check.defect and failure.cloth_near[check.defect.vertices].any():
+            if not check.defect:
+                highest = max(highest, check.values[-1])
+            elif failure.cloth_near[check.defect.vertices].any():
                 return Outcome(check.numbers[-1], highest)
         check.defect = None
     return Outcome(None, highest)
