@@ -2,11 +2,15 @@
 
 from typing import Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, computed_field
 
 from farm.store.result_store import Store
+from farm.store.severity import severity_of
 
-Department = Literal["animation", "tailoring", "simulation"]
+Department = Literal["animation", "tailoring", "rigging", "simulation", "unknown"]
+
+# A solver's `frame` and `milliseconds` of CPU time, and for cloth the fields of `ClothHealth`.
+FrameHealth = dict[str, int | float]
 
 
 class _Model(BaseModel):
@@ -14,7 +18,7 @@ class _Model(BaseModel):
 
 
 class CauseRecord(_Model):
-    """A fault of the input, as the cause of a finding."""
+    """A fault of the input or of the settings, as the cause of a finding."""
 
     kind: str
     call: Department
@@ -32,6 +36,13 @@ class RemarkRecord(CauseRecord):
     vertices: list[int]
 
 
+class Advice(_Model):
+    """What to do about a finding."""
+
+    message: str
+    yaml: str | None = None  # to merge into the job file
+
+
 class Finding(_Model):
     """One kind of failure in one garment or groom."""
 
@@ -47,6 +58,18 @@ class Finding(_Model):
     call: Department
     cause: CauseRecord | None
     vertices: list[int]  # by their numbers in the garment's file
+    evidence: list[str] = []  # a sentence for each experiment that was run
+    advice: Advice | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def severity(self) -> float:
+        return severity_of(self.kind, self.value, self.limit)
+
+
+class SolverHealth(_Model):
+    solver: str  # in words
+    curves: dict[str, list[int | float]]  # each key of `FrameHealth`, on every frame
 
 
 class StageRecord(_Model):
@@ -68,10 +91,12 @@ class SolverRecord(StageRecord):
     """Of a cloth or hair stage."""
 
     vertices: dict[str, int]  # by garment or groom, in the order of the stored points
+    health: list[FrameHealth] = []
 
 
 class CheckpointRecord(StageRecord):
     frames: int  # since the checkpoint before
+    health: list[FrameHealth] = []  # of those frames
 
 
 class RootMotion(_Model):
@@ -83,7 +108,7 @@ class SimRecord(StageRecord):
     frames: int
     findings: list[Finding]
     remarks: list[RemarkRecord]
-    bare_regions: list[str]  # of the body, that nothing is worn on
+    health: list[SolverHealth] = []
     reused_stages: list[str]
     warnings: list[str]
     inputs: list[str]  # the paths that it was made from, which its warnings name
@@ -100,3 +125,4 @@ class SimRecord(StageRecord):
     cloth_keys: list[str]
     hair_keys: list[str]
     scale: float = 1.0  # the character's size over a person's
+    blame_seconds: float = 0.0  # of `cpu_seconds`, that the experiments took
