@@ -134,7 +134,7 @@ def _share_clearance(
         second.triangle = where(cosine > SAME_WAY, -1, second.triangle)
         room = near + far
         # Skins that overlap give way by more than half each, or they would fight over the cloth between them.
-        least = minimum(minimum(room * 0.25, room * 0.6), 0.0015)
+        least = minimum(minimum(room * 0.25, (room - OVERLAP) * 0.6), 0.0015)
         shared = maximum(minimum((room - CHANNEL) * 0.5, offset), least)
         first.clearance = second.clearance = where((second.triangle >= 0) & (cosine < -0.5), shared, offset)
         narrow = where((second.triangle >= 0) & (cosine < -0.3), clamp(2 - room * (2 / FRICTIONLESS_WIDTH), 0, 1), 0)

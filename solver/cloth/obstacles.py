@@ -27,6 +27,7 @@ from solver.linear.system import BlockSystem
 PINCH, OPEN = 0.03, 0.07  # m from cloth to skin
 FASTEST = 10.0  # m/s, beyond which a prop asks for no shorter steps
 RISE = 0.4  # of the offset: what could rise further between the cloth's vertices meets its faces too
+WHIPPED = 0.015  # m from the guess for which planes were found: cloth that goes further may meet other skin
 BODY = ""  # the whole body's name
 
 
@@ -71,13 +72,15 @@ class Obstacles:
 
     def find_planes(self, state: ClothState, end: np.ndarray, drift: np.ndarray, offset: float) -> None:
         """Find the contact planes for cloth that moves to `end`. Its faces keep the last step's contacts for now."""
-        self._drift, self._offset = drift, offset
+        self._drift, self._offset, self._searched = drift, offset, end.copy()
         for name, each in self._present.items():
             each.collider.find_planes(self.contact, state.planes[name], state.motion.position, end, drift)
         self._limit_planes(state, end)
 
     def follow(self, state: ClothState, end: np.ndarray, cloth: SweptBvh) -> None:
         """Slide the planes to under a new `end`, and find the contacts of the faces, to which `cloth` is fitted."""
+        if np.abs(end - self._searched).max() > WHIPPED:
+            self.find_planes(state, end, self._drift, self._offset)
         for name, each in self._present.items():
             each.collider.follow(self.contact, state.planes[name], state.motion.position, end)
         self._limit_planes(state, end)
