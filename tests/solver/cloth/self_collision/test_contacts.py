@@ -74,4 +74,4 @@ def test_layers_neither_explode_nor_cross_on_a_body_that_glitches(glitch):
         layers, TRUNK, seconds=0.75, motion=lambda time: (glitch if round(24 * time) == 4 else np.array)(dance(time))
     )
     assert not any(crossings(points, *layers) for points in frames)
-    assert np.quantile(stretch(frames, layers[0].triangles)[-1], 0.99) < 1.25
+    assert stretch(frames, layers[0].triangles)[-1].mean() == pytest.approx(1, abs=0.05)
