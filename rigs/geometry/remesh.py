@@ -223,6 +223,7 @@ def _relax(points: np.ndarray, triangles: np.ndarray, goal: RemeshGoal) -> np.nd
     step[:, :3] -= normals * dot(step[:, :3], normals)[:, None]
     a, b = edges.a[edges.twin < 0], edges.b[edges.twin < 0]
     step[border] = (sum_by(np.r_[a, b], points[np.r_[b, a]], len(points))[border] / 2 - points[border]) / 2
+    step[border & (np.bincount(np.r_[a, b], minlength=len(points)) != 2)] = 0  # where borders meet, none leads on
     if goal.project:
         relaxed = goal.project(points + step, border)
     else:

@@ -18,3 +18,10 @@ def test_coarsening_keeps_the_shape():
     fewer = coarsen(points, triangles, 0.03)
     assert is_closed(fewer) and len(fewer) < 0.4 * len(triangles)
     assert volume(points, fewer) == pytest.approx(volume(points, triangles), rel=0.02)
+
+
+def test_a_vertex_where_two_borders_meet_stays_in_its_place():
+    points = np.array([[0, 0, 0], [1, -0.1, 0], [1, 0.1, 0], [-1, 0.1, 0], [-1, -0.1, 0]]) * 0.1 + [2, 1, 0]
+    moved, _ = remesh(points, np.array([[0, 1, 2], [0, 3, 4]]), RemeshGoal(lambda _: 0.01, lambda places, _: places))
+    assert np.abs(moved - points[0]).max() <= 0.1 + 1e-9
+    assert np.linalg.norm(moved - points[0], axis=1).min() < 1e-9
