@@ -50,7 +50,11 @@ def is_a_body(mesh: rigs.SourceMesh) -> bool:
     """A mesh is a body if it is a nearly closed solid, or is skinned or shaped as a whole person."""
     if mesh.skin:
         skin, humanoid, _ = match_skin(mesh.path, mesh.skin, mesh.points, ())
-        if not humanoid.missing and set(np.array(REGIONS)[regions_from_skin(skin, humanoid)]) >= _EXTREMITIES:
+        # A joint that the matching added, such as a wrist where fingers hang from a forearm, moves no vertex.
+        added = {
+            role for role, at in humanoid.joints.items() if skin.skeleton.names[at] not in mesh.skin.skeleton.names
+        }
+        if not humanoid.missing and set(np.array(REGIONS)[regions_from_skin(skin, humanoid)]) | added >= _EXTREMITIES:
             return True
     welded = weld(points := mesh.points / max(np.ptp(mesh.points, axis=0).max(), 1e-9), mesh.counts, mesh.corners)
     if len(welded.triangles) and np.mean(twins(welded.triangles)[1] == 1) < OPEN:

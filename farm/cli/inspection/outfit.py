@@ -5,16 +5,19 @@ from collections.abc import Mapping
 import numpy as np
 
 from farm.cli.inspection.parts import Part
-from farm.cli.inspection.roles import Guess, may_be_trim
+from farm.cli.inspection.roles import STAND_IN, Guess, may_be_trim
 
 # Lengths are in heights of the character, and shares are of the smaller part's area.
 SAME_PLACE, SAME_SHARE = 0.0005, 0.15  # two garments that coincide so far cannot be worn together
 TRIM_REACH, TRIM_SHARE = 0.02, 0.7
+LEAST_TRUNK = 0.03  # the area of the body on its trunk, below which that skin was deleted; a person has over 0.1
+PARTLY_EMPTY = 0.1  # as `Part.empty`: a coat whose sleeves hold nothing has more, and a cape has less
 LARGEST_TRIM = 0.5  # of a garment's area: a larger part that is a garment itself is a layer of its own
 
 
 def as_one_outfit(guesses: Mapping[Part, Guess]) -> dict[Part, Guess]:
     """The same parts, with the guesses that follow from what else is worn. Only the surest garments are simulated."""
+    guesses = _on_a_missing_trunk(guesses)
     found, worn = dict(guesses), list[Part]()
     least_doubt = min((each.doubt for each in guesses.values() if each.role == "garment"), default=0)
     for part in sorted(guesses, key=lambda part: -part.area):
@@ -27,6 +30,14 @@ def as_one_outfit(guesses: Mapping[Part, Guess]) -> dict[Part, Guess]:
             found[part] = _beside(part, guess, gaps, guesses)
             worn += [part] * (found[part].role == "garment")
     return found
+
+
+def _on_a_missing_trunk(guesses: Mapping[Part, Guess]) -> Mapping[Part, Guess]:
+    """A coat that lies mostly on other clothes would still fall, if the body has no trunk to hang it on."""
+    if sum(part.area * part.on_trunk for part, guess in guesses.items() if guess.role == "body") > LEAST_TRUNK:
+        return guesses
+    coats = [part for part, guess in guesses.items() if guess == Guess("garment") and part.empty > PARTLY_EMPTY]
+    return {**guesses, **dict.fromkeys(coats, STAND_IN)}
 
 
 def _beside(part: Part, guess: Guess, gaps: dict[Part, np.ndarray], guesses: Mapping[Part, Guess]) -> Guess:

@@ -55,6 +55,14 @@ class Guess(NamedTuple):
     carrier: str = ""  # the garment that trim lies on
 
 
+STAND_IN = Guess(
+    "garment",
+    "has no skin under it, so it is among the character's `parts` too, and stands in for that skin; "
+    "for a looser drape, export the whole body and take it out of those `parts`",
+    lacks_skin=True,
+)
+
+
 def guess_object(part: Part, *, has_skin: bool) -> Guess:
     """A garment is a large sheet that lies over or around other parts, and is not on the head, a hand or a foot."""
     says = kinds_named(part.labels)
@@ -145,12 +153,7 @@ def _is_armour(part: Part, says: set[str]) -> bool:
 
 def _garment(part: Part, is_patch: bool = False) -> Guess:
     if is_patch or part.empty > EMPTY:
-        return Guess(
-            "garment",
-            "has no skin under it, so it is among the character's `parts` too, and stands in for that skin; "
-            "for a looser drape, export the whole body and take it out of those `parts`",
-            lacks_skin=True,
-        )
+        return STAND_IN
     return Guess("garment")
 
 

@@ -1,6 +1,7 @@
 """`inspect` and `init` on a file that holds a body and its garments."""
 
 import json
+import re
 import shutil
 from dataclasses import replace
 
@@ -303,3 +304,24 @@ def test_a_small_piece_that_no_cloth_carries_is_pinned_whole(tmp_path):
     garment = load_garment(write_objects(tmp_path / "a.obj", {"a": together(shirt, (band + shin, faces))}))
     (pin,) = pins_for(garment, body)
     assert pin["where"]["vertices"] == list(range(len(shirt[0]), len(shirt[0]) + len(band)))
+
+
+def test_a_coat_over_other_clothes_stands_in_if_the_body_has_no_trunk(tmp_path):
+    (points, triangles), (shirt, faces) = demo_mesh("bodies/slim.glb"), demo_mesh("garments/slim_shirt.obj")
+    y = points[triangles, 1].mean(axis=1)
+    objects = {
+        "skin": (points, triangles[(y < 0.75) | (y > 1.42)]),
+        "Coat": (shirt + 0.01 * vertex_normals(shirt, faces), faces),
+        "Vest": (shirt, faces[shirt[faces, 1].min(axis=1) > np.quantile(shirt[:, 1], 0.3)]),
+    }
+    assert "Coat" in guess_for(tmp_path, objects).body
+
+
+def test_a_character_whose_rig_has_no_wrists_is_a_body():
+    mesh = read_mesh(cached_demo_assets() / "bodies/slim.glb", "a mesh")
+    names = tuple(re.sub("hand|wrist", "Thumb", name, flags=re.I) for name in mesh.skin.skeleton.names)
+    assert names != mesh.skin.skeleton.names
+    mesh = replace(mesh, skin=replace(mesh.skin, skeleton=replace(mesh.skin.skeleton, names=names)))
+    y = mesh.points[mesh.corners[np.cumsum(mesh.counts) - 1], 1]
+    open_mesh = mesh.with_polygons(y % 0.1 < 0.07)
+    assert is_a_body(replace(open_mesh, points=open_mesh.points * [1, 1, 4]))  # too stout to be told by its shape
