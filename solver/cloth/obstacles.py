@@ -28,6 +28,7 @@ PINCH, OPEN = 0.03, 0.07  # m from cloth to skin
 FASTEST = 10.0  # m/s, beyond which a prop asks for no shorter steps
 RISE = 0.4  # of the offset: what could rise further between the cloth's vertices meets its faces too
 WHIPPED = 0.015  # m from the guess for which planes were found: cloth that goes further may meet other skin
+SKIN_SHARE = 0.15  # of a plane's greatest force, for each tip or ridge of skin. A hook lets go before it tears cloth.
 BODY = ""  # the whole body's name
 
 
@@ -84,9 +85,9 @@ class Obstacles:
         for name, each in self._present.items():
             each.collider.follow(self.contact, state.planes[name], state.motion.position, end)
         self._limit_planes(state, end)
-        for name, (collider, touches, _) in self._present.items():
+        for name, (collider, touches, prop) in self._present.items():
             limits = self.contact.limits(state.planes[name])
-            limits[:, 0] *= 1 if touches is None else touches
+            limits[:, 0] *= (1 if prop else SKIN_SHARE) * (1 if touches is None else touches)
             search = FaceSearch(
                 collider.features, state.face_contacts[name], self._drift, self._offset, limits, *self._scratch
             )
