@@ -64,7 +64,7 @@ def test_a_crash_or_a_hang_comes_back_with_its_cause_its_log_and_its_last_frame(
     fault = supervisor.run(stage_of(job), store, strike, Limits(hang=5))
     assert (fault.cause, words in fault.message, fault.last_frame >= 5) == (cause, True, True)
     assert ("pipeline.py" in fault.log) == (cause == "crash")
-    assert {each.parent.name for each in store.root.glob("store/*/*")} == {"collision_body", "dressing"}
+    assert {each.parent.name for each in store.root.glob("store/*/*")} == {"collision_body", "dressing", "garment"}
 
 
 def test_a_sim_that_is_called_off_takes_its_process_with_it(job, store, supervisor):
