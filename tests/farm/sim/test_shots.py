@@ -50,7 +50,7 @@ def test_a_shot_follows_on_as_if_there_were_no_join(shoot, job, elsewhere):
     write_pc2(job.parent / "next.pc2", motion[5:] + np.array([elsewhere, 0, 0]))
     second = shoot(motion[:5], NEXT, id="next/form").cloth - [elsewhere, 0, 0]
     is_rerun = shoot(motion[:5], NEXT, "shots.next.start=", id="next/form").cloth - [elsewhere, 0, 0]
-    assert np.abs(second - whole[5:]).mean() < np.abs(is_rerun - whole[5:]).mean() / 4
+    assert np.abs(second - whole[5:])[:6].mean() < np.abs(is_rerun - whole[5:])[:6].mean() / 8
 
 
 def test_a_shot_that_starts_in_another_pose_is_blended_to_it(shoot, job):
