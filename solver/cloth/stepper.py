@@ -16,7 +16,6 @@ from solver.cloth.membrane import Membrane
 from solver.cloth.obstacles import Obstacles
 from solver.cloth.quality import ClothQuality
 from solver.cloth.self_collision import springs
-from solver.cloth.self_collision.impact_response import mobility
 from solver.cloth.self_collision.self_collision import SelfCollision
 from solver.cloth.state import ClothState
 from solver.cloth.strain_rate import StrainRateLimit
@@ -54,7 +53,7 @@ class Stepper:
             mesh.rest, mesh.edges, entries, self._system, mesh.part, mesh.layered()
         )
         self._trial, self._couplings = integrator.empty_trial(len(mesh.rest)), zeros(0, COUPLING)
-        self._mobility, self.health = mobility(mesh), ClothHealth()
+        self.health = ClothHealth()
         self._membrane, self.air = Membrane(mesh, self._system, entries, pool), Aerodynamics(mesh, pool)
         self._strain_rate = StrainRateLimit(mesh, pool)
         self.bending = Bending(mesh, entries, self._system, pool)
@@ -166,6 +165,6 @@ class Stepper:
         start, end = state.motion.position, self._trial.position
         for _ in range(MOST_PROJECTIONS):
             shortened = self._strain_rate.limit(start, end)
-            self._obstacles.project(state, end, self._mobility)
+            self._obstacles.project(state, end, self.self_contact.mobility)
             if not shortened:
                 break

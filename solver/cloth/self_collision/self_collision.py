@@ -13,7 +13,7 @@ from solver.cloth.self_collision.search import Search
 from solver.cloth.self_collision.springs import SPRING
 from solver.cloth.self_collision.untangle import Untangling
 from solver.collision.overlapping_triangles import MOST_PAIRS_EACH
-from solver.cues import Passage
+from solver.cues import Passage, passing
 from solver.geometry.simd_normals import fast_vertex_normals
 from solver.kernels.growable_buffer import GrowableBuffer, chosen_rows, joined_rows
 from solver.kernels.jit import single, zeros
@@ -31,7 +31,7 @@ class SelfCollision:
         self._untangling = Untangling(mesh, self.bvh)
         self._rest = as_vectors(mesh.rest), as_vectors(fast_vertex_normals(mesh.rest, mesh.triangles))
         self._lists = [GrowableBuffer(SPRING, MOST_PAIRS_EACH * len(mesh.triangles)) for _ in range(mesh.parts)]
-        self._mobility = impact_response.mobility(mesh)
+        self.mobility = impact_response.mobility(mesh)
         self.filters: list[Passage] = []  # with masks by row
 
     def set_fabric(self, fabric: dict[str, np.ndarray]) -> None:
@@ -71,7 +71,7 @@ class SelfCollision:
             return found[:0] if self.overflowed else found
 
         if self._is_on:
-            impact_response.resolve(impacts, relax, self._mobility, self._start, end)
+            impact_response.resolve(impacts, relax, self.mobility, self._start, end)
 
     def _narrowed(
         self, kernel: Callable[..., int], candidates: list[np.ndarray], end: np.ndarray, *arguments: Any
@@ -87,7 +87,4 @@ class SelfCollision:
         return self._pool.map(narrow, range(len(candidates)))
 
     def _may_collide(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        allowed = np.ones(len(first), bool)
-        for one, other in self.filters:
-            allowed &= ~(one[first] & other[second] | one[second] & other[first])
-        return allowed
+        return ~passing(self.filters, first[:, None], second[:, None])
