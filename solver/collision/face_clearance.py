@@ -63,7 +63,6 @@ class _Scratch(NamedTuple):
     votes: np.ndarray
     active: np.ndarray  # the faces to test in this round
     listed: np.ndarray  # for each face, the last round that it was listed for, counted from 1
-    still: np.ndarray  # a drift of zero
 
 
 class FaceClearance:
@@ -93,7 +92,7 @@ class FaceClearance:
         (moved := zeros(start.shape))[:] = start
         by_vertex = zeros(start.shape), zeros(start.shape), zeros(len(start))
         active, listed = zeros((2, len(self._places)), np.int32)
-        scratch = _Scratch(*by_vertex, active, listed, np.zeros(3))
+        scratch = _Scratch(*by_vertex, active, listed)
         order = self._surface.bvh.original
         scene = _Scene(skin.bvh, skin_points, Filter(filter_.passes[order], filter_.groups[order], filter_.skin_groups))
         _clear(self._mesh, moved, crossed, scene, Limits(limits.rounds, *map(single, limits[1:])), scratch)
@@ -123,7 +122,7 @@ def _clear(
         if count == 0:
             break
         for face in active[:count]:
-            refit_leaves(mesh.bvh, points, points, scratch.still, 1e-6, (face // WIDTH, face // WIDTH + 1))
+            refit_leaves(mesh.bvh, points, points, 1e-6, (face // WIDTH, face // WIDTH + 1))
         refit_above_leaves(mesh.bvh.boxes)
 
 

@@ -40,7 +40,7 @@ class OverlappingTriangles:
         Leaves whose normals are all within the distance `alike` of each other are skipped; by default, none is.
         """
         bvh, rounding = self._bvh, ROUNDING * float(np.fmax.reduce(np.abs(end), axis=None))
-        refit_leaves(bvh, start, end, np.zeros(3), rounding, (0, len(bvh.leaves)))
+        refit_leaves(bvh, start, end, rounding, (0, len(bvh.leaves)))
         refit_above(bvh.boxes)
         search = _Search(bvh, start, end, start is not end, single(rounding), single(adjacent), single(alike))
         return as_columns(self._pairs.fill(_find_pairs, search))

@@ -12,7 +12,7 @@ from solver.geometry.topology import edge_keys, sides, vertex_components
 from solver.kernels.jit import indices, inline, kernel, zeros
 from solver.kernels.simd import WIDTH, Ints, Vec, Vecs, layout, packed, packs
 from solver.kernels.simd.geometry import cross, dot, unit
-from solver.kernels.simd.lanes import highest, lane, lowest, maximum, minimum, sqrt, vec
+from solver.kernels.simd.lanes import highest, lane, lowest, maximum, minimum, sqrt
 from solver.kernels.simd.memory import gather, prefetch, put, view
 from solver.kernels.thread_pool import Span
 
@@ -63,19 +63,14 @@ def _first_uses(keys: np.ndarray) -> np.ndarray:
 
 
 @kernel
-def refit_leaves(
-    bvh: TriangleBvh, start: np.ndarray, end: np.ndarray, drift: np.ndarray, reach: float, span: Span
-) -> None:
-    """Fit leaves to triangles that move from `start` to `end`, so that any two within `reach` overlap in them.
-
-    `drift` is motion that the whole mesh shares. It brings nothing closer, so it is left out of the boxes.
-    """
-    shared, margin = vec(drift[0], drift[1], drift[2]), reach / 2
+def refit_leaves(bvh: TriangleBvh, start: np.ndarray, end: np.ndarray, reach: float, span: Span) -> None:
+    """Fit leaves to triangles that move from `start` to `end`, so that any two within `reach` overlap in them."""
+    margin = reach / 2
     for index in range(span[0], span[1]):
         prefetch(bvh.leaves, index + 3)
         leaf = view(bvh.leaves, index)
         a0, b0, c0 = gather(start, leaf.a), gather(start, leaf.b), gather(start, leaf.c)
-        a1, b1, c1 = gather(end, leaf.a) - shared, gather(end, leaf.b) - shared, gather(end, leaf.c) - shared
+        a1, b1, c1 = gather(end, leaf.a), gather(end, leaf.b), gather(end, leaf.c)
         leaf.low = minimum(minimum(minimum(a0, b0), c0), minimum(minimum(a1, b1), c1)) - margin
         leaf.high = maximum(maximum(maximum(a0, b0), c0), maximum(maximum(a1, b1), c1)) + margin
         set_box(bvh.boxes.leaves, index, lowest(leaf.low), highest(leaf.high))
@@ -100,7 +95,7 @@ def refit_above(boxes: Bvh) -> None:
 
 def refit_still(bvh: TriangleBvh, points: np.ndarray, reach: float = 0.0) -> None:
     reach += 1e-6  # a box with no thickness would overlap nothing
-    refit_leaves(bvh, points, points, np.zeros(3), reach, (0, len(bvh.leaves)))
+    refit_leaves(bvh, points, points, reach, (0, len(bvh.leaves)))
     refit_above(bvh.boxes)
 
 
