@@ -8,7 +8,7 @@ from farm.dashboard import media
 from farm.dashboard.pages import STATIC, Pages
 from farm.dashboard.results_index import IndexLoader, slug
 from farm.errors import FarmError, FileConflict
-from farm.preview import FOLDER
+from farm.preview import FOLDER, PICTURES
 from farm.store.own_files import OwnFiles
 from farm.store.result_store import Store
 from rigs.atomic_write import atomic_write
@@ -66,8 +66,9 @@ def _files(pages: Pages) -> Iterator[tuple[str, bytes]]:
 
 
 def _previews(store: Store, key: str) -> Iterator[tuple[str, bytes]]:
-    for name in (path.name for path in (store.folder("sim", key) / FOLDER).iterdir()):
-        if (file := media.preview_file(store, key, name)) and name.endswith(media.PICTURES):
-            yield f"media/{key}/{name}", file.read_bytes()
-        elif file:
+    for name in sorted({*PICTURES, *(path.name for path in (store.folder("sim", key) / FOLDER).iterdir())}):
+        if Path(name).suffix in media.PICTURE_TYPES:
+            if contents := media.picture(store, key, name):
+                yield f"media/{key}/{name}", contents
+        elif file := media.preview_file(store, key, name):
             yield f"media/{key}/{name}.js", media.as_script(key, file)

@@ -3,12 +3,16 @@
 import base64
 import json
 import re
+import zlib
+from contextlib import suppress
 from pathlib import Path
 
-from farm.preview import ABOUT, FOLDER
+from farm.errors import MALFORMED
+from farm.preview import ABOUT, FOLDER, MESHES, PICTURES
+from farm.store.kernel_cache import use_kernel_cache
 from farm.store.result_store import Store
 
-PICTURES = (".jpg", ".webp")
+PICTURE_TYPES = {".jpg": "image/jpeg", ".webp": "image/webp"}
 
 
 def stored_file(store: Store, key: str | None, *names: str) -> Path | None:
@@ -27,6 +31,24 @@ def inside(store: Store, path: Path) -> Path | None:
 
 def preview_file(store: Store, key: str | None, name: str) -> Path | None:
     return stored_file(store, key, FOLDER, name)
+
+
+def has_picture(store: Store, key: str | None, name: str) -> bool:
+    """Whether one of a sim's pictures is stored, or can be drawn from its viewer's files."""
+    return bool(preview_file(store, key, name) or (name in PICTURES and preview_file(store, key, MESHES)))
+
+
+def picture(store: Store, key: str, name: str) -> bytes | None:
+    """A picture's contents. One that is drawn here is not stored, so the folder of results may be read-only."""
+    with suppress(*MALFORMED, zlib.error):
+        if file := preview_file(store, key, name):
+            return file.read_bytes()
+        if has_picture(store, key, name):
+            use_kernel_cache()
+            from farm.preview.pictures import Pictures
+
+            return Pictures(store.folder("sim", key) / FOLDER).draw(name)
+    return None
 
 
 def as_script(key: str, file: Path) -> bytes:

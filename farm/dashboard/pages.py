@@ -13,7 +13,7 @@ from jinja2 import Environment, FileSystemLoader
 from farm.dashboard import overview
 from farm.dashboard.grid import grids, parts_of
 from farm.dashboard.heat_map import heat_map
-from farm.dashboard.media import inside, preview_file, stored_file
+from farm.dashboard.media import has_picture, inside, preview_file, stored_file
 from farm.dashboard.results_index import ResultsIndex, slug
 from farm.dashboard.search import search_names, search_record
 from farm.job.quantities import time_in_words
@@ -214,7 +214,7 @@ class Pages:
 
     def _picture(self, sim: SimResult, name: str, *, as_failed: bool = False) -> str | None:
         key = sim.attempts[0].get("key") if as_failed and sim.attempts else sim.key
-        return f"media/{key}/{name}" if self._has_media(sim) and preview_file(self.index.store, key, name) else None
+        return f"media/{key}/{name}" if self._has_media(sim) and has_picture(self.index.store, key, name) else None
 
     @cached_property
     def _places(self) -> dict[str, dict[str, Any]]:

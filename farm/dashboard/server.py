@@ -1,6 +1,7 @@
 """The dashboard's web server."""
 
 from collections.abc import Awaitable, Callable
+from pathlib import PurePath
 from typing import Annotated, Any
 
 from fastapi import Body, FastAPI, HTTPException, Request, Response
@@ -108,8 +109,8 @@ def create_app(store: Store, access: Access) -> FastAPI:
 
     @app.get("/media/{key}/{name}")
     def file(key: str, name: str) -> Response:
-        if name.endswith(media.PICTURES) and (path := media.preview_file(store, key, name)):
-            return FileResponse(path, headers=IMMUTABLE)
+        if (kind := media.PICTURE_TYPES.get(PurePath(name).suffix)) and (contents := media.picture(store, key, name)):
+            return Response(contents, media_type=kind, headers=IMMUTABLE)
         if name.endswith(".js") and (path := media.preview_file(store, key, name.removesuffix(".js"))):
             return Response(media.as_script(key, path), media_type="text/javascript", headers=IMMUTABLE)
         if path := media.stored_file(store, key, name):

@@ -1,15 +1,18 @@
 """Animated WebP, which needs no video codec."""
 
+import io
 from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import IO
 
-from PIL import Image
+from PIL import Image, WebPImagePlugin
 
 
-def save_film(file: Path | IO[bytes], stills: Sequence[Image.Image], milliseconds: float) -> None:
+def encoded_film(stills: Sequence[Image.Image], milliseconds: float) -> bytes:
+    """Naming the plug-in saves Pillow from importing all its others."""
     options = {"duration": round(milliseconds), "method": 0, "quality": 75, "kmax": 1}
-    stills[0].save(file, "webp", save_all=True, append_images=stills[1:], **options)
+    stills[0].save(
+        file := io.BytesIO(), WebPImagePlugin.WebPImageFile.format, save_all=True, append_images=stills[1:], **options
+    )
+    return file.getvalue()
 
 
 def stills_of(film: Image.Image) -> Iterator[tuple[int, Image.Image]]:

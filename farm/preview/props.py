@@ -1,4 +1,4 @@
-"""The props of each frame, kept on the local disk until the pictures are drawn and the viewer's files are written.
+"""The props of each frame, kept on the local disk until the viewer's files are written.
 
 Each `props-N.bin` is a zlib stream with the frames of `frames-N.bin`. A frame is its number of props (uint32), and for
 each of them: whether it is a plane, its numbers of vertices and of triangles (uint32), its (3, 4) transform into the
@@ -6,6 +6,7 @@ frame's coordinates and its points (float32), and its triangles (uint32). A numb
 triangles, are those of the prop in the same place of the frame before.
 """
 
+import io
 import pickle
 import tempfile
 import zlib
@@ -32,6 +33,30 @@ class _PosedProp(NamedTuple):
     is_plane: bool = False
 
 
+def read_props(folder: Path, chunk: int) -> Iterator[list[tuple[np.ndarray, np.ndarray]]]:
+    """The points and triangles of the props on each frame of one file, except planes, which would hide all else."""
+    stream = io.BytesIO(data := zlib.decompress((folder / _file_name(chunk)).read_bytes()))
+
+    def take(count: int, kind: str) -> np.ndarray:
+        return np.frombuffer(stream.read(4 * int(count)), kind)
+
+    latest: dict[tuple[int, str], np.ndarray] = {}
+    while stream.tell() < len(data):
+        meshes = []
+        for at in range(take(1, "<u4")[0]):
+            (is_plane, *counts), pose = take(3, "<u4"), take(12, "<f4").reshape(3, 4)
+            for count, kind in zip(counts, ("<f4", "<u4"), strict=True):
+                if count:
+                    latest[at, kind] = take(3 * count, kind).reshape(-1, 3)
+            if not is_plane:
+                meshes.append((transformed(latest[at, "<f4"], pose), latest[at, "<u4"]))
+        yield meshes
+
+
+def _file_name(chunk: int) -> str:
+    return f"props-{chunk}.bin"
+
+
 class PropSpool:
     def __init__(self, size: float) -> None:
         self._size = size
@@ -53,19 +78,13 @@ class PropSpool:
             self._places[-1] = self._file.tell()
             pickle.dump((shown, origin), self._file)
 
-    def meshes(self, frame: int) -> list[tuple[np.ndarray, np.ndarray]]:
-        """A frame's props for a picture, except planes, which would hide all behind them."""
-        return [
-            (transformed(each.points, each.pose), each.triangles) for each in self._posed(frame) if not each.is_plane
-        ]
-
     def write(self, folder: Path) -> None:
         """Write the viewer's files, if there are any props."""
         count = len(self._places) * self.has_props
         for start in range(0, count, CHUNK):
             packer = zlib.compressobj(1)
             parts = [packer.compress(part.tobytes()) for part in self._arrays(range(start, min(start + CHUNK, count)))]
-            (folder / f"props-{start // CHUNK}.bin").write_bytes(b"".join([*parts, packer.flush()]))
+            (folder / _file_name(start // CHUNK)).write_bytes(b"".join([*parts, packer.flush()]))
 
     def close(self) -> None:
         if self._file:

@@ -14,8 +14,9 @@ from farm.checks.order import Ordered
 from farm.checks.scene import CheckedScene
 from farm.checks.subject import Subject
 from farm.frame import Frame
-from farm.preview import ABOUT, FILM, MESHES
-from farm.preview.pictures import FailurePlace, colour_of, make_pictures, make_tile, middle_of
+from farm.preview import ABOUT, MESHES, PICTURES, POSTER, SHEET, TILE
+from farm.preview.colours import HAIRS
+from farm.preview.framing import FailurePlace, Framing
 from farm.preview.props import PropSpool
 from farm.preview.viewer_cache import CHUNK, CROSSED, PENETRATING, STEP, ViewerCache, ViewerMesh, write_meshes
 from farm.store.result_store import FORMAT
@@ -25,11 +26,12 @@ MOST_MARKED = 2000  # vertices of a finding that the viewer marks
 
 
 class Recorder:
-    def __init__(self, scene: CheckedScene, folder: Path, *, with_tile: bool = False) -> None:
+    def __init__(self, scene: CheckedScene, folder: Path, *, keeps_passing: bool, with_tile: bool) -> None:
+        """Without `keeps_passing`, a sim that passes keeps only its stills and its curves."""
         folder.mkdir()
-        self._props, self._with_tile = PropSpool(scene.size), with_tile
-        self._scene, self._folder, self._cache = scene, folder, ViewerCache(folder, STEP * scene.size)
-        self._first, self._spread = scene.first_frame, np.zeros(2)
+        self._scene, self._folder, self._keeps_passing, self._with_tile = scene, folder, keeps_passing, with_tile
+        self._cache = ViewerCache(folder, STEP * scene.size, compressed=keeps_passing)
+        self._props, self._first = PropSpool(scene.size), scene.first_frame
 
     def watch(self, frame: Frame, exploded: bool) -> None:
         """The frame that explodes is kept too, even in the preroll: no cache has it, and it is the one to see."""
@@ -42,31 +44,42 @@ class Recorder:
             marks[subject.index][scene.poking(frame, subject).vertices] = PENETRATING
             marks[subject.index][scene.tangled(frame, subject).vertices] |= CROSSED
         self._cache.add(meshes, frame.body, frame.pose.points, np.concatenate(marks))
+        if self._cache.frames == 1:
+            self._framing = Framing.starting_on(scene, frame.body)
         if not exploded:
-            x, y, z = (np.vstack([points[::16] for points in meshes]) - middle_of(scene, frame.body)).T
-            self._spread = np.maximum(self._spread, [np.hypot(x, z).max(), np.abs(y).max()])
+            self._framing = self._framing.widened_for(meshes, frame.body, scene.size)
         self._props.add(frame.cues.props, self._cache.origin)
 
     def close(self) -> None:
         self._props.close()
 
-    def finish(self, checks: Sequence[Check], defects: Ordered, *, keeps_motion: bool) -> None:
-        """Without `keeps_motion`, only the stills and the curves are kept."""
-        scene, cache, folder, place = self._scene, self._cache, self._folder, None
-        cache.close()
+    def finish(self, checks: Sequence[Check], defects: Ordered) -> None:
+        """A passing sim that keeps its motion is not drawn until someone asks to see it."""
+        scene, folder, keeps_motion = self._scene, self._folder, self._keeps_passing or bool(defects)
+        self._cache.close()
+        self._props.write(folder)
+        meshes = [ViewerMesh(each.triangles, each.points, each.file_vertices) for each in scene.subjects]
+        meshes.append(ViewerMesh(scene.body.triangles, scene.body.points, np.empty(0)))
+        write_meshes(folder / MESHES, meshes, compressed=keeps_motion)
+        (folder / ABOUT).write_text(json.dumps(self._about(checks, defects, keeps_motion), separators=(",", ":")))
         if worst := max((defect for defect, _ in defects), key=_severity, default=None):
             frames = worst.first - self._first, worst.seen_on - self._first
-            place = FailurePlace(*frames, worst.subject.index, worst.vertices)
-        make_pictures(folder, scene, cache, self._props, self._first, place, self._spread)
+            self._draw(PICTURES, FailurePlace(*frames, worst.subject.index, worst.vertices))
+        elif not keeps_motion:
+            self._draw([POSTER, SHEET])
         if self._with_tile:
-            make_tile(folder, scene, cache, self._props)
-        (folder / ABOUT).write_text(json.dumps(self._about(checks, defects, keeps_motion), separators=(",", ":")))
+            self._draw([TILE])
         if keeps_motion:
-            meshes = [ViewerMesh(each.triangles, each.points, each.file_vertices) for each in scene.subjects]
-            write_meshes(folder / MESHES, [*meshes, ViewerMesh(scene.body.triangles, scene.body.points, np.empty(0))])
-            self._props.write(folder)
-        for file in () if keeps_motion else (folder / FILM, *folder.glob("frames-*")):
+            self._cache.compress()
+        for file in () if keeps_motion else list(folder.glob("*.bin")):
             file.unlink()
+
+    def _draw(self, names: Sequence[str], failure: FailurePlace | None = None) -> None:
+        from farm.preview.pictures import Pictures  # Pillow is slow to import
+
+        pictures = Pictures(self._folder, failure)
+        for name in names:
+            (self._folder / name).write_bytes(pictures.draw(name))
 
     def _about(self, checks: Sequence[Check], defects: Ordered, keeps_motion: bool) -> dict[str, Any]:
         """What the viewer reads first."""
@@ -81,10 +94,11 @@ class Recorder:
             "size": scene.size,
             "garments": [
                 {"name": each.name, **_counts(each), "give": each.stretch_limits.overall}
-                | ({} if each in scene.garments else {"hair": colour_of(scene, each)})
+                | ({} if each in scene.garments else {"hair": HAIRS[(each.index - len(scene.garments)) % len(HAIRS)]})
                 for each in scene.subjects
             ],
             "body": _counts(scene.body),
+            "framing": self._framing._asdict(),
             "has_props": self._props.has_props,
             "spots": [_spot(defect) for defect, _ in defects],
             "curves": [self._curve(check) for check in checks],

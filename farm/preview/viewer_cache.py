@@ -15,6 +15,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from solver.geometry.measures import translated
+
 CHUNK = 24  # frames in a file
 STEP = 0.00025  # m, for an adult
 PENETRATING, CROSSED = 1, 2
@@ -27,48 +29,65 @@ class ViewerMesh(NamedTuple):
     file_vertices: np.ndarray
 
 
-def chunk_name(number: int) -> str:
+def chunk_name(number: int | str) -> str:
     return f"frames-{number}.bin"
 
 
-def write_meshes(path: Path, meshes: Collection[ViewerMesh]) -> None:
+def write_meshes(path: Path, meshes: Collection[ViewerMesh], *, compressed: bool) -> None:
     parts = (pair for mesh in meshes for pair in zip(mesh, ("<u4", "<f4", "<u4"), strict=True))
-    path.write_bytes(zlib.compress(b"".join(np.asarray(part, kind).tobytes() for part, kind in parts), 1))
+    path.write_bytes(zlib.compress(b"".join(np.asarray(part, kind).tobytes() for part, kind in parts), int(compressed)))
 
 
 def read_meshes(path: Path, about: Mapping[str, Any]) -> list[ViewerMesh]:
-    """The garments' meshes, without the body's."""
+    """The garments' meshes, and then the body's."""
     words, meshes = np.frombuffer(zlib.decompress(path.read_bytes()), "<u4"), []
-    for each in about["garments"]:
+    for each in (*about["garments"], about["body"]):
         ends = np.cumsum([3 * each["triangles"], 3 * each["vertices"], each["vertices"]])
         triangles, rest, numbers, words = np.split(words, ends)
+        if triangles.max(initial=0) >= len(rest) // 3:
+            raise ValueError(f"{path}: does not hold the meshes that its preview lists")
         meshes.append(ViewerMesh(triangles.reshape(-1, 3), rest.view("<f4").reshape(-1, 3), numbers))
     return meshes
 
 
+def read_frames(folder: Path, about: Mapping[str, Any], wanted: Collection[int]) -> Iterator[tuple[int, np.ndarray]]:
+    """These frames, in order: the points of the cloth and of the cleaned body, in metres from the frame's origin."""
+    cloth, body = sum(each["vertices"] for each in about["garments"]), about["body"]["vertices"]
+    count, used = 3 * (cloth + 2 * body), 3 * (cloth + body)
+    for chunk in sorted({frame // CHUNK for frame in wanted}):
+        data = np.frombuffer(zlib.decompress((folder / chunk_name(chunk)).read_bytes()), np.uint8)
+        values, speed = np.zeros((2, used), np.int16)
+        for frame, planes in enumerate(data.reshape(-1, 12 + 2 * count + cloth)[:, 12:], chunk * CHUNK):
+            speed += (planes[count : count + used].astype(np.int16) << 8 | planes[:used]) - _BIAS
+            values += speed
+            if frame in wanted:
+                yield frame, values.reshape(-1, 3) * np.float32(about["step"])
+
+
 class ViewerCache:
-    def __init__(self, folder: Path, step: float) -> None:
-        self._folder, self.step, self.frames = folder, step, 0
+    """Writes the frames. A cache that will likely be deleted need not be `compressed` until it is known to be kept."""
+
+    def __init__(self, folder: Path, step: float, *, compressed: bool = True) -> None:
+        self._folder, self.step, self.frames, self._compressed = folder, step, 0, compressed
         self._data: list[bytes] = []
 
     def add(self, cloth: list[np.ndarray], body: np.ndarray, animated: np.ndarray, marks: np.ndarray) -> None:
         self.origin = origin = body[:: 1 + len(body) // 64].mean(axis=0)
         with np.errstate(all="ignore"):  # an explosion overflows
-            from_origin = (points - origin for points in (*cloth, body))
+            from_origin = (translated(points, -origin, np.float32) for points in (*cloth, body))
             offsets = np.concatenate([*from_origin, animated - body], dtype=np.float32)
             values = np.rint(offsets * np.float32(1 / self.step)).clip(-32767, 32767).ravel()
             values[np.isnan(values)] = 0
         now = values.astype("<i2")
         if self.frames % CHUNK == 0:
             self.close()
-            self._packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
+            self._packer = _packer(self._compressed)
             self._last = self._speed = np.zeros_like(now)
-            self._marks = len(marks)
         speed = now - self._last
-        planes = (speed - self._speed + _BIAS).view(np.uint8)
+        codes = speed - self._speed + _BIAS
         self._last, self._speed = now, speed
-        parts = origin.astype("<f4"), planes[::2], planes[1::2], marks
-        self._data += [self._packer.compress(part.tobytes()) for part in parts]
+        parts = origin.astype("<f4"), codes.astype(np.uint8), (codes >> 8).astype(np.uint8), marks
+        self._data += [self._packer.compress(part.data) for part in parts]
         self.frames += 1
 
     def close(self) -> None:
@@ -77,16 +96,12 @@ class ViewerCache:
             file.write_bytes(b"".join([*self._data, self._packer.flush()]))
             self._data = []
 
-    def read(self, wanted: Collection[int]) -> Iterator[tuple[int, np.ndarray]]:
-        """These frames' coordinates in metres, in order, once it is closed."""
-        count = len(self._last)
-        for chunk in sorted({frame // CHUNK for frame in wanted}):
-            packed, unpacker = (self._folder / chunk_name(chunk)).read_bytes(), zlib.decompressobj()
-            values, speed = np.zeros((2, count), np.int16)
-            for frame in range(chunk * CHUNK, 1 + max(each for each in wanted if each // CHUNK == chunk)):
-                data = np.frombuffer(unpacker.decompress(packed, 12 + 2 * count + self._marks), np.uint8, offset=12)
-                packed = unpacker.unconsumed_tail
-                speed += (data[count : 2 * count].astype(np.int16) << 8 | data[:count]) - _BIAS
-                values += speed
-                if frame in wanted:
-                    yield frame, values.reshape(-1, 3) * np.float32(self.step)
+    def compress(self) -> None:
+        """Compress the files that were written, once it is closed."""
+        for file in () if self._compressed else list(self._folder.glob(chunk_name("*"))):
+            packer = _packer(True)
+            file.write_bytes(packer.compress(zlib.decompress(file.read_bytes())) + packer.flush())
+
+
+def _packer(compresses: bool) -> Any:
+    return zlib.compressobj(int(compresses), strategy=zlib.Z_RLE)

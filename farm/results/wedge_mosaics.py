@@ -54,7 +54,7 @@ def with_mosaics(store: Store, sims: Sequence[SimResult]) -> list[SimResult]:
 def _draw(store: Store, sims: Sequence[SimResult], files: dict[str, Path]) -> bool:
     from PIL import Image
 
-    from farm.preview.film import save_film, stills_of
+    from farm.preview.film import encoded_film, stills_of
 
     with ExitStack() as stack:
         tiles = [store.folder("sim", str(sim.key)) / FOLDER / TILE for sim in sims]
@@ -68,9 +68,8 @@ def _draw(store: Store, sims: Sequence[SimResult], files: dict[str, Path]) -> bo
         size = next(film.size for film in films if film)
         stills = [_laid_out(sims, cells, size) for cells in zip(*players, strict=True)]
     stills[int(STILL_AT * len(stills))].save(still := io.BytesIO(), "jpeg", quality=88)
-    save_film(film := io.BytesIO(), stills, step)
     store.write_file(files["still"], still.getvalue())
-    store.write_file(files["film"], film.getvalue())
+    store.write_file(files["film"], encoded_film(stills, step))
     return True
 
 

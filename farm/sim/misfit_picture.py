@@ -5,7 +5,7 @@ import io
 import numpy as np
 from PIL import Image
 
-from farm.preview.pictures import BACKDROP, CLOTHS, MARK, SKIN
+from farm.preview.colours import BACKDROP, CLOTHS, MARK, SKIN
 from farm.preview.rasteriser import Camera, MeshLayer
 from rigs.garment.dressing.misfits import Misfit
 from rigs.garment.dressing.outfit import WornMesh

@@ -68,7 +68,8 @@ def _simulate(sim: LoadedSim, folder: Path) -> None:
     with ExitStack() as stack:
         recorder = None
         if stage.output.previews or stage.is_wedged:
-            recorder = stack.enter_context(closing(Recorder(scene, folder / preview.FOLDER, with_tile=stage.is_wedged)))
+            wanted = {"keeps_passing": stage.keeps_passing, "with_tile": stage.is_wedged}
+            recorder = stack.enter_context(closing(Recorder(scene, folder / preview.FOLDER, **wanted)))
         caches = Caches(sim, folder, stack)
         for frame in _frames(sim, recording, stack):
             verdict.watch(frame)
@@ -79,10 +80,9 @@ def _simulate(sim: LoadedSim, folder: Path) -> None:
             if frame.is_shown:
                 caches.write(frame)
         caches.finish()
-        keeps_motion = stage.keeps_passing or bool(verdict.defects)
         if recorder:
-            recorder.finish(verdict.checks.all, verdict.defects, keeps_motion=keeps_motion)
-    if not keeps_motion:
+            recorder.finish(verdict.checks.all, verdict.defects)
+    if not (stage.keeps_passing or verdict.defects):
         caches.discard()
     commit(stage, sim.motion.store, folder, _record_of(sim, verdict, recording, caches))
     for solved in sim.solved:

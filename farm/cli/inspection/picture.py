@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from farm.cli.inspection.contents import View
-from farm.preview.pictures import BACKDROP, HAIRS, INK, SKIN
+from farm.preview.colours import BACKDROP, HAIRS, INK, SKIN
 from farm.preview.rasteriser import Camera, MeshLayer, StrandLayer
 from solver.geometry.rotations import UP, from_vector
 

@@ -1,3 +1,4 @@
+import io
 import json
 from pathlib import Path
 
@@ -5,9 +6,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from farm.preview import ABOUT, FILM, FOLDER, POSTER, SHEET
+from farm.dashboard import media
+from farm.preview import ABOUT, FILM, FOLDER, MESHES, PICTURES, POSTER, SHEET
 from farm.preview.rasteriser import LINING, Camera, MeshLayer
-from farm.preview.viewer_cache import CHUNK, STEP, ViewerCache
+from farm.preview.viewer_cache import CHUNK, STEP, ViewerCache, read_frames
+from farm.store.result_store import Store
 from tests.farm.scenes import NO_PREROLL, dress_form, skirt, spiked, sway, write_pc2
 
 
@@ -36,19 +39,22 @@ def test_a_square_covers_its_area_and_the_nearer_one_wins():
     assert drawn((square, np.fliplr(facing), (200, 0, 0))).max() == pytest.approx(LINING * image.max(), abs=1)
 
 
-def test_the_viewer_cache_gives_its_frames_back_to_half_a_step(tmp_path):
+@pytest.mark.parametrize("compressed", [True, False])
+def test_the_viewer_cache_gives_its_frames_back_to_half_a_step(tmp_path, compressed):
     cache, body, cloth = (
-        ViewerCache(tmp_path, STEP),
+        ViewerCache(tmp_path, STEP, compressed=compressed),
         sway(60) + np.array([5000, 0, 0]),
         skirt()[0] + np.array([5000, 0, 0]),
     )
     for frame in body:
         cache.add([cloth], frame, frame + 0.01, np.zeros(len(cloth), np.uint8))
     cache.close()
-    for at, points in cache.read({0, CHUNK - 1, CHUNK, 59}):
-        own, skin, moved = np.split(points, [len(cloth), len(cloth) + len(dress_form()[0])])
+    cache.compress()
+    about = {"garments": [{"vertices": len(cloth)}], "body": {"vertices": len(dress_form()[0])}, "step": STEP}
+    for at, points in read_frames(tmp_path, about, {0, CHUNK - 1, CHUNK, 59}):
+        own, skin = np.split(points, [len(cloth)])
         np.testing.assert_allclose(own - skin[0], cloth - body[at, 0], atol=1.01 * STEP)
-        np.testing.assert_allclose(moved, 0.01, atol=STEP)
+        np.testing.assert_allclose(skin - skin[0], body[at] - body[at, 0], atol=1.01 * STEP)
     assert at == 59
     assert sum(map(len, map(Path.read_bytes, tmp_path.iterdir()))) < body.size * 4 / 3
 
@@ -58,10 +64,10 @@ def test_a_failure_is_marked_in_its_pictures_and_its_curve_crosses_its_limit(sim
         red, _, blue = np.asarray(Image.open(path), int).transpose(2, 0, 1)
         return np.count_nonzero(red > blue + 80)
 
-    passed = preview_of(simulate()["sway/form"], job)
+    passed = io.BytesIO(media.picture(Store(job.parent / "out"), simulate()["sway/form"].key, POSTER))
     write_pc2(job.parent / "sway.pc2", spiked())
     failed = preview_of(sim := simulate()["sway/form"], job)
-    assert (marked(passed / POSTER), marked(failed / POSTER) > 200, marked(failed / SHEET) > 200) == (0, True, True)
+    assert (marked(passed), marked(failed / POSTER) > 200, marked(failed / SHEET) > 200) == (0, True, True)
     assert Image.open(failed / FILM).n_frames > 3
     (finding,) = (finding for finding in sim.findings if finding["kind"] == "pop")
     (curve,) = (curve for curve in json.loads((failed / ABOUT).read_text())["curves"] if curve["kind"] == "pop")
@@ -73,6 +79,18 @@ def test_the_frame_that_explodes_is_in_the_preview(simulate, job, preroll, frame
     sim = simulate("solver.gravity=[0, -1e12, 0]", *preroll)["sway/form"]
     about = json.loads((preview_of(sim, job) / ABOUT).read_text())
     assert (about["frames"], about["first"] + frames - 1) == (frames, sim.findings[0]["frame"])
+
+
+def test_a_passing_sim_is_drawn_when_it_is_asked_for_with_its_props(simulate, job):
+    sim = simulate("colliders.ball={type: sphere, position: [0.45, 0.8, 0], radius: 0.1}")["sway/form"]
+    store, folder = Store(job.parent / "out"), preview_of(sim, job)
+    poster, sheet, film = (Image.open(io.BytesIO(media.picture(store, sim.key, name))) for name in PICTURES)
+    assert (sim.status, poster.size, sheet.height, film.is_animated) == ("passed", (400, 300), 640, True)
+    red, _, blue = np.asarray(poster, int).transpose(2, 0, 1)
+    assert (np.count_nonzero(blue > red + 60) > 2000, np.count_nonzero(red > blue + 20) > 200) == (True, True)
+    assert not any((folder / name).exists() for name in PICTURES)
+    (folder / MESHES).write_bytes(b"damaged")
+    assert media.picture(store, sim.key, POSTER) is None
 
 
 def test_previews_can_be_left_out(simulate, job):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from farm.preview.pictures import MARK
+from farm.preview.colours import MARK
 from farm.results.prune import stale_folders
 from farm.store.result_store import Store
 from tests.farm.scenes import NO_PREROLL, skirt, tube, write_obj
