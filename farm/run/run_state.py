@@ -56,6 +56,7 @@ class Run:
         self.heartbeat = Heartbeat(store, self.name, self._progress_now)
         self.set_aside: dict[str, str] = {}  # hosts and workers that are not used, with the reason
         self.running: dict[str, str] = {}  # the names of the tasks that have started, by key
+        self._handed_out: set[str] = set()  # the keys of the tasks that may have been stored since the run began
         self._deadline = time.monotonic() + (self.settings.budget or math.inf)
         self._previous, self._logs = max(history.runs, default=None), FaultLogs(store)
         self._collector = Collector(sims, self.store, history, waived or {}, self.progress.say)
@@ -75,8 +76,10 @@ class Run:
         if time.monotonic() > self._deadline:
             raise Stopped
 
-    def start(self, task: Task) -> None:
+    def start(self, task: Task, *later: Task) -> None:
+        """`later` are the rest of its batch."""
         self.running[task.key] = task.name
+        self._handed_out.update(each.key for each in (task, *later))
         self.progress.started()
 
     def retry(self, task: Task, fault: Fault) -> None:
@@ -109,9 +112,11 @@ class Run:
         for key, states in (*self._waiting.items(), *self._followers.items()):
             for state in states:
                 state.reused = False
-                if key in self.running:
+                if key in self._handed_out:
                     state.load_stored()
-                self._collector.add(state.result(fault if state.pending else None))
+                result = self._collector.add(state.result(fault if state.pending else None))
+                if not state.pending:
+                    self._collector.link(state.sim, result)
         self._waiting.clear()
 
     def gather(self) -> None:

@@ -6,7 +6,8 @@ import socket
 import subprocess
 import tempfile
 import time
-from collections.abc import Callable, Iterator
+from array import array
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from multiprocessing import Pipe
 from pathlib import Path
@@ -50,9 +51,14 @@ class Supervisor:
         self._pipe, theirs = Pipe()
         self._resources.enter_context(self._pipe)
         self._log = self._resources.enter_context(tempfile.TemporaryFile("a+b", buffering=0))  # noqa: SIM115
-        with theirs:
+        self._frames, their_frames = os.pipe()
+        os.set_blocking(self._frames, False)
+        self._resources.callback(os.close, self._frames)
+        with theirs, os.fdopen(their_frames, "wb"):
             streams: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": self._log, "stderr": self._log}
-            self.process = spawn("farm.run.sim_process", str(theirs.fileno()), pass_fds=[theirs.fileno()], **streams)
+            ends = theirs.fileno(), their_frames
+            self.process = spawn("farm.run.sim_process", *map(str, ends), pass_fds=ends, **streams)
+        self._usage, self._memory = psutil.Process(self.process.pid), MEMORY_SHARE * memory_limit()
         if fault := self._outcome(self.process, "while loading the kernels", Limits(hang=START_SECONDS), tick):
             self.close()
             return fault._replace(cause="farm")
@@ -85,15 +91,16 @@ class Supervisor:
     def _outcome(
         self, child: subprocess.Popen[bytes], when: str, limits: Limits, tick: Callable[[int], None]
     ) -> Fault | None:
-        allowed, usage = limits.memory or MEMORY_SHARE * memory_limit(), psutil.Process(child.pid)
-        frame, slowest, waited, polled = None, 0.0, 0.0, time.monotonic()
+        allowed = limits.memory or self._memory
+        frame, slowest, waited, polled, timeout = None, 0.0, 0.0, time.monotonic(), 0.0
         while True:
+            has_ended, timeout = self._pipe.poll(timeout), POLL_SECONDS
+            if heard := self._new_frames():
+                frame, when = heard[-1], f"on frame {heard[-1]}"
             try:
-                if heard := self._pipe.poll(POLL_SECONDS):
-                    if not isinstance(message := self._pipe.recv(), int):
-                        return message and self._reported(message)
-                    frame, when = message, f"on frame {message}"
-                resident = usage.memory_info().rss
+                if has_ended:
+                    return (fault := self._pipe.recv()) and self._reported(fault)
+                resident = self._usage.memory_info().rss
             except (EOFError, ConnectionError, psutil.NoSuchProcess):
                 return self._lost(*_death(child.wait(), when), frame)
             # Time in which this process did not run either, as on a suspended host, is not the sim's.
@@ -108,6 +115,12 @@ class Supervisor:
                 child.send_signal(signal.SIGUSR1)
                 time.sleep(POLL_SECONDS)
                 return self._lost("hang", f"hung {when}, and was stopped after {waited:.0f} s; see `farm.hang`", frame)
+
+    def _new_frames(self) -> Sequence[int]:
+        """The frames that the child has started on since the last call. Waking for each would slow the sim."""
+        with suppress(BlockingIOError):
+            return array("q", os.read(self._frames, 2**16))
+        return ()
 
     def _reported(self, fault: Fault) -> Fault:
         size = os.fstat(self._log.fileno()).st_size

@@ -1,12 +1,12 @@
 """What a process must load before it can run a sim."""
 
 import ctypes
-import gc
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import nullcontext
 
 from farm.errors import Fault
 from farm.plan.stages import SimStage
+from farm.run.garbage_collection import never_collected
 from farm.store.kernel_cache import COMPILING, is_filled, load_kernels
 from farm.store.result_store import Store
 
@@ -16,10 +16,10 @@ Runner = Callable[[SimStage, Store, Callable[[int], None]], Fault | None]
 
 
 def warm_up(say: Callable[[str], None]) -> Runner:
-    if not is_filled():
+    if not (is_compiled := is_filled()):
         say(COMPILING)
     _keep_freed_memory()
-    with _without_gc():
+    with never_collected() if is_compiled else nullcontext():  # compiling leaves plenty to collect
         load_kernels()
         from farm.sim.pipeline import run_sim
 
@@ -34,15 +34,3 @@ def _keep_freed_memory() -> None:
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_TRIM_THRESHOLD, 64 * 2**20)
         mallopt(_M_MMAP_THRESHOLD, 32 * 2**20)
-
-
-@contextmanager
-def _without_gc() -> Iterator[None]:
-    """What is loaded here lasts as long as the process, so the garbage collector need never scan it."""
-    if is_filled():  # compiling leaves plenty to collect
-        gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()

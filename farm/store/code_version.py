@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from farm.locations import CODE
-from farm.store.file_digests import digest_of_file, read_memo, write_memo
+from farm.store.file_digests import digest_of_file
 from farm.store.keys import key_of
+from farm.store.memos import read_memo, write_memo
 
 OWN = ("solver", "rigs", "farm")
 # The imports of Drapefarm's that can shape a result, with the names that they are installed under.

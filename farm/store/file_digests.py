@@ -4,18 +4,14 @@ A file counts as unchanged while its size and both of its times are. No program 
 """
 
 import hashlib
-import json
 import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from farm.errors import FarmError
-from farm.locations import cache_folder
-from farm.store.keys import key_of
+from farm.store.memos import read_memo, write_memo
 from farm.store.shared_disk import fresh_stat
-from rigs.atomic_write import atomic_write
 from rigs.formats.files.dependencies import referenced_files
 
 # A file written again within one tick of its clock keeps its times, so a fresher one is not remembered.
@@ -94,21 +90,3 @@ class FileDigests:
         if folder not in self._memos:
             self._memos[folder] = read_memo("files", folder)
         return self._memos[folder]
-
-
-def read_memo(subject: str, folder: Path) -> dict[str, Any]:
-    """What the user's cache remembers of a folder. It is empty if that is missing or damaged."""
-    with suppress(OSError, ValueError, TypeError, FarmError):
-        return dict(json.loads(_memo_file(subject, folder).read_bytes()))
-    return {}
-
-
-def write_memo(subject: str, folder: Path, memo: dict[str, Any]) -> None:
-    with suppress(OSError, FarmError):
-        (file := _memo_file(subject, folder)).parent.mkdir(exist_ok=True)
-        with atomic_write(file) as draft:
-            draft.write_text(json.dumps(memo))
-
-
-def _memo_file(subject: str, folder: Path) -> Path:
-    return cache_folder() / "digests" / f"{key_of(subject, str(folder.absolute()))}.json"

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from farm.run.flow.prefect_flow.server import prefect_server
 from farm.run.flow.tls import Tls
+from farm.run.garbage_collection import never_collected
 from farm.run.run_state import Run
 from farm.store.kernel_cache import COMPILING, is_filled
 
@@ -21,8 +22,9 @@ class FlowExecutor:
         run.progress.say("Starting Prefect and Dask.")
         is_queued = run.source.job.cluster is not None and not self.scheduler
         with prefect_server() as server, run.store.draft() as scratch:
-            from farm.run.flow.dask_cluster.client import dask_client
-            from farm.run.flow.dask_cluster.worker_pool import WorkerPool
+            with never_collected():
+                from farm.run.flow.dask_cluster.client import dask_client
+                from farm.run.flow.dask_cluster.worker_pool import WorkerPool
 
             (scratch / "token").touch()
             with dask_client(run, scratch, self.workers, self.scheduler, self.tls) as (client, jobs):
@@ -30,7 +32,8 @@ class FlowExecutor:
                     run.progress.say(COMPILING)
                 wait_seconds = run.settings.wait or (QUEUE_SECONDS if is_queued else WAIT_SECONDS)
                 pool = WorkerPool(run, client, jobs, scratch / "token", self.workers, wait_seconds)
-                from farm.run.flow.prefect_flow.sims_flow import run_flow
+                with never_collected():
+                    from farm.run.flow.prefect_flow.sims_flow import run_flow
 
                 server.wait()
                 if server.pages_hint:

@@ -1,5 +1,6 @@
 """Paths between hosts. The driver sends its own, and a worker reads them through its map."""
 
+import copyreg
 import io
 import json
 import os
@@ -12,23 +13,16 @@ MAP_VARIABLE = "DRAPEFARM_PATH_MAP"
 
 
 def encode(value: Any) -> bytes:
-    class Pickler(pickle.Pickler):
-        def persistent_id(self, each: Any) -> str | None:
-            return str(each) if isinstance(each, Path) else None
-
-    Pickler(stream := io.BytesIO()).dump(value)
+    """Pickle a value, so that whichever host unpickles it maps every path in it to its own."""
+    pickler = pickle.Pickler(stream := io.BytesIO())
+    pickler.dispatch_table = {**copyreg.dispatch_table, type(Path()): lambda path: (_path_here, (str(path),))}
+    pickler.dump(value)
     return stream.getvalue()
 
 
-def decode(data: bytes) -> Any:
-    """Unpickle a value, and map every path in it to this host's."""
-    path_map = json.loads(os.environ.get(MAP_VARIABLE) or "{}")
-
-    class Unpickler(pickle.Unpickler):
-        def persistent_load(self, text: str) -> Path:
-            return mapped(Path(text), path_map)
-
-    return Unpickler(io.BytesIO(data)).load()
+def _path_here(text: str) -> Path:
+    path_map = os.environ.get(MAP_VARIABLE)
+    return mapped(Path(text), json.loads(path_map)) if path_map else Path(text)
 
 
 def mapped(path: Path, path_map: Mapping[str, str]) -> Path:

@@ -7,6 +7,7 @@ from farm.errors import Fault
 
 FARM_FAULTS = ("killed", "worker", "storage", "farm")  # always retried
 SIM_OR_HOST_FAULTS = ("crash", "hang", "memory")  # retried once, and only if another host can tell which it was
+RETRIED_FAULTS = FARM_FAULTS + SIM_OR_HOST_FAULTS
 STRIKES = 3  # faults in a row, on different sims, that set a host aside
 FIRST_DELAY, LONGEST_DELAY = 0.5, 60.0  # s before a retry; it doubles
 
@@ -35,7 +36,7 @@ class RetryPolicy:
         """Whether this is the sim's outcome. If not, it joins `delayed`."""
         if fault is None:
             self._strikes.pop(host, None)
-        elif fault.cause in FARM_FAULTS + SIM_OR_HOST_FAULTS:
+        elif fault.cause in RETRIED_FAULTS:
             self._strike(host, worker if fault.cause == "worker" else key)  # a lost worker counts once
             (retry := self._retries[key]).failed_on.add(host)
             if self._allows(retry, fault):

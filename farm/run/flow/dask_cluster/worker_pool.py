@@ -3,17 +3,18 @@
 import concurrent.futures
 import queue
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache, partial
 from importlib.metadata import version
+from itertools import takewhile
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from distributed import Client, Future
 
-from farm.errors import FarmError, Fault
-from farm.run.flow.dispatcher import Dispatcher
+from farm.errors import FarmError, Fault, StorageError
+from farm.run.flow.dispatcher import Batch, Dispatcher
 from farm.run.flow.job_queues.walltime import Walltime
 from farm.run.flow.path_map import encode
 from farm.run.run_state import Run, Task
@@ -25,8 +26,14 @@ REFUSAL_SECONDS = 10.0  # to wait for a better worker, when every one has been r
 SAMPLED_FOLDERS = 50  # folders of inputs that a worker must see
 
 
+class SimListener(Protocol):
+    def started(self) -> None: ...
+
+    def finished(self, task: Task, fault: Fault | None) -> None: ...
+
+
 class WorkerPool:
-    """Only the calling thread touches its state. Other threads put callbacks into `events`."""
+    """Only the calling thread touches its state. Other threads put callbacks into `_events`."""
 
     def __init__(
         self,
@@ -44,10 +51,10 @@ class WorkerPool:
         self._run, self._client, self._jobs, self._wait_seconds = run, client, jobs, wait_seconds
         section = run.source.job.cluster
         self._walltime = Walltime(section.walltime, run.store) if jobs and section else None
-        self.events: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
-        self.dispatcher = Dispatcher(run.settings.retries, most_in_flight)
-        self._tasks: dict[str, tuple[Task, Callable[[Task, Fault | None], None]]] = {}
-        self._futures: dict[str, Future] = {}  # by the key of a sim, or the address of a worker that is being admitted
+        self._events: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._dispatcher = Dispatcher(run.settings.retries, most_in_flight)
+        self._tasks: dict[str, tuple[Task, SimListener]] = {}
+        self._futures: dict[str, Future] = {}  # by a batch's first key, or the address of a worker being admitted
         self._heartbeats: dict[str, tuple[Any, float]] = {}  # each worker's last heartbeat, and when it was first seen
         self._silent: set[str] = set()
         self._refused: dict[str, str] = {}
@@ -57,27 +64,33 @@ class WorkerPool:
         self._admission = encode((run.name, whole_version(), token, list(inputs.values())[:SAMPLED_FOLDERS]))
         self._poll_workers()
 
-    def add(self, task: Task, finished: Callable[[Task, Fault | None], None], *, first: bool = False) -> None:
-        self._tasks[task.key] = task, finished
-        self.dispatcher.add(task.key, first=first)
+    def add(self, task: Task, listener: SimListener, *, first: bool = False) -> None:
+        self._tasks[task.key] = task, listener
+        self._dispatcher.add(task.key, first=first)
 
     def step(self) -> None:
         """Start the sims that can start, and handle the next event."""
-        if time.monotonic() - self._polled > (POLL_SECONDS if self.dispatcher.workers else 0):
+        if time.monotonic() - self._polled > (POLL_SECONDS if self._dispatcher.workers else 0):
             self._poll_workers()
-        for key, slot in self.dispatcher.starts(time.monotonic()):
-            self._run.start(task := self._tasks[key][0])
-            if self._walltime:
-                self._walltime.started(task, slot.worker, time.monotonic())
-            limits = Limits(self._run.settings.memory, self._run.settings.hang)
-            data = encode((self._run.name, task.stage, self._run.store, limits))
-            self._submit(key, slot.worker, "simulate", data, self._on_result)
+        for batch in self._dispatcher.starts(time.monotonic()):
+            self._start(batch)
         self.handle_event()
 
     def handle_event(self) -> None:
         """Waits a moment if there is none."""
         with suppress(queue.Empty):
-            self.events.get(timeout=0.5)()
+            self._events.get(timeout=0.5)()
+
+    def _start(self, batch: Batch) -> None:
+        run, (tasks, listeners) = self._run, zip(*(self._tasks[key] for key in batch.keys), strict=True)
+        limits = Limits(run.settings.memory, run.settings.hang)
+        data = encode((run.name, [task.stage for task in tasks], batch.seconds, run.store, limits))
+        self._submit(batch.keys[0], batch.slot.worker, "simulate", data, self._on_result)
+        run.start(*tasks)
+        for task, listener in zip(tasks, listeners, strict=True):
+            listener.started()
+            if self._walltime:
+                self._walltime.started(task, batch.slot.worker, batch.started)
 
     def _submit(self, name: str, worker: str, function: str, data: bytes, then: Callable[[str, Future], None]) -> None:
         def on_done(future: Future) -> None:
@@ -86,28 +99,43 @@ class WorkerPool:
 
         arguments = self._release, function, data
         future = self._futures[name] = self._client.submit(_remote(), *arguments, workers=[worker], pure=False)
-        future.add_done_callback(lambda _: self.events.put(partial(on_done, future)))
+        future.add_done_callback(lambda _: self._events.put(partial(on_done, future)))
 
     def _on_result(self, key: str, future: Future) -> None:
+        batch = self._dispatcher.in_flight[key]
         try:
-            fault = future.result(timeout=self._run.settings.silence)
+            faults = future.result(timeout=self._run.settings.silence)
         except Exception as error:
-            fault = Fault("worker", f"Dask lost it on {self.dispatcher.in_flight[key].worker} ({type(error).__name__})")
-        self._ended(key, Fault("farm", f"its worker {fault}") if isinstance(fault, str) else fault)
+            self._lost(batch, f"Dask lost it on {batch.slot.worker} ({type(error).__name__})")
+        else:
+            self._ended(batch, [Fault("farm", f"its worker {faults}")] if isinstance(faults, str) else faults)
 
-    def _ended(self, key: str, fault: Fault | None) -> None:
-        task, finished = self._tasks[key]
-        slot = self.dispatcher.in_flight[key]
-        fault = fault and fault._replace(host=fault.host or slot.host)
-        is_excused = self._walltime is not None and self._walltime.excuses(task, fault, time.monotonic())
-        if self.dispatcher.ended(key, fault, time.monotonic(), is_excused=is_excused):
-            del self._tasks[key]
-            finished(task, fault)
-        elif fault:
-            self._run.retry(task, fault)
-        if fault and slot.host in self.dispatcher.retries.set_aside and slot.host not in self._run.set_aside:
-            self._run.set_aside[slot.host] = f"set aside, since it keeps failing: {fault.message}"
-            self._run.progress.say(f"{slot.host}: {self._run.set_aside[slot.host]}")
+    def _lost(self, batch: Batch, message: str) -> None:
+        """The fault falls on the batch's first sim that is not stored."""
+        stored = takewhile(self._is_stored, batch.keys[:-1])
+        self._ended(batch, [*(None for _ in stored), Fault("worker", message)])
+
+    def _is_stored(self, key: str) -> bool:
+        with suppress(StorageError):
+            return self._run.store.find(self._tasks[key][0].stage.kind, key) is not None
+        return False
+
+    def _ended(self, batch: Batch, faults: Sequence[Fault | None]) -> None:
+        """`faults` are of the sims that started. Only the last can be the host's."""
+        run, host, now = self._run, batch.slot.host, time.monotonic()
+        faults = [fault and fault._replace(host=fault.host or host) for fault in faults]
+        sims = [self._tasks[key] for key in batch.keys[: len(faults)]]
+        is_excused = self._walltime is not None and self._walltime.excuses(sims[-1][0], faults[-1], now)
+        are_final = self._dispatcher.ended(batch, faults, now, is_excused=is_excused)
+        for (task, listener), fault, is_final in zip(sims, faults, are_final, strict=True):
+            if is_final:
+                del self._tasks[task.key]
+                listener.finished(task, fault)
+            elif fault:
+                run.retry(task, fault)
+        if faults[-1] and host in self._dispatcher.retries.set_aside and host not in run.set_aside:
+            run.set_aside[host] = f"set aside, since it keeps failing: {faults[-1].message}"
+            run.progress.say(f"{host}: {run.set_aside[host]}")
 
     def _poll_workers(self) -> None:
         now, present = time.monotonic(), self._present()
@@ -147,7 +175,7 @@ class WorkerPool:
     def _wait_for_workers(self, now: float) -> None:
         if self._jobs and self._jobs.done():
             self._jobs.result()
-        if self.dispatcher.workers or any(address in self._futures for address in self._heartbeats):
+        if self._dispatcher.workers or any(address in self._futures for address in self._heartbeats):
             self._had_workers = now
         elif self._refused and now - self._had_workers > min(REFUSAL_SECONDS, self._wait_seconds):
             address, reason = next(iter(self._refused.items()))
@@ -169,17 +197,17 @@ class WorkerPool:
             self._refused[address] = self._run.set_aside[address] = reason
             self._run.progress.say(f"The worker at {address} is refused: it {reason}")
         else:
-            self.dispatcher.joined(address, host, threads)
+            self._dispatcher.joined(address, host, threads)
             if self._walltime:
                 self._walltime.joined(address, time.monotonic())
 
     def _lose(self, address: str, how: str) -> None:
-        keys = self.dispatcher.left(address) if address in self.dispatcher.workers else []
-        for name in (address, *keys):
+        batches = self._dispatcher.left(address) if address in self._dispatcher.workers else []
+        for name in (address, *(batch.keys[0] for batch in batches)):
             if future := self._futures.pop(name, None):
                 future.release()
-        for key in keys:
-            self._ended(key, Fault("worker", f"the worker at {address} {how}"))
+        for batch in batches:
+            self._lost(batch, f"the worker at {address} {how}")
 
 
 @cache

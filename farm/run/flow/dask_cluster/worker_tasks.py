@@ -1,6 +1,7 @@
 """What runs on a Dask worker. Each function gets its arguments as bytes, so that their paths can be mapped."""
 
 import os
+import pickle
 import socket
 import threading
 import time
@@ -12,9 +13,11 @@ from typing import NamedTuple
 from distributed import get_worker
 
 from farm.errors import Fault, Stopped
-from farm.run.flow.path_map import decode
-from farm.run.supervisor import Supervisor
+from farm.plan.stages import SimStage
+from farm.run.flow.retries import RETRIED_FAULTS
+from farm.run.supervisor import Limits, Supervisor
 from farm.store.code_version import whole_version
+from farm.store.result_store import Store
 
 MOUNT_SECONDS = 5.0  # for a new file to show on a shared disk
 IDLE_SECONDS = 20.0  # after which a child is taken to belong to a run that has ended
@@ -33,7 +36,7 @@ _lock = threading.Lock()
 
 def admit(arguments: bytes) -> str | None:
     """Returns why this worker cannot take the run's sims; or else None, with the kernels loaded."""
-    run, version, token, inputs = decode(arguments)
+    run, version, token, inputs = pickle.loads(arguments)
     if whole_version() != version:
         return "has other code, or other versions of its libraries, than the driver; install the same on both"
     deadline = time.monotonic() + MOUNT_SECONDS
@@ -50,8 +53,18 @@ def admit(arguments: bytes) -> str | None:
     return None
 
 
-def simulate(arguments: bytes) -> Fault | None:
-    run, stage, store, limits = decode(arguments)
+def simulate(arguments: bytes) -> list[Fault | None]:
+    """Run a batch's sims in turn, until its time is up or one has a fault that may be this host's."""
+    run, stages, seconds, store, limits = pickle.loads(arguments)
+    deadline, faults = time.monotonic() + seconds, []
+    for stage in stages:
+        faults.append(fault := _simulate_one(run, stage, store, limits))
+        if time.monotonic() > deadline or (fault and fault.cause in RETRIED_FAULTS):
+            break
+    return faults
+
+
+def _simulate_one(run: str, stage: SimStage, store: Store, limits: Limits) -> Fault | None:
     if unseen := [file.path for file in stage.inputs if not os.access(file.path, os.R_OK)]:
         return Fault("farm", f"{socket.gethostname()} cannot see {unseen[0]}; {_MAP}", host=socket.gethostname())
     with suppress(Stopped), _supervisor(run) as supervisor:

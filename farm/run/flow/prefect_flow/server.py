@@ -19,6 +19,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from farm.errors import FarmError
+from farm.run.garbage_collection import never_collected
 from farm.run.spawning import spawn
 
 START_SECONDS = 300
@@ -31,12 +32,13 @@ _NO_TELEMETRY = {
 }
 _SERVER = {
     "PREFECT_API_BLOCKS_REGISTER_ON_START": "false",
+    "PREFECT_API_DATABASE_MIGRATE_ON_START": "false",  # its process makes the database
     "PREFECT_UI_ENABLED": "false",  # until the first visit
     "PREFECT_UI_API_URL": "/api",
 }
 # A server for one run schedules nothing, so these would only poll.
 _IDLE = ("SCHEDULER", "LATE_RUNS", "PAUSE_EXPIRATIONS", "CANCELLATION_CLEANUP", "FOREMAN", "REPOSSESSOR", "TRIGGERS")
-_BRIEF = {f"PREFECT_SERVER_SERVICES_{name}_ENABLED": "false" for name in _IDLE}
+_BRIEF = {f"PREFECT_SERVER_SERVICES_{name}_ENABLED": "false" for name in (*_IDLE, "CLEANUP_RECONCILER")}
 
 
 class PrefectServer(NamedTuple):
@@ -72,7 +74,7 @@ def prefect_server(*, is_long_lived: bool = False, port: int = 0) -> Iterator[Pr
                 "farm.run.flow.prefect_flow.server_process", str(end), home, env=settings, pass_fds=[end], **streams
             )
         try:
-            with chdir(home):
+            with chdir(home), never_collected():
                 import_module("prefect.context")  # which reads the settings
             pages_hint = f"Prefect's pages are at {address}/ and their password is in {password_file}"
             yield PrefectServer(partial(_wait_for_own_server, server, log), Path(home), pages_hint)

@@ -1,14 +1,20 @@
 """The process of a run's own Prefect server. Its password and other settings come in its environment."""
 
+import asyncio
 import os
 import shutil
 import signal
 import socket
+import sqlite3
 import sys
+from contextlib import closing
 from functools import cache
+from pathlib import Path
 from typing import TYPE_CHECKING
 
+from farm.run.garbage_collection import never_collected
 from farm.run.spawning import die_with_parent
+from farm.store.memos import read_memo, write_memo
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp, Receive, Scope, Send
@@ -45,6 +51,21 @@ def create_app() -> "ASGIApp":
     return TrustedHostMiddleware(answer, ["127.0.0.1", "localhost"])
 
 
+def _create_database(file: Path) -> None:
+    """Prefect's migrations take longer than all the rest of its start, so the user's cache remembers their result."""
+    import prefect
+    from prefect.server.database import provide_database_interface
+
+    memo = f"database {prefect.__version__} {sqlite3.sqlite_version}", Path(prefect.__file__).parent
+    if not (script := read_memo(*memo).get("script")):
+        asyncio.run(provide_database_interface().create_db())
+    with closing(sqlite3.connect(file)) as database:
+        if script:
+            database.executescript(script)
+        else:
+            write_memo(*memo, {"script": "\n".join(database.iterdump())})
+
+
 def _serve(listener: socket.socket, home: str) -> None:
     def orphaned(*_: object) -> None:
         shutil.rmtree(home, ignore_errors=True)
@@ -53,9 +74,12 @@ def _serve(listener: socket.socket, home: str) -> None:
     signal.signal(signal.SIGHUP, orphaned)
     die_with_parent(signal.SIGHUP)
     os.chdir(home)  # away from the user's settings files
-    import uvicorn
+    with never_collected():
+        import uvicorn
 
-    uvicorn.Server(uvicorn.Config(create_app(), log_level="error")).run([listener])
+        app = create_app()
+        _create_database(Path(home, "prefect.db"))
+    uvicorn.Server(uvicorn.Config(app, log_level="error")).run([listener])
 
 
 if __name__ == "__main__":

@@ -1,18 +1,19 @@
-"""The Prefect flow. Each of its tasks hands some sims to the pool, and waits for their verdicts.
+"""The Prefect flow. Each of its tasks stands for some sims, from the start of the first to the last verdict.
 
-A task costs more than the rest of a sim's handling together, so beyond a few dozen sims a task takes several.
+A task costs far more than the rest of a sim's handling, so beyond a few dozen sims a task takes several.
 """
 
 import math
 import threading
-from collections import deque
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 from prefect import flow, task
 from prefect.cache_policies import NO_CACHE
 from prefect.context import FlowRunContext
 from prefect.exceptions import Pause, TerminationSignal
+from prefect.futures import PrefectFuture
 from prefect.states import Cancelled, Completed, Failed, State
 from prefect.task_runners import ThreadPoolTaskRunner
 
@@ -23,45 +24,46 @@ from farm.run.flow.prefect_flow.pause_and_cancel import Command, FlowStateWatche
 from farm.run.run_state import Run, Task
 
 FEW_TASKS = 32
-LARGEST_BATCH = 200
+LARGEST_GROUP = 200
 
 _MESSAGES: dict[Command, str] = {
     "run": "Resumed in Prefect.",
-    "pause": "Paused in Prefect: running sims finish, and no others start.",
+    "pause": "Paused in Prefect: the workers finish what they were given, and are given no more.",
     "suspend": "Suspended in Prefect.",
     "cancel": "Cancelled in Prefect.",
 }
 
 
-class Batch:
-    """Some sims, with any attempts at repair that follow from them."""
+class SimGroup:
+    """The sims of one Prefect task, with any attempts at repair that follow from them.
 
-    def __init__(self, run: Run, pool: WorkerPool, tasks: Sequence[Task]) -> None:
-        self._run, self._pool, self._tasks = run, pool, tasks
-        self.name = printable(tasks[0].name) + (f" and {len(tasks) - 1} more" if len(tasks) > 1 else "")
-        self.is_queued, self.done, self._open = False, threading.Event(), len(tasks)
-        self.errors: list[str] = []
+    No sim waits for Prefect, so they run even if it fails the task.
+    """
+
+    def __init__(
+        self, run: Run, pool: WorkerPool, tasks: Sequence[Task], submit: Callable[[str], PrefectFuture[Any]]
+    ) -> None:
+        self._run, self._pool, self._submit = run, pool, submit
+        self._name = printable(tasks[0].name) + (f" and {len(tasks) - 1} more" if len(tasks) > 1 else "")
+        self._open, self._errors = len(tasks), list[str]()
+        self.done = threading.Event()
+        self._future: PrefectFuture[Any] | None = None
+        for each in tasks:
+            pool.add(each, self)
 
     @property
     def outcome(self) -> State[Any]:
-        errors = self.errors + ["the run was stopped"] * bool(self._open)
+        errors = self._errors + ["the run was stopped"] * bool(self._open)
         return Failed(message="\n".join(errors)) if errors else Completed()
 
-    def enqueue(self, *_: object) -> None:
-        """Have the pool queue its sims. Any thread may call this, any number of times."""
-        self._pool.events.put(self._queue)
+    def started(self) -> None:
+        self._future = self._future or self._submit(self._name)
 
-    def _queue(self) -> None:
-        if not self.is_queued:
-            self.is_queued = True
-            for each in self._tasks:
-                self._pool.add(each, self._finished)
-
-    def _finished(self, task: Task, fault: Fault | None) -> None:
+    def finished(self, task: Task, fault: Fault | None) -> None:
         if fault:
-            self.errors.append(f"{task.name}: {fault.message}")
+            self._errors.append(f"{task.name}: {fault.message}")
         for following in self._run.finish(task, fault):
-            self._pool.add(following, self._finished, first=True)
+            self._pool.add(following, self, first=True)
             self._open += 1
         self._open -= 1
         if not self._open:
@@ -69,22 +71,25 @@ class Batch:
 
 
 def run_flow(run: Run, pool: WorkerPool) -> None:
-    size = min(math.ceil(len(run.tasks) / FEW_TASKS), LARGEST_BATCH)
-    batches = [Batch(run, pool, run.tasks[start : start + size]) for start in range(0, len(run.tasks), size)]
     stopped: list[BaseException] = []  # why the flow ended early, to be raised outside Prefect
     nightly = FlowRunContext.get()
 
     @task(name="sim", task_run_name="{name}", cache_policy=NO_CACHE, persist_result=False)
-    def sim(name: str, number: int) -> State[Any]:
-        batches[number].enqueue()
-        batches[number].done.wait()
-        return batches[number].outcome
+    def sim(number: int, name: str) -> State[Any]:
+        groups[number].done.wait()
+        return groups[number].outcome
 
-    @flow(name="drapefarm", task_runner=ThreadPoolTaskRunner(max_workers=len(batches)), persist_result=False)
+    size = min(math.ceil(len(run.tasks) / FEW_TASKS), LARGEST_GROUP)
+    groups = [
+        SimGroup(run, pool, run.tasks[start : start + size], partial(sim.submit, number))
+        for number, start in enumerate(range(0, len(run.tasks), size))
+    ]
+
+    @flow(name="drapefarm", task_runner=ThreadPoolTaskRunner(max_workers=len(groups)), persist_result=False)
     def sims(job: str) -> State[Any]:
         try:
             with FlowStateWatcher(nightly, FlowRunContext.get()) as watcher:
-                state = _run_batches(run, pool, batches, sim.submit, watcher)
+                state = _run_sims(run, pool, watcher)
             if state.is_cancelled():
                 stopped.append(KeyboardInterrupt())
             return state
@@ -92,8 +97,8 @@ def run_flow(run: Run, pool: WorkerPool) -> None:
             stopped.append(reason)
             return Failed(message=str(reason) or "The time budget was spent.")
         finally:
-            for batch in batches:
-                batch.done.set()
+            for group in groups:
+                group.done.set()
 
     try:
         sims(str(run.source.path), return_state=True).result(raise_on_failure=not stopped)
@@ -109,11 +114,8 @@ def run_flow(run: Run, pool: WorkerPool) -> None:
         raise stopped[0]
 
 
-def _run_batches(
-    run: Run, pool: WorkerPool, batches: Sequence[Batch], submit: Callable[[str, int], Any], watcher: FlowStateWatcher
-) -> State[Any]:
-    """Submit the next batch as a Prefect task whenever a worker is free, until every sim has an outcome."""
-    waiting, last, command = deque(enumerate(batches)), None, watcher.command
+def _run_sims(run: Run, pool: WorkerPool, watcher: FlowStateWatcher) -> State[Any]:
+    command = watcher.command
     while not run.is_done:
         run.stop_if_due()
         if command != watcher.command:
@@ -124,10 +126,6 @@ def _run_batches(
             raise Pause(_MESSAGES[command])
         if command == "pause":
             pool.handle_event()
-            continue
-        if waiting and pool.dispatcher.has_free_slot and (last is None or last.is_queued):
-            number, last = waiting.popleft()
-            # Should Prefect fail the task, its sims still run.
-            submit(last.name, number).add_done_callback(last.enqueue)
-        pool.step()
+        else:
+            pool.step()
     return Completed()

@@ -1,14 +1,16 @@
 """The dispatcher alone: no cluster, no clock."""
 
+import heapq
 import random
 from collections import Counter
+from itertools import compress
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from farm.errors import Fault
-from farm.run.flow.dispatcher import Dispatcher
+from farm.run.flow.dispatcher import BATCH_SECONDS, BATCHES_A_SECOND, Dispatcher
 from farm.run.flow.retries import STRIKES
 
 
@@ -25,10 +27,10 @@ def played(dispatcher, fault_on):
     """Each start's sim and host, and each sim's outcome. `fault_on` gives the cause of a host's fault, if any."""
     starts, outcomes, now = [], {}, 0
     while started := list(dispatcher.starts(now := now + 100)):
-        for key, seat in started:
-            starts.append((key, seat.host))
-            cause = fault_on(seat.host)
-            if dispatcher.ended(key, cause and Fault(cause, ""), now):
+        for batch in started:
+            starts.append((key := batch.keys[0], batch.slot.host))
+            cause = fault_on(batch.slot.host)
+            if dispatcher.ended(batch, [cause and Fault(cause, "")], now) == [True]:
                 outcomes[key] = cause
     return starts, outcomes
 
@@ -49,15 +51,15 @@ def test_a_crash_gets_a_second_opinion_where_there_is_another_host():
 
 def test_a_retry_waits():
     dispatcher = farm()
-    ((key, _),) = dispatcher.starts(0)
-    assert not dispatcher.ended(key, Fault("storage", ""), 0)
+    (batch,) = dispatcher.starts(0)
+    assert dispatcher.ended(batch, [Fault("storage", "")], 0) == [False]
     assert [len(list(dispatcher.starts(now))) for now in (0.1, 1)] == [0, 1]
 
 
 def test_an_excused_fault_spends_no_retry_and_is_no_strike():
     dispatcher = farm("ab", sims=2 * STRIKES, threads=STRIKES, retries=0)
-    for key, _ in list(dispatcher.starts(0)):
-        assert not dispatcher.ended(key, Fault("killed", ""), 0, is_excused=True)
+    for batch in list(dispatcher.starts(0)):
+        assert dispatcher.ended(batch, [Fault("killed", "")], 0, is_excused=True) == [False]
     assert (dispatcher.retries.set_aside, len(played(dispatcher, lambda _: None)[1])) == (set(), 2 * STRIKES)
 
 
@@ -79,28 +81,68 @@ def test_the_last_host_is_never_set_aside():
 def test_bad_inputs_and_one_lost_worker_do_not_count_against_a_host():
     dispatcher = farm("aba", sims=30, threads=8)
     list(dispatcher.starts(0))
-    for key in dispatcher.left("a0"):
-        dispatcher.ended(key, Fault("worker", ""), 0)
+    for batch in dispatcher.left("a0"):
+        dispatcher.ended(batch, [Fault("worker", "")], 0)
     played(dispatcher, lambda _: "input")
     assert not dispatcher.retries.set_aside
+
+
+def timed(dispatcher, seconds):
+    """Each batch's size, and when the last ended, if every sim takes this long."""
+    sizes, ends, now = [], [], 0
+    while True:
+        for batch in dispatcher.starts(now):
+            sizes.append(len(batch.keys))
+            heapq.heappush(ends, (now + seconds * sizes[-1], batch))
+        if not ends:
+            return sizes, now
+        now, batch = heapq.heappop(ends)
+        dispatcher.ended(batch, [None] * len(batch.keys), now)
+
+
+def test_short_sims_go_in_batches_that_shrink_so_that_all_workers_finish_together():
+    sizes, seconds = timed(farm("ab", sims=200), 0.5)
+    assert (sizes[:2], max(sizes), sizes[-4:], seconds) == ([1, 1], BATCH_SECONDS / 0.5, [1] * 4, 50)
+
+
+def test_long_sims_go_alone():
+    assert timed(farm("ab", sims=200), BATCH_SECONDS)[0] == [1] * 200
+
+
+def test_a_large_farm_has_longer_batches():
+    sizes, _ = timed(farm("ab", sims=40_000, threads=400), 5)
+    assert max(sizes) == 800 / BATCHES_A_SECOND / 5
+
+
+def test_the_rest_of_a_batch_goes_next_and_spends_no_retry():
+    dispatcher = farm(sims=100, retries=0)
+    dispatcher.ended(next(dispatcher.starts(0)), [None], 1)
+    (batch,) = dispatcher.starts(1)
+    assert batch.keys == ("1", "2", "3", "4", "5")
+    assert dispatcher.ended(batch, [None, Fault("killed", "")], 3) == [True, True]
+    assert next(dispatcher.starts(3)).keys == ("3", "4", "5", "6", "7")
 
 
 @settings(max_examples=60, deadline=None, derandomize=True, database=None)
 @given(st.integers(0, 10**6), st.none() | st.integers(1, 4))
 def test_whatever_happens_each_sim_ends_once_and_no_worker_is_overfilled(seed, most):
-    dice, dispatcher, ended = random.Random(seed), farm("ab", sims=25, threads=2, most_in_flight=most), []
-    for now in range(5000):
+    dice, dispatcher, ended = random.Random(seed), farm("ab", sims=60, threads=2, most_in_flight=most), []
+
+    def end(batch, cause):
+        faults = [None] * dice.randrange(len(batch.keys)) + [cause and Fault(cause, "")]
+        ended.extend(compress(batch.keys, dispatcher.ended(batch, faults, now)))
+
+    for now in (step / 4 for step in range(20_000)):
         list(dispatcher.starts(now))
-        assert max(Counter(dispatcher.in_flight.values()).values(), default=0) <= 2
-        assert len(dispatcher.in_flight) <= (most or 25)
+        assert max(Counter(batch.slot for batch in dispatcher.in_flight.values()).values(), default=0) <= 2
+        assert len(dispatcher.in_flight) <= (most or 60)
         if dispatcher.workers and dice.random() < 0.1:
-            lost = dispatcher.left(dice.choice(list(dispatcher.workers)))
-            ended += [key for key in lost if dispatcher.ended(key, Fault("worker", ""), now)]
+            for batch in dispatcher.left(dice.choice(list(dispatcher.workers))):
+                end(batch, "worker")
         elif dice.random() < 0.12:
             dispatcher.joined(f"new{now}", dice.choice("abc"), 2)
         elif dispatcher.in_flight:
-            key, cause = dice.choice(list(dispatcher.in_flight)), dice.choice([None, None, "crash", "killed", "input"])
-            ended += [key] * dispatcher.ended(key, cause and Fault(cause, ""), now)
-        if len(ended) == 25:
+            end(dice.choice(list(dispatcher.in_flight.values())), dice.choice([None, None, "crash", "killed", "input"]))
+        if len(ended) == 60:
             break
-    assert sorted(ended) == sorted(map(str, range(25)))
+    assert sorted(ended) == sorted(map(str, range(60)))

@@ -149,6 +149,20 @@ def test_a_crash_spoils_only_its_own_sim_and_a_failure_is_repaired(job, prefect)
 
 
 @pytest.mark.slow
+def test_a_worker_that_dies_in_a_batch_costs_only_the_sim_that_it_was_running(job, prefect):
+    shots = [
+        f"--set=shots.s{at}={{time_scale: 0.{at}, cast: {{form: {{animation: sway.pc2}}}}}}" for at in range(50, 90)
+    ]
+    out = job.parent / "out"
+    options = "--out", out, "--json", "--workers=1", "--set=farm.retries=0", *shots
+    with started(*COMMAND, "run", job, *options, env=prefect, stdout=subprocess.PIPE) as driver:
+        wait_for(lambda: len(list(out.glob("store/sim/*"))) >= 3)
+        children_of(driver)[0].parent().kill()
+        sims = json.loads(driver.communicate(timeout=200)[0])["sims"]
+    assert (len(sims), [sim["cause"] for sim in sims if sim["status"] == "error"]) == (41, ["worker"])
+
+
+@pytest.mark.slow
 def test_a_budget_stops_the_farm(job, prefect):
     write_pc2(job.parent / "sway.pc2", sway(20_000))
     done = drapefarm("run", job, "--out", job.parent / "out", "--json", "--budget=15s", env=os.environ | prefect)
