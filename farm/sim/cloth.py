@@ -9,7 +9,7 @@ from farm.job.keyframes import at, key_frames
 from farm.plan.stages import ClothStage
 from farm.sim.body import BodyMotion
 from farm.sim.garment.outfit_mesh import OutfitMesh
-from farm.sim.layers import InnerLayers
+from farm.sim.layers import HeldGarments, InnerLayers
 from farm.sim.scene import SimScene
 from farm.sim.solver_motion import SolverMotion, ignored_vertices
 from farm.sim.start import initial_state
@@ -20,6 +20,7 @@ from solver import Cloth, Cues
 class ClothMotion(SolverMotion):
     stage: ClothStage
     solver: Cloth
+    inner: HeldGarments  # set by `set_up`
 
     def __init__(self, stage: ClothStage, motion: BodyMotion, outfit: OutfitMesh, *, keep: bool) -> None:
         scene = SimScene(motion, outfit, stage.files, is_partial=stage.is_partial)
@@ -30,7 +31,7 @@ class ClothMotion(SolverMotion):
 
     def set_up(self) -> Cloth:
         stage, scene, body = self.stage, self.scene, self.scene.body
-        self._inner = InnerLayers(stage, scene)
+        self.inner = InnerLayers(stage, scene)
         return Cloth(
             [garment.for_solver for garment in scene.garments],
             body.points,
@@ -43,7 +44,11 @@ class ClothMotion(SolverMotion):
         )
 
     def follow(self, frame: Frame) -> None:
-        self._inner.follow(frame)
+        self.inner.follow(frame)
+
+    def restart(self, before: Frame, last: Frame) -> np.ndarray:
+        self.solver.restart(last.body, last.cloth, (last.cloth - before.cloth) * self.scene.fps)
+        return last.cloth
 
     def advance(self, frame: Frame, cues: Cues, is_first: bool) -> list[np.ndarray]:
         cloth, scene = self.solver, self.scene
@@ -53,16 +58,16 @@ class ClothMotion(SolverMotion):
             self._fabric_values = values
         if not self.stage.controls.simulate:
             start, end = scene.rigged(self.last_frames[0]), scene.rigged(frame)
-            return self._inner.restored(list(np.linspace(start, end, cues.subframes + 1)[1:]))
+            return self.inner.restored(list(np.linspace(start, end, cues.subframes + 1)[1:]))
         if is_first:
             initial = initial_state(self.stage, scene, frame)
             cloth.restart(initial.body, initial.points, initial.velocities)
             for body in initial.lead_in:
                 cloth.advance(body, cues)
         else:
-            cloth.advance(frame.body, self._inner.held(cues))
+            cloth.advance(frame.body, self.inner.held(cues))
         between = [cloth.points] * (cues.subframes - 1) if is_first else cloth.between
-        return self._inner.restored([np.vstack(garments) for garments in (*between, cloth.points)])
+        return self.inner.restored([np.vstack(garments) for garments in (*between, cloth.points)])
 
     def solver_counts(self) -> FrameHealth:
         health = self.solver.take_health()

@@ -67,6 +67,13 @@ class HairMotion(SolverMotion):
         if self._cloth and not frame.has_lost_cloth:
             self._cloth = self._outfit.split(frame.cloth)
 
+    def restart(self, before: Frame, last: Frame) -> np.ndarray:
+        hair, groom, others = self.solver, self._groom, [each.points for each in self._under]
+        hair.styled = groom.styled(groom.shape_weights(last.number)) + groom.wearer.offset
+        self.points, velocities = last.hair[0], (last.hair[0] - before.hair[0]) * self.scene.fps
+        hair.restart(last.body, self.points, velocities, cloth=self._cloth, grooms=others, scalp=last.pose.points)
+        return self.points
+
     def advance(self, frame: Frame, cues: Cues, is_first: bool) -> list[np.ndarray]:
         hair, groom, previous = self.solver, self._groom, self.last_frames[0]
         if not self.stage.cloth.controls.simulate:

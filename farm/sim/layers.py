@@ -23,25 +23,16 @@ from farm.sim.storage import solved_frames, unpacked
 from solver.cues import during
 
 
-class InnerLayers:
-    def __init__(self, stage: ClothStage, scene: SimScene) -> None:
-        self._under, self._whole_body = stage.under, np.ones(len(scene.body.points), bool)
-        inner = stage.under.garments if stage.under else [each for each in stage.garments if each.finished]
-        is_inner = [garment.name in [each.name for each in inner] for garment in scene.garments]
-        self._mask = np.repeat(is_inner, np.diff(scene.outfit.starts))
-        self._stored = solved_frames(stage.under, scene.motion.store) if stage.under else None
-        finished = [] if stage.under else [each for each in scene.garments if each.settings.finished]
-        self._caches = [_FinishedCache(each, scene.motion) for each in finished]
+class HeldGarments:
+    """Garments that follow the points that each frame comes with."""
+
+    def __init__(self, mask: np.ndarray, scene: SimScene) -> None:
+        self._mask, self._whole_body = mask, np.ones(len(scene.body.points), bool)
         self._samples: list[np.ndarray] = []  # from the frame before to the current one
 
     def follow(self, frame: Frame) -> None:
-        if self._under and self._stored:
-            samples = np.split(unpacked(next(self._stored)), self._under.subframes)
-        elif self._caches:
-            samples = list(np.hstack([cache.samples(frame) for cache in self._caches]))
-        else:
-            return
-        self._samples = [self._samples[-1] if self._samples else samples[0], *samples]
+        if samples := self._samples_of(frame):
+            self._samples = [self._samples[-1] if self._samples else samples[0], *samples]
 
     def held(self, cues: solver.Cues) -> solver.Cues:
         """The cues, with the inner garments held in place and colliding with neither the body nor one another."""
@@ -60,6 +51,27 @@ class InnerLayers:
         for count, points in enumerate(samples if self._samples else (), 1):
             points[self._mask] = during(self._samples, count / len(samples))
         return samples
+
+    def _samples_of(self, frame: Frame) -> list[np.ndarray]:
+        return [frame.cloth[self._mask]] if self._mask.any() else []
+
+
+class InnerLayers(HeldGarments):
+    """Garments that follow the stored frames of the layer under a stage's own, or their `finished` caches."""
+
+    def __init__(self, stage: ClothStage, scene: SimScene) -> None:
+        inner = stage.under.garments if stage.under else [each for each in stage.garments if each.finished]
+        is_inner = [garment.name in [each.name for each in inner] for garment in scene.garments]
+        super().__init__(np.repeat(is_inner, np.diff(scene.outfit.starts)), scene)
+        self._under = stage.under
+        self._stored = solved_frames(stage.under, scene.motion.store) if stage.under else None
+        finished = [] if stage.under else [each for each in scene.garments if each.settings.finished]
+        self._caches = [_FinishedCache(each, scene.motion) for each in finished]
+
+    def _samples_of(self, frame: Frame) -> list[np.ndarray]:
+        if self._under and self._stored:
+            return np.split(unpacked(next(self._stored)), self._under.subframes)
+        return list(np.hstack([cache.samples(frame) for cache in self._caches])) if self._caches else []
 
 
 class _FinishedCache:

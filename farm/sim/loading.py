@@ -35,12 +35,17 @@ class LoadedSim:
         if stage.garments and not stage.only_checks:
             self.cloth = ClothMotion(stage.cloth, motion, outfit, keep=stage.keeps_cloth)
             stack.enter_context(self.cloth.checkpoints)
-        self.hair: list[HairMotion] = []
-        for own, groom in zip(stage.hair, self.grooms, strict=False):
-            under = [each for each in self.hair if any(each.stage is stage for stage in own.under)]
-            self.hair.append(hair := HairMotion(own, motion, outfit, groom, under, keep=stage.keeps_cloth))
+        self.hair = self.hair_motions(stage, motion, keep=stage.keeps_cloth)
+        for hair in self.hair:
             stack.enter_context(hair.checkpoints)
         self.solved: list[SolverMotion] = [*filter(None, [self.cloth]), *self.hair]
+
+    def hair_motions(self, stage: SimStage, motion: BodyMotion, *, keep: bool) -> list[HairMotion]:
+        made: list[HairMotion] = []
+        for own, groom in zip(stage.hair, self.grooms, strict=False):
+            under = [each for each in made if any(each.stage is stage for stage in own.under)]
+            made.append(HairMotion(own, motion, self.outfit, groom, under, keep=keep))
+        return made
 
     @cached_property
     def delivery(self) -> Delivery:

@@ -26,6 +26,7 @@ from solver import Cloth, Cues, Hair
 
 class SolverMotion:
     solver: Cloth | Hair  # set by `set_up`
+    controls: ControlEvaluator  # set by `frames`
 
     def __init__(self, stage: ClothStage | HairStage, scene: SimScene, controls: Controls, keep: bool) -> None:
         """With `keep`, its frames are stored. The caller closes `checkpoints`, and clears them once it is done."""
@@ -45,6 +46,13 @@ class SolverMotion:
         """Keep up with a frame, whether it is simulated or replayed from a checkpoint."""
         raise NotImplementedError
 
+    def restart(self, before: Frame, last: Frame) -> np.ndarray:
+        """Go on from two finished frames in a row, whose only hair is this stage's. Returns its points on the last."""
+        raise NotImplementedError
+
+    def evaluator(self, subframes: int) -> ControlEvaluator:
+        return ControlEvaluator(sized(self._controls, self.scene.body.scale), self.scene, subframes)
+
     def advance(self, frame: Frame, cues: Cues, is_first: bool) -> list[np.ndarray]:
         """Simulate up to a frame, and return the points of each of its samples."""
         raise NotImplementedError
@@ -60,7 +68,7 @@ class SolverMotion:
     def frames(self, frames: Iterable[Frame]) -> Generator[Frame, None, None]:
         """A sim that stops before their end stores nothing."""
         stage, points = self.stage, None
-        controls = ControlEvaluator(sized(self._controls, self.scene.body.scale), self.scene, stage.subframes)
+        controls = self.controls = self.evaluator(stage.subframes)
         replayed = solved_frames(stage, self._store) if self.reused else self._resume()
         with ExitStack() as stack:
             draft = stack.enter_context(self._store.draft()) if self._keep else None

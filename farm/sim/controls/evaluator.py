@@ -31,6 +31,13 @@ class ControlEvaluator:
             with errors_at(name):
                 scene.confirm(control)
 
+    def keep_grabs_of(self, other: "ControlEvaluator") -> None:
+        """Hold the cloth that the grabs of an earlier pass took hold of, for a pass that starts after they did."""
+        for name, earlier in other._operators.items():
+            if isinstance(earlier, handling.GrabOperator):
+                self._operators[name] = grab = handling.GrabOperator(name, earlier.spec, self._scene)
+                grab.grabbed = earlier.grabbed
+
     def cues(self, frame: Frame, points: np.ndarray | None) -> Cues:
         """The cues that lead to this frame. `points` are the simulated ones of the frame before, if there was one."""
         scene, number, now = self._scene, frame.number, self._controls.at(frame.number)

@@ -18,14 +18,14 @@ _Grabbed = tuple[np.ndarray, np.ndarray, np.ndarray]  # vertices, their weights,
 class GrabOperator(PlacedOperator[Grab]):
     """A grab takes hold of cloth on one frame, carries it with a part of the body or along a path, and lets go."""
 
-    _grabbed: _Grabbed | None = None
+    grabbed: _Grabbed | None = None
 
     def apply(self, context: FrameContext) -> None:
         poses, frames, number = self.poses(context, cleaned=True), self.spec.frames, context.frame.number
         is_active = not frames or frames.first < number <= (math.inf if frames.last is None else frames.last)
         if context.is_first or not is_active:
             return
-        vertices, weights, local = self._grabbed = self._grabbed or self._grab(context, poses[0])
+        vertices, weights, local = self.grabbed = self.grabbed or self._grab(context, poses[0])
         if len(vertices):
             targets = [transformed(local, pose) for pose in poses]
             context.holds.append(Hold(vertices, targets, self.spec.strength * weights, gives_way=True))
