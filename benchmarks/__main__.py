@@ -18,6 +18,7 @@ SECTIONS = (
     "start",
     "checks",
     "blame",
+    "night",
     "repair",
     "chaos",
     "throughput",
@@ -37,7 +38,9 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, default=10, help="of sims, for `throughput`; default: 10")
     parser.add_argument("--count", type=int, default=120, help="of planted causes, for `blame`; default: 120")
     parser.add_argument("--seed", type=int, default=1, help="for `blame`; default: 1")
-    library = parser.add_argument_group("for `outfits`; --data and --clip also for `body_volume` and `blame`")
+    library = parser.add_argument_group(
+        "for `outfits` and `night`; --data and --clip also for `body_volume` and `blame`"
+    )
     library.add_argument("--data", type=Path, metavar="DIR", help="the reference data; default: the demo's assets")
     library.add_argument("--outfit", metavar="GLOB", action="append", help="only these outfits, as in 'slim_*'")
     library.add_argument("--clip", metavar="GLOB", action="append", help="only these clips, by name without .bvh")
@@ -59,6 +62,7 @@ def main() -> None:
         dressing,
         growth,
         hair,
+        night,
         outfits,
         pages,
         parsers,
@@ -90,6 +94,9 @@ def main() -> None:
             "start": lambda: start_up.report(scenes[0]),
             "checks": lambda: verdicts.report(options.job or [held_job(scene) for scene in scenes]),
             "blame": lambda: blame.report(options.data, options.clip or ["*"], options.count, options.seed),
+            "night": lambda: night.report(
+                options.data, options.outfit or ["*"], options.clip or ["*"], options.frames, options.keep
+            ),
             "repair": lambda: repairs.report(options.job or [repairs.HARD_JOB]),
             "chaos": chaos.report,
             "throughput": lambda: scale.throughput(options.minutes),

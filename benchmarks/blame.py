@@ -1,4 +1,4 @@
-"""How often blame names the department whose fault was planted, whether its advice cures, and what it costs."""
+"""How often blame names the department whose fault was planted, and what it costs."""
 
 import json
 import sys
@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import yaml
 
 from benchmarks.causes import CAUSES, FPS, FRAMES, Job, Scene
 from benchmarks.tables import table
@@ -24,7 +23,7 @@ from rigs.formats.bvh.reader import read_clip
 
 OUTFITS = [("skirt", "cotton"), ("skirt", "silk"), ("trousers", "cotton"), ("shirt", "cotton")]
 MOST_SCENES = 6  # for each cause that a department is to have
-TRIES = 2  # causes of each department, on one scene
+TRIES = 3  # causes of each department, on one scene
 CALLS = [*CAUSES, "unknown"]
 
 
@@ -32,7 +31,6 @@ class Planted(NamedTuple):
     department: str
     cause: str
     record: SimRecord
-    is_cured: bool | None  # by the YAML of its advice, if that has any
 
     @property
     def finding(self) -> Finding:
@@ -51,12 +49,10 @@ def report(data: Path | None, clips: Sequence[str], count: int, seed: int) -> st
         for cause in causes
     ]
     right = sum(each.finding.call == each.department for each in planted)
-    advised = [each.is_cured for each in planted if each.is_cured is not None]
     blame = sum(each.record.blame_seconds for each in planted)
     cost = blame / (sum(each.record.cpu_seconds for each in planted) - blame)
     return (
         f"{table(['Planted', 'Cause', *CALLS], rows)}\n\nBlame is right on {right} of {len(planted)}. "
-        f"The YAML of its advice makes the whole sim pass in {sum(advised)} of {len(advised)}. "
         f"The experiments take {cost:.1f} times as long as the failing sims themselves."
     )
 
@@ -77,10 +73,9 @@ def _planted(clips: Sequence[Path], quota: int, seed: int, folder: Path) -> Iter
             job = merged(scene.job, cause(scene, np.random.default_rng([seed, number, index]), folder))
             if (record := _simulated(job, folder)) and record.findings:
                 counts[department] += 1
-                advice = (finding := record.findings[0]).advice
-                is_cured = _passes(merged(job, yaml.safe_load(advice.yaml)), folder) if advice and advice.yaml else None
-                print(number, cause.__name__, finding.kind, finding.call, is_cured, *finding.evidence, file=sys.stderr)
-                yield Planted(department, cause.__name__, record, is_cured)
+                finding = record.findings[0]
+                print(number, cause.__name__, finding.kind, finding.call, *finding.evidence, file=sys.stderr)
+                yield Planted(department, cause.__name__, record)
 
 
 def _scene(clips: Sequence[Path], rng: np.random.Generator) -> Scene:

@@ -18,7 +18,7 @@ from rigs.formats.gltf.writer import write_skinned_mesh
 from solver.geometry.measures import length, smoothstep
 from solver.geometry.rotations import from_vector
 
-FPS, FRAMES = 24, 24
+FPS, FRAMES = 24, 16
 Job = dict[str, Any]
 
 
@@ -46,21 +46,21 @@ class Scene:
 
 def spike(scene: Scene, rng: np.random.Generator, folder: Path) -> Job:
     """A limb is flung out for one frame."""
-    frame = rng.integers(8, FRAMES - 8)
+    frame = rng.integers(4, FRAMES - 6)
     return _turned(scene, folder, _limb(scene, rng), _any_turn(rng, 45, 80), lambda at: abs(at - frame) < 0.5)
 
 
 def cut(scene: Scene, rng: np.random.Generator, folder: Path) -> Job:
     """A limb jumps and stays there."""
-    frame = rng.integers(8, FRAMES - 8)
+    frame = rng.integers(4, FRAMES - 6)
     return _turned(scene, folder, _limb(scene, rng), _any_turn(rng, 30, 50), lambda at: at > frame - 0.5)
 
 
 def overlap(scene: Scene, rng: np.random.Generator, folder: Path) -> Job:
     """An arm is pressed smoothly into the trunk, or a leg through the other."""
     joint = _limb(scene, rng) if scene.garment == "trousers" else f"{rng.choice(['Left', 'Right'])}Arm"
-    turn = np.radians([0, 0, rng.uniform(35, 60)]) * (-1 if joint.startswith("Left") else 1)
-    return _turned(scene, folder, joint, turn, lambda at: smoothstep(np.clip((at - 4) / 10, 0, 1)))
+    turn = np.radians([0, 0, rng.uniform(50, 70)]) * (-1 if joint.startswith("Left") else 1)
+    return _turned(scene, folder, joint, turn, lambda at: smoothstep(np.clip((at - 2) / 10, 0, 1)))
 
 
 def tight(scene: Scene, rng: np.random.Generator, _: Path) -> Job:

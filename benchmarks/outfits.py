@@ -3,7 +3,7 @@
 import json
 import subprocess
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -58,7 +58,7 @@ def report(data: Path | None, outfits: Sequence[str], clips: Sequence[str], fram
     with tempfile.TemporaryDirectory() as scratch:
         folder = keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)
-        (job := folder / "job.yaml").write_text(json.dumps(_job(data and data.resolve(), frames), indent=1))
+        (job := folder / "job.yaml").write_text(json.dumps(job_of(OUTFITS, data and data.resolve(), frames), indent=1))
         only = [f"--only=stability/{outfit}/{clip}" for outfit in outfits for clip in clips]
         done = subprocess.run([*COMMAND, "sim", job, "--out", folder / "results", *only], stdout=subprocess.DEVNULL)
         if done.returncode not in (0, 1):
@@ -76,11 +76,11 @@ def report(data: Path | None, outfits: Sequence[str], clips: Sequence[str], fram
     return f"{table(HEADING, rows)}\n\n{table(['Sim', *HEADING[4:7], 'Findings'], faulty)}"
 
 
-def _job(data: Path | None, frames: int) -> dict[str, Any]:
+def job_of(outfits: Mapping[str, tuple[str, dict[str, str]]], data: Path | None, frames: int) -> dict[str, Any]:
     assets = data or cached_demo_assets()
     garments: dict[str, Any] = {}
     characters: dict[str, Any] = {}
-    for outfit, (body, fabrics) in OUTFITS.items():
+    for outfit, (body, fabrics) in outfits.items():
         worn = {f"{outfit}_{name}": _garment(data, body, name) | {"fabric": fabrics[name]} for name in fabrics}
         garments |= worn
         characters[outfit] = {"body": str(assets / f"bodies/{body}.glb"), "wears": list(worn)}

@@ -72,6 +72,9 @@ class Check:
         self.limit: float = min(limits.values) if isinstance(limits, Curve) else limits
         self.lowest_limit = self.limit
 
+    def limit_on(self, frame: int) -> float:
+        return self.limits.at(frame) if isinstance(self.limits, Curve) else self.limits
+
     def default_limit(self) -> float:
         raise NotImplementedError
 
@@ -85,8 +88,7 @@ class Check:
         return self.scene.region_near(defect.seen_in, self.subject, defect.sample)
 
     def watch(self, frame: Frame) -> None:
-        if isinstance(self.limits, Curve):
-            self.limit = self.limits.at(frame.number)
+        self.limit = self.limit_on(frame.number)
         if (reading := self.read(frame)) is None:
             return
         self.numbers.append(number := frame.number if reading.frame is None else reading.frame)

@@ -68,4 +68,5 @@ class Verdict:
             vertices=defect.subject.listed(defect.vertices),
             evidence=blame.evidence,
             advice=blame.advice,
+            repair=blame.repair,
         )

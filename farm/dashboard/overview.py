@@ -74,7 +74,8 @@ def departments(index: ResultsIndex) -> dict[str, list[DepartmentTask]]:
     members = [(sim, family) for sim in index.sims.values() for family in sim.finding_families]
     for sim, family in sorted(members, key=lambda member: (member[0].status != "failed", -member[1].severity)):
         place = family.lead["garment"], family.lead["kind"], family.lead["region"]
-        tasks.setdefault((family.lead["call"], *place), DepartmentTask(groups[place], [])).members.append((sim, family))
+        group = groups[place]
+        tasks.setdefault((group.call_for(family.lead), *place), DepartmentTask(group, [])).members.append((sim, family))
     found: dict[str, list[DepartmentTask]] = {}
     for (call, *_), task in tasks.items():
         found.setdefault(call, []).append(task)

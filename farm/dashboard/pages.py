@@ -116,6 +116,7 @@ class Pages:
             **{status: index.with_status(status) for status in ("failed", "repaired", "waived")},
             new=sum(map(index.is_new, index.sims.values())),
             fixed=[sim for sim in index.sims.values() if sim.change == "fixed"],
+            marginal=[sim for sim in index.sims.values() if sim.is_marginal],
             ranks=overview.garment_ranks(index),
             departments=overview.departments(index),
             errors=overview.errors(index),
@@ -158,6 +159,7 @@ class Pages:
             name=name,
             sims=index.garments[name],
             groups=[group for group in index.groups if group.garment == name],
+            advice=[each for each in index.advice if each.garment == name],
             found=index.findings.get(name, []),
             heat=self.heat(name),
         )

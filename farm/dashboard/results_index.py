@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from farm.results.heartbeat import LiveRun, RunProgress, live_runs
 from farm.results.history import FAILING, History
 from farm.results.report.failure_groups import FailureGroup, groups_of
+from farm.results.report.gathered_advice import GatheredAdvice, gathered_advice
 from farm.results.report.run_report import RunHeading
 from farm.results.sim_result import SimResult, counts_of
 from farm.results.waivers import Waivers
@@ -72,6 +73,10 @@ class ResultsIndex:
         return groups_of(self.sims.values())
 
     @cached_property
+    def advice(self) -> list[GatheredAdvice]:
+        return gathered_advice(self.sims.values())
+
+    @cached_property
     def wedges(self) -> dict[str, list[SimResult]]:
         return wedges_of(self.sims.values())
 
@@ -81,7 +86,7 @@ class ResultsIndex:
 
     def is_new(self, sim: SimResult) -> bool:
         """Whether the sim began to fail in the last full run or since. Nothing is new in a folder's first run."""
-        if sim.status not in FAILING or not self.full_runs:
+        if sim.status not in FAILING or sim.is_marginal or not self.full_runs:
             return False
         if sim.id in self.from_live_runs:
             return sim.change == "new_failures"

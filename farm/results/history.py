@@ -16,7 +16,7 @@ from farm.results.sim_result import Change, SimResult, from_json
 from farm.store.result_store import Store
 from farm.store.shared_disk import names_in
 
-INDEX_VERSION = 3
+INDEX_VERSION = 4
 RUNS_REMEMBERED = 14
 FAILING, PASSING = ("failed", "error"), ("passed", "repaired")
 
@@ -32,7 +32,8 @@ class LastPass(NamedTuple):
 class LatestResult(NamedTuple):
     status: str
     run: str
-    since: str  # the run in which it last went from passing to failing, or back
+    firm_status: str  # the last that was not marginal; `passed` before there is one
+    since: str  # the run in which that last went from passing to failing, or back
     cpu_seconds: float  # of the last run in which it had a verdict
     keys: list[str]  # of its stored results; the reported one is first
     inputs: dict[str, str]
@@ -77,10 +78,11 @@ class History:
         return self.sims[sim_id].keys if sim_id in self.sims else []
 
     def change_of(self, sim: SimResult) -> Change | None:
-        was_failing = sim.id in self.sims and self.sims[sim.id].status in FAILING
+        """A marginal verdict is neither a new failure nor a fix, and the next one is compared with that before it."""
+        was_failing = sim.id in self.sims and self.sims[sim.id].firm_status in FAILING
         if sim.was_reached and sim.status in FAILING:
-            return "still_failing" if was_failing else "new_failures"
-        return "fixed" if was_failing and sim.status in PASSING else None
+            return "still_failing" if was_failing else None if sim.is_marginal else "new_failures"
+        return "fixed" if was_failing and sim.status in PASSING and not sim.is_marginal else None
 
     def latest(self, ids: Sequence[str]) -> Iterator[SimResult]:
         """The full results of these sims, each from the last run that reached it."""
@@ -120,11 +122,13 @@ def inputs_differ(before: Mapping[str, str], now: Mapping[str, str]) -> bool:
 
 
 def _latest_result(run: str, sim: SimResult, before: LatestResult | None) -> LatestResult:
-    is_same = before and (before.status in PASSING) == (sim.status in PASSING)
+    firm_status = sim.status if not sim.is_marginal else before.firm_status if before else "passed"
+    is_same = before and (before.firm_status in PASSING) == (firm_status in PASSING)
     keys = [key for key in (sim.key, *(attempt.get("key") for attempt in sim.attempts)) if key]
     return LatestResult(
         status=sim.status,
         run=run,
+        firm_status=firm_status,
         since=before.since if before and is_same else run,
         cpu_seconds=sim.cpu_seconds or (before.cpu_seconds if before else 0.0),
         keys=list(dict.fromkeys(keys)) or (before.keys if before else []),

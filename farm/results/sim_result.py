@@ -25,6 +25,7 @@ _FINDING: dict[str, Any] = {
     "vertices": [],
     "evidence": [],
     "advice": None,
+    "repair": None,
 }
 
 
@@ -95,6 +96,7 @@ class SimResult:
     host: str | None = None
     retries: list[dict[str, Any]] = field(default_factory=list)
     resumed_at: int | None = None
+    marginal: str | None = None
     key: str | None = None
     inputs: dict[str, str] = field(default_factory=dict)
 
@@ -149,6 +151,11 @@ class SimResult:
             if not lead["part_of"]
         ]
         return sorted(families, key=lambda family: -family.severity)
+
+    @property
+    def is_marginal(self) -> bool:
+        """Whether it might as well have the other verdict, so that this one is no news."""
+        return bool(self.marginal) and self.status in ("passed", "repaired", "failed")
 
     @property
     def was_reached(self) -> bool:

@@ -16,7 +16,7 @@ from farm.store.records import SimRecord
 from farm.store.result_store import Store
 
 # The fields of a record that the report has as they are.
-_REPORTED = {"frames", "reused_stages", "findings", "remarks", "root", "spaces", "host", "resumed_at"}
+_REPORTED = {"frames", "reused_stages", "findings", "marginal", "remarks", "root", "spaces", "host", "resumed_at"}
 
 
 class SimState:
@@ -46,8 +46,7 @@ class SimState:
             self.pending = None
             if not (record.findings and self.sim.may_be_repaired):
                 return
-            body = self.stages[0].body
-            if chosen := next_attempt(self.sim.settings, self._attempts, body.fps, stage.first_frame, body.layers):
+            if chosen := next_attempt(self._attempts):
                 self.rung, self._changes = chosen
                 self.pending = self.sim.stage_with(self._changes)
 

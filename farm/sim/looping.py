@@ -22,13 +22,17 @@ def as_a_loop(frames: Iterator[Frame], first: int, count: int, travel: np.ndarra
         if not all(np.isfinite(points).all() for points in (frame.cloth, *frame.hair)):
             yield replace(frame, number=first - 1, is_shown=False)
         elif frame.is_shown:
-            frame = _blended([frame], [1], -travel / count, index + count)
+            frame = moved(frame, -travel / count, index + count)
             if index < count:
                 first_cycle.append(frame)
                 yield replace(frame, number=frame.number - count, is_shown=False)
             else:
                 share = smoothstep((index - count) / (count - 1))
                 yield _blended([first_cycle[index - count], frame], [share, 1 - share], 0 * travel, 0)
+
+
+def moved(frame: Frame, step: np.ndarray, steps: int) -> Frame:
+    return _blended([frame], [1], step, steps)
 
 
 def _blended(frames: Sequence[Frame], shares: Sequence[float], step: np.ndarray, steps: int) -> Frame:

@@ -4,7 +4,6 @@ import socket
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
-from functools import partial
 from pathlib import Path
 
 from farm import preview
@@ -15,8 +14,7 @@ from farm.job.keyframes import key_frames
 from farm.plan.dressing import dressings_of
 from farm.plan.stages import CollisionBodyStage, SimStage
 from farm.preview.recorder import Recorder
-from farm.sim.blame.investigation import investigate
-from farm.sim.blame.recording import FailureRecording
+from farm.sim.blame.investigation import Investigation
 from farm.sim.dressing import Unwearable, moved_far
 from farm.sim.external_cache import with_external_caches
 from farm.sim.faults import fault_of
@@ -64,14 +62,14 @@ def _loaded(stage: SimStage, store: Store, heartbeat: Callable[[int], None], sta
 def _simulate(sim: LoadedSim, folder: Path) -> None:
     stage, scene = sim.stage, sim.checked_scene()
     verdict = Verdict(scene, sim.motion.animation, stage.body.despike, stage.plugin_checks)
-    recording = FailureRecording(verdict.checks, scene.fps)
+    investigation = Investigation(sim, verdict)
     with ExitStack() as stack:
         recorder = None
         if stage.output.previews or stage.is_wedged:
             wanted = {"keeps_passing": stage.keeps_passing, "with_tile": stage.is_wedged}
             recorder = stack.enter_context(closing(Recorder(scene, folder / preview.FOLDER, **wanted)))
         caches = Caches(sim, folder, stack)
-        for frame in _frames(sim, recording, stack):
+        for frame in _frames(sim, investigation, stack):
             verdict.watch(frame)
             if recorder:
                 recorder.watch(frame, verdict.checks.exploded)
@@ -84,31 +82,31 @@ def _simulate(sim: LoadedSim, folder: Path) -> None:
             recorder.finish(verdict.checks.all, verdict.defects)
     if not (stage.keeps_passing or verdict.defects):
         caches.discard()
-    commit(stage, sim.motion.store, folder, _record_of(sim, verdict, recording, caches))
+    commit(stage, sim.motion.store, folder, _record_of(sim, verdict, investigation, caches))
     for solved in sim.solved:
         solved.checkpoints.clear()
 
 
-def _frames(sim: LoadedSim, recording: FailureRecording, stack: ExitStack) -> Iterator[Frame]:
+def _frames(sim: LoadedSim, investigation: Investigation, stack: ExitStack) -> Iterator[Frame]:
     """The stages, chained. Those that store their frames are closed with `stack`, which drops unfinished results."""
     stage, motion, subframes = sim.stage, sim.motion, sim.stage.output.subframes
     frames: Iterator[Frame] = stack.enter_context(closing(motion.frames(sim.heartbeat)))
     frames = with_external_caches(frames, sim) if stage.only_checks else with_subframes(frames, subframes)
     if sim.cloth:
-        frames = recording.watching(stack.enter_context(closing(sim.cloth.frames(frames))))
+        frames = investigation.solved.watching(stack.enter_context(closing(sim.cloth.frames(frames))))
     if stage.fixes and stage.garments:
         frames = with_fixes(frames, stage, motion, sim.outfit)
     for hair in sim.hair:
         frames = stack.enter_context(closing(hair.frames(frames)))
     if motion.travel is not None:
         frames = as_a_loop(frames, stage.first_frame, motion.animation.frames // 2, motion.travel)
-    return frames
+    return investigation.finished.watching(frames) if sim.hair or stage.body.loop else frames
 
 
-def _record_of(sim: LoadedSim, verdict: Verdict, recording: FailureRecording, caches: Caches) -> SimRecord:
+def _record_of(sim: LoadedSim, verdict: Verdict, investigation: Investigation, caches: Caches) -> SimRecord:
     stage, motion, health = sim.stage, sim.motion, health_of(sim)
     started = time.process_time()
-    findings = verdict.findings(partial(investigate, sim, recording))
+    findings, marginal = investigation.conclusions()
     blame_seconds = time.process_time() - started
     resumed = max((each.checkpoints.done for each in sim.solved), default=0)
     travel = None if motion.travel is None else motion.travel.round(4).tolist()
@@ -117,9 +115,9 @@ def _record_of(sim: LoadedSim, verdict: Verdict, recording: FailureRecording, ca
     return SimRecord(
         frames=caches.frames,
         findings=findings,
+        marginal=marginal,
         remarks=[*(remark.record() for remark in verdict.remarks), *unsettled_remarks(health)],
         health=health,
-        scale=sim.motion.body.scale,
         cpu_seconds=round(sim.cpu_seconds, 3),
         blame_seconds=round(blame_seconds, 3),
         reused_stages=list(dict.fromkeys(each.stage.kind for each in sim.reused)),

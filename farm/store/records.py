@@ -1,13 +1,15 @@
 """What each kind of stage stores in its result's `record.json`. The report has findings and remarks as they are."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, computed_field
+from yaml import safe_dump
 
 from farm.store.result_store import Store
 from farm.store.severity import severity_of
 
 Department = Literal["animation", "tailoring", "rigging", "simulation", "unknown"]
+FOR_THE_TAILOR = ("unpinned", "tight")  # the kinds of cause that no setting of a sim mends
 
 # A solver's `frame` and `milliseconds` of CPU time, and for cloth the fields of `ClothHealth`.
 FrameHealth = dict[str, int | float]
@@ -36,11 +38,42 @@ class RemarkRecord(CauseRecord):
     vertices: list[int]
 
 
+class Ease(_Model):
+    """By how much a garment is to be made larger, and where."""
+
+    share: float  # of its rest lengths, both round the body and along it
+    girths: dict[str, float | None]  # m round it as it is, where that can be measured, by a tailor's name for the place
+
+    @property
+    def in_words(self) -> str:
+        *others, last = (
+            f"{100 * self.share * girth:.2g} cm more round the {place}" if girth else f"more round the {place}"
+            for place, girth in self.girths.items()
+        )
+        return f"{', '.join(others)}{' and ' * bool(others)}{last} ({100 * self.share:.0f} %, in length too)"
+
+
 class Advice(_Model):
     """What to do about a finding."""
 
     message: str
     yaml: str | None = None  # to merge into the job file
+    ease: Ease | None = None  # if the last alteration in `yaml` is to ease the garment
+
+    @classmethod
+    def with_yaml(cls, message: str, job: dict[str, Any], ease: Ease | None = None) -> Self:
+        """`job` has the keys to merge into the job file."""
+        text = safe_dump(
+            job, sort_keys=False, default_flow_style=None if "garments" in job else False, allow_unicode=True
+        )
+        return cls(message=message, yaml=text, ease=ease)
+
+
+class Repair(_Model):
+    """A change of the sim's settings that cured a finding in an experiment."""
+
+    name: str
+    changes: dict[str, Any]
 
 
 class Finding(_Model):
@@ -60,6 +93,7 @@ class Finding(_Model):
     vertices: list[int]  # by their numbers in the garment's file
     evidence: list[str] = []  # a sentence for each experiment that was run
     advice: Advice | None = None
+    repair: Repair | None = None
 
     @computed_field  # type: ignore[prop-decorator]
     @property
@@ -107,6 +141,7 @@ class RootMotion(_Model):
 class SimRecord(StageRecord):
     frames: int
     findings: list[Finding]
+    marginal: str | None = None  # how perturbed reruns disagree with its verdict
     remarks: list[RemarkRecord]
     health: list[SolverHealth] = []
     reused_stages: list[str]
@@ -124,5 +159,4 @@ class SimRecord(StageRecord):
     dressing_keys: list[str] = []
     cloth_keys: list[str]
     hair_keys: list[str]
-    scale: float = 1.0  # the character's size over a person's
     blame_seconds: float = 0.0  # of `cpu_seconds`, that the experiments took

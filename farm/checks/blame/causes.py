@@ -7,7 +7,7 @@ import numpy as np
 
 from farm.checks.blame.remark import Remark
 from farm.checks.check import Defect
-from farm.store.records import Advice, Department
+from farm.store.records import Advice, Department, Repair
 
 NEARBY_DELAY = 0.5  # s in which a glitch can still break the cloth near it
 ANYWHERE_DELAY = 0.125  # s in which a glitch can break cloth anywhere
@@ -20,6 +20,7 @@ class Blame(NamedTuple):
     cause: Remark | None
     evidence: list[str]
     advice: Advice | None = None
+    repair: Repair | None = None
 
 
 def at_rest(defect: Defect, remarks: Sequence[Remark]) -> Blame | None:

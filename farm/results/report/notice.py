@@ -27,8 +27,11 @@ class Notice:
             for change, ids in report.changes.items()
         }
         sections["Across the run"] = [group.summary for group in report.groups if len(group.sims) > 1]
+        sections["Advice"] = [advice.summary for advice in report.advice]
+        sections["Marginal"] = [f"{sim.id}: {sim.status}: {sim.marginal}" for sim in report.marginal]
         fields = {name: value for name, value in report.heading().plain().items() if name != "set"}
         fields["changes"] = {change: ids[:MOST_LISTED] for change, ids in report.changes.items()}
+        fields["marginal"] = [sim.id for sim in report.marginal[:MOST_LISTED]]
         return cls(f"{report.job.name}: {summary(report)}", sections, fields)
 
     @classmethod

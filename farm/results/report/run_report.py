@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from farm.results.report.failure_groups import FailureGroup, groups_of
+from farm.results.report.gathered_advice import GatheredAdvice, gathered_advice
 from farm.results.sim_result import CHANGES, SimResult, by_severity, counts_of, exit_status_of
 from farm.store.result_store import FORMAT, Store
 
@@ -80,6 +81,14 @@ class Report:
     def groups(self) -> list[FailureGroup]:
         return groups_of(self.sims)
 
+    @cached_property
+    def advice(self) -> list[GatheredAdvice]:
+        return gathered_advice(self.sims)
+
+    @property
+    def marginal(self) -> list[SimResult]:
+        return [sim for sim in self.worst_first if sim.is_marginal]
+
     def heading(self) -> RunHeading:
         return RunHeading(
             drapefarm=version("drapefarm"),
@@ -98,9 +107,10 @@ class Report:
 
     @cached_property
     def json(self) -> str:
-        """The report's text. Each sim and each group has a line of its own, to grep and to compare."""
+        """The report's text. Each sim, group and advice has a line of its own, to grep and to compare."""
         top, encode = self.heading().plain() | {"changes": self.changes}, json.JSONEncoder(allow_nan=False).encode
         lines = [f' "{key}": {encode(value)}' for key, value in top.items()]
-        for key, items in (("groups", map(FailureGroup.plain, self.groups)), ("sims", map(vars, self.sims))):
+        groups, advice = map(FailureGroup.plain, self.groups), map(GatheredAdvice.plain, self.advice)
+        for key, items in (("groups", groups), ("advice", advice), ("sims", map(vars, self.sims))):
             lines.append(f' "{key}": [' + ",".join(f"\n  {encode(item)}" for item in items) + "\n ]")
         return "{\n" + ",\n".join(lines) + "\n}\n"

@@ -7,6 +7,7 @@ import typer
 from farm.job.quantities import time_in_words
 from farm.results.report.run_report import Report
 from farm.results.report.wording import (
+    advice_in_words,
     counted,
     counts_in_words,
     explanation,
@@ -31,6 +32,8 @@ def print_report(report: Report) -> None:
         details[MOST_DETAILS:] = [[f"\nThe report has details of {counted(len(details) - MOST_DETAILS)} more."]]
     if shared := [group.summary for group in report.groups if len(group.sims) > 1]:
         details.append(["\nAcross the run", *shared])
+    if report.advice:
+        details.append(["\nAdvice", *advice_in_words(report)])
     if report.set_aside:
         details.append(["\nNot used", *(f"{host}: {reason}" for host, reason in report.set_aside.items())])
     if unsettled := sum(any(each["kind"] == "unsettled" for each in sim.remarks) for sim in report.sims):
@@ -45,7 +48,8 @@ def print_report(report: Report) -> None:
 def print_sims(sims: Sequence[SimResult], marked: bool = True) -> None:
     rows = []
     for sim in sims:
-        status = sim.status + (_MARKS.get(sim.change or "", "") if marked else "") + " (reused)" * sim.reused
+        status = sim.status + (_MARKS.get(sim.change or "", "") if marked else "")
+        status += " (marginal)" * sim.is_marginal + " (reused)" * sim.reused
         rows.append((sim.id, status, str(sim.frames), f"{sim.cpu_seconds:.1f}", verdict(sim)))
     print_table(("sim", "status", "frames", "cpu s", "findings"), rows)
 

@@ -25,6 +25,8 @@ def counts_in_words(counts: Mapping[str, int]) -> str:
 
 def summary(report: Report) -> str:
     line = f"{counted(len(report.sims))}: {counts_in_words(report.counts)}".rstrip(": ")
+    if marginal := len(report.marginal):
+        line += f" ({marginal:,} marginal)"
     new, fixed, still = map(len, report.changes.values())
     if report.previous is None or not new + fixed + still:
         return line
@@ -45,9 +47,11 @@ def verdict(sim: SimResult) -> str:
 
 
 def outcome(sim: SimResult) -> Iterator[str]:
-    """What cured a sim, why it was waived, or what went wrong in running it."""
+    """What cured a sim, why it is marginal or was waived, or what went wrong in running it."""
     if sim.status == "repaired":
         yield f"cured by {changes_in_words(sim.attempts[-1]['changes'])}"
+    if sim.is_marginal:
+        yield f"marginal: {sim.marginal}"
     if sim.waiver:
         yield from (f"waived: {each['reason']}" for each in (sim.waiver, *sim.waiver.get("later", ())))
     if sim.message:
@@ -71,6 +75,13 @@ def blame_in_words(finding: Mapping[str, Any]) -> Iterator[str]:
     if advice := finding.get("advice"):
         yield f"advice: {advice['message']}"
         yield from (f"  {line}" for line in (advice["yaml"] or "").splitlines())
+
+
+def advice_in_words(report: Report) -> Iterator[str]:
+    """The advice that sims share, each with the lines of its YAML."""
+    for advice in report.advice:
+        yield f"{call_in_words(advice.call)}: {advice.summary}"
+        yield from (f"  {line}" for line in (advice.yaml or "").splitlines())
 
 
 def finding_in_words(finding: Mapping[str, Any]) -> str:

@@ -60,6 +60,9 @@ def as_junit(report: Report) -> bytes:
         case = ElementTree.SubElement(
             suite, "testcase", classname=name.rpartition("/")[0], name=name, time=str(sim.cpu_seconds)
         )
+        if sim.is_marginal:
+            marginal = {"name": "marginal", "value": printable(str(sim.marginal))}
+            ElementTree.SubElement(ElementTree.SubElement(case, "properties"), "property", marginal)
         if sim.status in _JUNIT:
             ElementTree.SubElement(case, _JUNIT[sim.status], message=printable(verdict(sim))).text = text
         elif text:

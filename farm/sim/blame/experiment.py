@@ -1,14 +1,13 @@
 """What an experiment changes, and what follows if that cures the failure."""
 
+from collections.abc import Callable, Iterator
 from typing import Any, Literal, NamedTuple
-
-import yaml
 
 from farm.checks.blame.remark import Remark
 from farm.job.controls.constraints import Alteration
 from farm.sim.blame.failure import Failure
-from farm.sim.blame.rerun import Change
-from farm.store.records import Advice
+from farm.sim.blame.resimulation import Change
+from farm.store.records import Advice, Repair
 
 
 class Experiment(NamedTuple):
@@ -16,16 +15,18 @@ class Experiment(NamedTuple):
     change: Change
     cause: Remark
     advice: Advice
+    repair: Repair | None = None  # if the change is one of the sim's settings
 
 
-def advice_with(message: str, job: dict[str, Any]) -> Advice:
-    """`job` has the keys to merge into the job file."""
-    return Advice(
-        message=message,
-        yaml=yaml.safe_dump(
-            job, sort_keys=False, default_flow_style=None if "garments" in job else False, allow_unicode=True
-        ),
-    )
+Proposal = Callable[[Failure], Iterator[Experiment]]  # it yields none where it has nothing to change
+
+
+def of_settings(
+    description: str, change: Change, cause: Remark, advice: str, name: str, settings: dict[str, Any]
+) -> Experiment:
+    """An experiment on the sim's `settings`, which repair can make under this `name`."""
+    repair = Repair(name=name, changes=settings)
+    return Experiment(description, change, cause, Advice.with_yaml(advice, settings), repair)
 
 
 def added_to_garment(

@@ -7,11 +7,13 @@ import httpx
 from farm.results.report.run_report import Report, run_name
 from farm.results.report.writers import save_report
 from farm.results.sim_result import SimResult
+from farm.store.records import Advice, Ease
 from farm.store.result_store import Store
 from tests.farm.hosts import started
 from tests.farm.scenes import COMMAND
 
 ODD = "<img src=x onerror=alert(1)> é"
+IN_DOUBT = "pop of jeans measures 0.021 on frame 5, against a limit of 0.02, but 0.013 in a perturbed rerun"
 TWITCH, BROKEN = "stability/form/twitch", "stability/form/broken"
 
 
@@ -52,6 +54,33 @@ def layered_night():
             plain | {"id": f"stability/ana/{clip}", "status": "failed" if found else "passed", "findings": found}
         )
         for clip, found in findings.items()
+    ]
+
+
+def clip(name, findings, **more):
+    status = "failed" if findings else "passed"
+    plain = {"id": f"stability/ana/{name}", "status": status, "findings": findings, "garments": ["jeans"]}
+    return SimResult.from_plain(plain | more)
+
+
+def tight_night():
+    """Jeans that are too tight in five clips, one of them far more than the others, and two marginal verdicts."""
+
+    def tight(share, regions, **girths):
+        alterations = [{"where": {"top": 0.1}}, {"where": {"region": regions}, "weft": [1 + share] * 2}]
+        job, ease = {"garments": {"jeans": {"alterations": alterations}}}, Ease(share=share, girths=girths)
+        advice = Advice.with_yaml(f"Give jeans {ease.in_words}.", job, ease).model_dump()
+        cause = {"kind": "tight", "message": "jeans is too tight", "region": regions[0]}
+        return [finding("stretch", "jeans", 1.12 + share, 1.12, regions[0], "tailoring", cause=cause, advice=advice)]
+
+    return [
+        clip("bend", tight(0.04, ["pelvis"], seat=1.0)),
+        clip("kick", tight(0.08, ["left_thigh", "right_thigh"], thighs=0.5)),
+        clip("sit", tight(0.08, ["pelvis"], seat=1.0)),
+        clip("spin", [finding("pop", "jeans", 0.021, 0.02)], marginal=IN_DOUBT),
+        clip("split", tight(0.32, ["left_shin", "right_shin"], calves=0.3)),
+        clip("squat", tight(0.04, ["pelvis"], seat=1.0)),
+        clip("walk", [], marginal=IN_DOUBT),
     ]
 
 

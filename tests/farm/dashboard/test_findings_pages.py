@@ -15,7 +15,7 @@ from farm.results.report.writers import save_report
 from farm.results.waivers import Waivers
 from farm.store.result_store import Store
 from tests.farm.dashboard.browsers import opened
-from tests.farm.dashboard.nights import finding, layered_night, report_of, served
+from tests.farm.dashboard.nights import IN_DOUBT, finding, layered_night, report_of, served, tight_night
 from tests.farm.scenes import drapefarm
 
 
@@ -142,6 +142,25 @@ def test_a_second_waiver_joins_the_first_and_the_keys_go_on(page, report, night)
         expect(page.locator("h1")).to_have_text(f"stability/ana/{clip}")
     said = drapefarm("waive", night[0], "stability/ana/sit", "--reason", "a third").stdout
     assert said.endswith("stays too: off screen\n")
+
+
+def test_the_pages_have_the_reports_gathered_advice_and_marginal_verdicts(page, tmp_path):
+    save_report(report_of(tight_night(), tmp_path), store := Store(tmp_path / "out"))
+    report = json.loads((store.root / "report.json").read_text())
+    (advice,), marginal = report["advice"], [sim for sim in report["sims"] if sim["marginal"]]
+    overview = export(store, tmp_path / "site", with_passed=True).as_uri()
+    page.goto(overview)
+    expect(page.locator("#marginal a")).to_have_text([f"{sim['id']} ({sim['status']})" for sim in marginal])
+    expect(page.locator(".card:has(.marginal) strong")).to_have_text("stability/ana/spin")
+    for _ in ("the overview", "the garment's page"):
+        expect(page.locator(".gathered")).to_contain_text(advice["summary"])
+        assert page.locator(".gathered pre").text_content() == advice["yaml"].rstrip()
+        assert page.locator(".gathered a").all_text_contents() == advice["sims"]
+        page.goto(urljoin(overview, "garment/jeans.html"))
+    page.goto(urljoin(overview, "grid.html?q=marginal"))
+    assert shown_in_grid(page) == {sim["id"] for sim in marginal}
+    page.locator(".grid .is-marginal.passed").click()
+    expect(page.locator("#marginal")).to_contain_text(IN_DOUBT)
 
 
 def test_long_names_and_reasons_stay_in_their_cards(page, tmp_path):

@@ -4,66 +4,55 @@ import numpy as np
 import pytest
 import yaml
 
-from farm.job.sim_settings import SimSettings, merged
-from farm.run.repair import LADDERS, MOST_RETRIES, Attempt, next_attempt
-from farm.store.records import CauseRecord, Finding, SimRecord
+from farm.job.sim_settings import merged
+from farm.run.repair import MOST_RETRIES, Attempt, next_attempt
+from farm.store.records import CauseRecord, Finding, Repair, SimRecord
 from tests.farm.scenes import drapefarm, read_pc2, sims_of, spiked, still, write_pc2
 
-
-def failure(kind, region="pelvis", frame=50, over=2.0, cause=None, frames=96):
-    cause = cause and CauseRecord.model_construct(kind=cause)
-    finding = Finding.model_construct(kind=kind, region=region, frame=frame, value=over, limit=1.0, cause=cause)
-    return SimRecord.model_construct(frames=frames, findings=[finding], remarks=[])
+FINER = Repair(name="finer steps", changes={"solver": {"quality": "final"}})
+WIDER = Repair(name="wider body gap", changes={"solver": {"body": {"gap": 0.012}}})
+BOTH = {"solver": {"quality": "final", "body": {"gap": 0.012}}}
 
 
-def climb(*records, layers=1, **direction):
-    """The attempts that follow, where each fails as the next of these records does."""
-    attempts, step = [], (None, {})
+def failure(*repairs, over=2.0, cause=None, frames=96):
+    """A record with a finding for each repair."""
+    fields = {"kind": "pop", "value": over, "limit": 1.0, "cause": cause and CauseRecord.model_construct(kind=cause)}
+    findings = [Finding.model_construct(**fields, repair=repair) for repair in repairs]
+    return SimRecord.model_construct(frames=frames, findings=findings)
+
+
+def tried(*records):
+    """The changes of the attempts that follow, where each fails as the next of these records does."""
+    attempts, steps = [], [(None, {})]
     for record in records:
-        attempts.append(Attempt(*step, record))
-        if (step := next_attempt(SimSettings(**direction), attempts, 24, 1, layers)) is None:
-            return [attempt.changes for attempt in attempts[1:]]
-    return [*(attempt.changes for attempt in attempts[1:]), step[1]]
+        attempts.append(Attempt(*steps[-1], record))
+        if (step := next_attempt(attempts)) is None:
+            break
+        steps.append(step)
+    return [changes for _, changes in steps[1:]]
 
 
-def test_no_attempt_lets_a_hand_through_the_cloth():
-    for kind in LADDERS:
-        assert not any("ignore" in each.get("solver", {}) for each in climb(*[failure(kind, "left_hand")] * 9))
+def test_only_what_cured_an_experiment_is_tried():
+    assert tried(failure(None)) == []
+    assert tried(*[failure(FINER)] * 3) == [FINER.changes]
 
 
-def test_what_cured_the_experiment_is_tried_first():
-    assert climb(failure("pop")) == [{"solver": {"body": {"gap": 0.012}}}]
-    assert climb(failure("pop", cause="unconverged")) == [{"solver": {"quality": "final"}}]
+def test_the_cures_of_several_findings_are_tried_together_and_then_alone():
+    assert tried(*[failure(FINER, WIDER)] * 5) == [BOTH, FINER.changes, WIDER.changes]
 
 
 def test_a_garment_that_is_too_tight_is_not_tried_again():
-    assert climb(failure("stretch", cause="tight")) == []
-
-
-def test_the_gap_is_widened_from_the_one_that_the_layers_had():
-    assert climb(failure("pop"), layers=3) == [{"solver": {"body": {"gap": 0.036}}}]
-    widened = climb(*(failure("poke_through", over=over) for over in (4, 3, 2)), layers=2)
-    assert [each["solver"]["body"]["gap"] for each in widened] == [0.024, 0.024, 0.036]
-
-
-def test_a_longer_preroll_is_only_for_trouble_at_the_start():
-    assert climb(failure("tangle", frame=2)) == [{"preroll": {"blend": 30, "settle": 20}}]
-    assert climb(failure("tangle", frame=60)) == [{"solver": {"quality": "final"}}]
-
-
-def test_finer_steps_go_on_from_any_quality():
-    assert climb(failure("explode"), solver={"quality": "draft"}) == [{"solver": {"quality": "normal"}}]
-    assert climb(failure("explode"), solver={"quality": "final"}) == [{"solver": {"substeps": 30}}]
+    assert tried(failure(None, FINER, cause="tight")) == []
 
 
 def test_a_change_that_helped_is_kept_and_one_that_did_harm_is_dropped():
-    gap, fine = {"body": {"gap": 0.012}}, {"quality": "final"}
-    assert climb(failure("pop"), failure("pop", over=1.5))[1] == {"solver": gap | fine}
-    assert climb(failure("pop"), failure("explode", frames=3))[1] == {"solver": fine}
+    assert tried(failure(FINER), failure(WIDER, over=1.5)) == [FINER.changes, BOTH]
+    assert tried(failure(FINER), failure(WIDER, frames=3)) == [FINER.changes]
 
 
-def test_the_ladder_ends():
-    assert len(climb(*[failure("poke_through", "left_foot", frame=1)] * 20)) == MOST_RETRIES
+def test_the_attempts_end():
+    better = (failure(Repair(name="", changes={"solver": {"substeps": at}}), over=20 - at) for at in range(1, 10))
+    assert len(tried(*better)) == MOST_RETRIES
 
 
 @pytest.mark.parametrize("kind", ["shot", "stability"])
@@ -101,7 +90,19 @@ def test_a_sim_that_nothing_cures_is_shown_as_the_job_has_it(simulate):
     plain = simulate("garments.skirt.fabric.density=3000")["sway/form"]
     tried = simulate("garments.skirt.fabric.density=3000", "repair=true")["sway/form"]
     assert (tried.status, tried.fix, tried.findings, tried.caches) == ("failed", None, plain.findings, plain.caches)
-    assert [attempt["status"] for attempt in tried.attempts] in (["failed"] * 4, ["failed"] * 5)
+    assert tried.attempts == []
+
+
+def test_a_sim_whose_repair_fails_is_shown_as_the_job_has_it(job, simulate):
+    """Filtering cures the spike, but the skirt later breaks a limit that nothing lets it keep."""
+    write_pc2(job.parent / "sway.pc2", np.concatenate([spiked(), still(16)]))
+    keys = "output.previews=false", "checks={slip: {37: 0.1, 38: 1.0e-12}}"
+    plain, again = (simulate(*keys, f"repair={wanted}")["sway/form"] for wanted in ("false", "true"))
+    assert (again.status, again.fix, again.findings, again.caches) == ("failed", None, plain.findings, plain.caches)
+    assert [(each["rung"], each["status"]) for each in again.attempts] == [
+        (None, "failed"),
+        ("filter spikes", "failed"),
+    ]
 
 
 def test_the_command_shows_the_cure_and_exits_with_0(job):

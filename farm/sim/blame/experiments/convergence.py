@@ -7,9 +7,9 @@ from typing import Any
 
 from farm.checks.blame.remark import Remark
 from farm.job.keyframes import at
-from farm.sim.blame.experiment import Experiment, advice_with
+from farm.sim.blame.experiment import Experiment, of_settings
 from farm.sim.blame.failure import Failure
-from farm.sim.blame.rerun import Change
+from farm.sim.blame.resimulation import Change
 from solver.cloth.quality import QUALITIES
 
 FINEST_STEP = 1 / 720  # s
@@ -25,5 +25,5 @@ def converged(failure: Failure) -> Iterator[Experiment]:
         better = [("substeps", finest)]
     for key, value in better:
         change = Change(stage=replace(stage, settings=replace(stage.settings, **{key: value})))
-        advice = advice_with(f"Set the solver's `{key}` to {value}.", {"solver": {key: value}})
-        yield Experiment(f"the solver's {key} set to {value}", change, cause, advice)
+        description, advice = f"the solver's {key} set to {value}", f"Set the solver's `{key}` to {value}."
+        yield of_settings(description, change, cause, advice, "finer steps", {"solver": {key: value}})

@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy.interpolate import CubicSpline
 
-from farm.sim.blame.experiment import Experiment, advice_with
+from farm.sim.blame.experiment import Experiment, of_settings
 from farm.sim.blame.failure import Failure
-from farm.sim.blame.rerun import Change
+from farm.sim.blame.resimulation import Change
 from farm.store.records import Advice
 from rigs import Pose
 
@@ -29,12 +29,14 @@ def glitches_filtered(failure: Failure) -> Iterator[Experiment]:
     worst = max(glitches, key=lambda glitch: glitch.value or 0)
     part = f"the joint {worst.joint}" if worst.joint else f"the {worst.region}"
     mend = f"Smooth {part} on frame {worst.worst_frame} of the animation"
-    if all(each.kind == "spike" for each in glitches):
-        advice = advice_with(f"{mend}, or have the sim filter out spikes.", {"despike": True})
-    else:
-        advice = Advice(message=f"{mend}, or list that frame in `cuts` if the jump is meant.")
     description = f"the {worst.kind} on frame {worst.worst_frame} filtered out"
-    yield Experiment(description, Change(frames=failure.with_poses(poses)), worst, advice)
+    change = Change(frames=failure.with_poses(poses))
+    if all(each.kind == "spike" for each in glitches):
+        advice = f"{mend}, or have the sim filter out spikes."
+        yield of_settings(description, change, worst, advice, "filter spikes", {"despike": True})
+    else:
+        advice = f"{mend}, or list that frame in `cuts` if the jump is meant."
+        yield Experiment(description, change, worst, Advice(message=advice))
 
 
 def _blend(poses: Sequence[Pose], weights: np.ndarray) -> Pose:

@@ -11,12 +11,13 @@ from farm.checks.blame.remark import Remark
 from farm.frame import Frame
 from farm.sim.blame.experiment import Experiment
 from farm.sim.blame.failure import Failure
-from farm.sim.blame.rerun import Change
+from farm.sim.blame.resimulation import Change
 from farm.store.records import Advice
 from solver.geometry.measures import length, smoothstep, unit
 from solver.geometry.rotations import from_vector, rotate
 
 LIMBS = {"arm": ("upper_arm", "forearm", "hand"), "leg": ("thigh", "shin", "foot")}
+JOINTS = {"arm": "shoulder", "leg": "hip"}
 DEEP = 0.015  # m by which the body volume moves the limb's skin; the other skin gives way too
 CREASE = 0.2  # m from the shoulder or hip, within which an overlap is only the joint's crease
 CLEARANCE = 0.03  # m
@@ -56,7 +57,7 @@ def limb_kept_out(failure: Failure) -> Iterator[Experiment]:
     )
     away = f"{math.degrees(turn):.0f} degrees away from the {other}"
     change = Change(frames=failure.with_skin(_turned(failure, limb, turn)))
-    advice = Advice(message=f"Turn the {limb.name} {away} {when}.")
+    advice = Advice(message=f"Turn the {limb.name} at the {JOINTS[limb.name.rpartition(' ')[2]]}, {away}, {when}.")
     yield Experiment(f"the {limb.name} turned {away}", change, cause, advice)
 
 

@@ -8,9 +8,10 @@ import numpy as np
 from farm.checks.blame.remark import Remark
 from farm.frame import Frame
 from farm.job.where import Where
-from farm.sim.blame.experiment import Experiment, added_to_garment, advice_with
+from farm.sim.blame.experiment import Experiment, added_to_garment
 from farm.sim.blame.failure import Failure
-from farm.sim.blame.rerun import Change
+from farm.sim.blame.resimulation import Change
+from farm.store.records import Advice
 from solver import Cues, Hold
 
 BAND = 0.012  # m
@@ -22,7 +23,7 @@ def pinned(failure: Failure) -> Iterator[Experiment]:
         return
     where = {"top": round(BAND * failure.scene.body.scale, 5)}
     rows = outfit.starts[subject.index] + np.flatnonzero(failure.garment.selection.weights(Where.model_validate(where)))
-    start = failure.checkpoint.frame if failure.checkpoint else failure.frames[0]
+    start = failure.checkpoint.last if failure.checkpoint else failure.frames[0]
     places = [start.cloth[rows]]
     slipped = places[0] - outfit.binding.follow(start.body)[rows]
 
@@ -33,5 +34,5 @@ def pinned(failure: Failure) -> Iterator[Experiment]:
     message = f"nothing pins {subject.name} to the body"
     cause = Remark(kind="unpinned", call="tailoring", message=message, region=failure.region, subject=subject)
     job = added_to_garment(failure, "constraints", {"type": "pin", "where": where})
-    advice = advice_with(f"Pin the top of {subject.name} to the body.", job)
+    advice = Advice.with_yaml(f"Pin the top of {subject.name} to the body.", job)
     yield Experiment(f"the top of {subject.name} pinned", Change(cues=held), cause, advice)

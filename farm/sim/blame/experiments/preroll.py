@@ -8,9 +8,9 @@ from itertools import takewhile
 from farm.checks.blame.remark import Remark
 from farm.frame import Frame
 from farm.job.sim_settings import MAX_PREROLL
-from farm.sim.blame.experiment import Experiment, advice_with
+from farm.sim.blame.experiment import Experiment, of_settings
 from farm.sim.blame.failure import Failure
-from farm.sim.blame.rerun import Change
+from farm.sim.blame.resimulation import Change
 from farm.sim.body import BodyMotion
 from rigs import Preroll
 
@@ -21,6 +21,8 @@ def longer_preroll(failure: Failure) -> Iterator[Experiment]:
     sim, scene = failure.sim, failure.scene
     if failure.defect.first > scene.first_frame + scene.frames_in(OPENING) or not sim.stage.body.leads_in:
         return
+    if sim.stage.body.loop or any(each.finished for each in sim.stage.garments):  # neither starts from the preroll
+        return
     own, usual = sim.stage.body.preroll, asdict(Preroll())
     if failure.defect.kind == "stretch" and own.frames >= Preroll().frames:  # such cloth has long since settled
         return
@@ -30,8 +32,8 @@ def longer_preroll(failure: Failure) -> Iterator[Experiment]:
     message = f"a preroll of {own.frames} frames is too short for the cloth to reach the first pose and settle"
     cause = Remark(kind="short_preroll", call="simulation", message=message, region=failure.region)
     change = Change(stage=stage, motion=motion, frames=_opening(failure, motion))
-    advice = advice_with("Give the sim a longer preroll.", {"preroll": longer})
-    yield Experiment(f"a preroll of {stage.body.preroll.frames} frames", change, cause, advice)
+    description, advice = f"a preroll of {stage.body.preroll.frames} frames", "Give the sim a longer preroll."
+    yield of_settings(description, change, cause, advice, "longer preroll", {"preroll": longer})
 
 
 def _opening(failure: Failure, motion: BodyMotion) -> Generator[Frame, None, None]:

@@ -16,7 +16,7 @@ import rigs
 from farm.checks.blame.remark import Remark
 from farm.sim.blame.experiment import Experiment
 from farm.sim.blame.failure import Failure
-from farm.sim.blame.rerun import Change
+from farm.sim.blame.resimulation import Change
 from farm.store.records import Advice
 from solver.geometry.graph import adjacency
 from solver.geometry.measures import length, sum_by

@@ -11,16 +11,23 @@ from solver.geometry.measures import smoothstep
 from solver.geometry.rotations import from_vector
 from solver.geometry.topology import sides, unique_edges
 from tests.farm.scenes import dress_form, read_pc2, skirt, spiked, still, turned, write_obj, write_pc2
+from tests.farm.sim.hair.wigs import strands, write_strands
+
+UNCHECKED = "{snag: off, stretch: off, jitter: off, pop: off, poke_through: off, tangle: off}"
+COAT = (
+    "garments.coat={mesh: coat.obj, fabric: cotton, constraints: {type: pin, where: {top: 0.012}}}",
+    "characters.form.wears=[skirt, coat]",
+)
 
 
 @pytest.fixture
 def blamed(simulate):
-    def first_finding(*overrides):
+    def worst_finding(*overrides):
         sim = simulate("output.previews=false", *overrides)["sway/form"]
         assert sim.status == "failed", sim.message
-        return sim.findings[0]
+        return sim.finding_families[0].lead
 
-    return first_finding
+    return worst_finding
 
 
 @pytest.fixture
@@ -64,8 +71,51 @@ def test_a_spike_that_only_coincides_with_a_tight_garment_is_not_blamed(job, bla
     write_obj(job.parent / "skirt.obj", *skirt(0.125, 0.125))
     finding = blamed()
     assert (finding["kind"], *cause_of(finding)) == ("stretch", "tailoring", "tight")
+    assert list(finding["advice"]["ease"]["girths"].values()) == [pytest.approx(2 * np.pi * 0.125, abs=0.01)]
     assert finding["evidence"][1].startswith("With the spike on frame 18 filtered out: it fails")
     assert follow(finding) == "passed"
+
+
+def test_ease_is_advised_for_the_worst_pose_and_not_only_the_first(job, blamed, follow):
+    growth = 1 + np.interp(np.arange(44), [2, 8, 14, 26, 38], [0, 0.15, 0, 0, 0.35])
+    write_pc2(job.parent / "sway.pc2", still(44) * np.column_stack([growth, np.ones(44), growth])[:, None])
+    write_obj(job.parent / "skirt.obj", *skirt(0.125, 0.125))
+    finding = blamed()
+    first, *_, last = (line for line in finding["evidence"] if "it is cured" in line)
+    assert ("4 % larger" in first, "where it is worst, with skirt 32 % larger" in last) == (True, True)
+    assert follow(finding) == "passed"
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        ("shots.sway.loop=true",),
+        ("grooms.bob={curves: bob.obj}", "characters.form.wears=[skirt, bob]", "garments.skirt.checks=" + UNCHECKED),
+        ("layers=[skirt, coat]", *COAT, "garments.skirt.checks=" + UNCHECKED),
+        ("layers=[skirt, coat]", *COAT, "garments.coat.checks=" + UNCHECKED),
+        ("grabs.it={parent: root, position: [0, -0.25, 0.18], reach: 0.03, frames: 1-24}", "solver.gravity=[0, -9, 0]"),
+    ],
+    ids=["loop", "hair", "outer layer", "inner layer", "grab"],
+)
+def test_every_kind_of_sim_is_run_again(job, blamed, keys):
+    motion = spiked()
+    motion[12, :, 0] += 0.25 * (motion[12, :, 1] > 1.2) * ("bob" in keys[0])
+    write_pc2(job.parent / "sway.pc2", motion)
+    write_obj(job.parent / "coat.obj", *skirt(0.145, 0.2))
+    write_strands(job.parent / "bob.obj", strands())
+    finding = blamed(*keys)
+    assert cause_of(finding) == ("animation", "spike"), finding["evidence"]
+    assert "nothing changed: it fails on frame" in finding["evidence"][-2]
+    assert "filtered out: it is cured" in finding["evidence"][-1]
+
+
+def test_a_later_failure_at_the_same_place_tries_the_earlier_ones_cure_first(job, simulate):
+    write_pc2(job.parent / "sway.pc2", swelling(24, 0.2))
+    write_obj(job.parent / "skirt.obj", *skirt(0.125, 0.125))
+    write_obj(job.parent / "coat.obj", *skirt(0.131, 0.131))
+    first, later = (each for each in simulate(*COAT)["sway/form"].findings if not each["part_of"])
+    assert cause_of(first) == cause_of(later) == ("tailoring", "tight")
+    assert ["quality" in each["evidence"][1] for each in (first, later)] == [True, False]
 
 
 def test_skin_that_is_torn_out_of_shape_is_the_riggers_fault(job, blamed):
@@ -107,8 +157,7 @@ def test_what_nothing_cures_is_unknown_and_shows_all_that_was_tried(simulate):
 
 def test_blame_is_the_same_from_stored_cloth_and_leaves_the_cache_alone(job, simulate):
     write_pc2(job.parent / "sway.pc2", spiked())
-    lenient = ", ".join(f"{kind}: off" for kind in ("snag", "stretch", "jitter", "pop", "poke_through", "tangle"))
-    passed = simulate(f"checks={{{lenient}}}")["sway/form"]
+    passed = simulate(f"checks={UNCHECKED}")["sway/form"]
     assert passed.status == "passed"
     reused, fresh = simulate()["sway/form"], simulate(out="fresh")["sway/form"]
     assert "cloth" in reused.reused_stages
