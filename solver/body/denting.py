@@ -9,16 +9,14 @@ from solver.body.creases import Penalties
 from solver.body.self_intersection import SelfIntersectionQuery
 from solver.body.surface import BodySurface
 from solver.body.tissue import Tissue
-from solver.geometry.measures import length
-from solver.kernels.jit import single, zeros
+from solver.kernels.jit import kernel, single, zeros
 from solver.kernels.simd import as_vectors
+from solver.kernels.simd.geometry import dot
+from solver.kernels.simd.memory import vec_at
 
 MOST_ROUNDS = 48
 FULL_FADE_SPEED = 0.003  # m a frame: penalties fade more slowly on a body that moves less
-BURIED = 0.03  # m: deep in an overlap, which nobody sees into, the gap widens, to hold folds
-MOST_BURIED_WIDENING = 0.75  # in gaps
 RECOVERY = 6.0  # multiplies the attachment of dented skin that is out of contact, so that it springs back
-SQUEEZED = 0.01  # m: skin displaced further is kept from going through its own flesh
 
 
 class Dents(NamedTuple):
@@ -42,7 +40,8 @@ class _Substep(NamedTuple):
 
 class Denting:
     def __init__(self, surface: BodySurface, tissue: Tissue, query: SelfIntersectionQuery) -> None:
-        self._surface, self._tissue, self._query = surface, tissue, query
+        self._surface, self._query, self._attachment = surface, query, tissue.attachment
+        self._tissue = tissue._replace(attachment=tissue.attachment.copy())
         self._shape, _, self._posed = surface
         self._samples = substep_count.sample_vertices(self._shape)
         self._vertices = vertices = len(self._posed.touching)
@@ -91,15 +90,26 @@ class Denting:
         self._posed.touching[:] = dents.touching
         creases.fair_creases(self._surface, elapsed, dents.penalties, self._steps, self._values)
         creases.measure_distortion(shape, substep.animated, dents.penalties, self._values)
-        moved = length(dents.displacement[: self._vertices])
-        widening = np.maximum(dents.penalties.widening, np.minimum(moved / BURIED, MOST_BURIED_WIDENING))
-        found = query.contacts(substep.gap, widening, moved > SQUEEZED)
+        found = query.contacts(substep.gap, dents.penalties.widening, dents.displacement)
         dents.touching[:] = self._posed.touching
-        sunken = np.einsum("ij,ij->i", dents.displacement[: self._vertices], self._posed.normals[: self._vertices]) < 0
-        attachment = self._tissue.attachment.copy()
-        attachment[: self._vertices][sunken & (self._steps > 2) & ~dents.touching] *= RECOVERY
-        tissue = self._tissue._replace(attachment=attachment)
+        _release(dents, self._posed.normals, self._steps, self._attachment, self._tissue.attachment)
         problem = relax.RelaxProblem(
-            tissue, shape.ring, substep.animated, substep.before, substep.frames, self._values, dents.penalties, found
+            self._tissue,
+            shape.ring,
+            substep.animated,
+            substep.before,
+            substep.frames,
+            self._values,
+            dents.penalties,
+            found,
         )
         relax.relax(problem, dents.displacement, self._work)
+
+
+@kernel
+def _release(dents: Dents, normals: np.ndarray, steps: np.ndarray, usual: np.ndarray, attachment: np.ndarray) -> None:
+    """Strengthen the attachment of skin that is dented, and over two `steps` from any contact."""
+    for vertex in range(len(steps)):
+        is_sunken = dot(vec_at(dents.displacement, vertex), vec_at(normals, vertex)) < 0
+        is_free = (steps[vertex] > 2) & (not dents.touching[vertex])
+        attachment[vertex] = usual[vertex] * single(RECOVERY if is_sunken & is_free else 1)

@@ -18,12 +18,13 @@ from scipy.sparse import csgraph
 from solver.collision.sphere_proxy import SphereProxy, posed_spheres
 from solver.geometry import measures
 from solver.geometry.graph import Graph, graph_of
+from solver.geometry.vertex_weights import apply_weights, vertex_weights
 from solver.kernels.growable_buffer import GrowableBuffer, next_row
 from solver.kernels.jit import inline, kernel, single, zeros
-from solver.kernels.simd import WIDTH, Floats, Vec, Vecs, layout
+from solver.kernels.simd import WIDTH, Floats, Mask, Vecs, layout, packs
 from solver.kernels.simd.geometry import clamp, dot, length, lerp
-from solver.kernels.simd.lanes import bits, counting, first_bit, lane, quad, sqrt, vec
-from solver.kernels.simd.memory import add_to, floats_at, gather, put, vec_at, view
+from solver.kernels.simd.lanes import bits, counting, first_bit, floats, highest, lane, maximum, sqrt, vec, vecs, where
+from solver.kernels.simd.memory import floats_at, put, vec_at, vecs_at, view
 
 AHEAD = 0.25  # s of animation that is looked at
 LEVERAGE = 0.4  # m: a hand pushed aside by d takes sqrt(2 * LEVERAGE * d) of the arm along
@@ -33,10 +34,11 @@ ROUNDING = 0.001  # m: the first term is rounded off within this
 OVERLAP, CLEARANCE = 0.8, 0.03  # two spheres may overlap by this fraction of the smaller radius, less this many metres
 JOINT, JOINT_OVERLAP = 3.5, 0.25  # and more at a joint, where their path in the body is under JOINT radii
 MARGIN = 0.015  # m: pairs further apart than this are not watched
-ITERATIONS = 40
+ITERATIONS, MOST_ITERATIONS = 20, 40  # a frame, at 24 frames a second; at a higher rate the energy is stiffer
+PAST = 2  # frames before the present one that its acceleration depends on
 
-# Two spheres that may meet between a frame and the next, as rows of the first frame.
-SPHERE_PAIR = layout(first="int", second="int", apart="float", stiffness="float")
+# Two spheres that may meet on their way into eight frames: their places in a `LookAhead`, and the least distances.
+SPHERE_PAIR = layout(apart="floats", first="int", second="int", stiffness="float")
 
 
 class Limbs(NamedTuple):
@@ -50,13 +52,18 @@ class Limbs(NamedTuple):
 
 
 class LookAhead(NamedTuple):
-    """A row for each sphere on each frame: two that are past, the present one, and those ahead."""
+    """The past frames, the present one and those ahead, which kernels take eight at a time.
 
-    spheres: np.ndarray  # their centres, as animated
-    radii: np.ndarray
+    Each array is four rows: x, y, z and a number. Sphere `s` on frame `f` has the place `s * stride + f` in each.
+    """
+
+    frames: int
+    stride: int
+    spheres: np.ndarray  # centres and radii, as animated
     moved: np.ndarray
     before: np.ndarray  # `moved` in the last iteration
-    gradient: np.ndarray  # with the diagonal of its derivative in the fourth float
+    gradient: np.ndarray  # with the diagonal of its derivative
+    lagging: np.ndarray  # more of the gradient, which belongs to the frame before
 
 
 class AvoidanceState(NamedTuple):
@@ -70,27 +77,38 @@ class LimbAvoidance:
     def __init__(self, spheres: SphereProxy, fps: float) -> None:
         self.frames_ahead = max(round(AHEAD * fps), 1)
         self._spheres, self._limbs = spheres, _limbs(spheres, SMOOTHNESS * (fps / 24) ** 4)
-        self._pairs = GrowableBuffer(SPHERE_PAIR, limit=len(spheres.radii) ** 2 * (self.frames_ahead + 2))
+        self._shares = vertex_weights(spheres.shares)
+        self._iterations = int(np.clip(ITERATIONS * fps / 24, ITERATIONS, MOST_ITERATIONS))
+        self._pairs = GrowableBuffer(SPHERE_PAIR, limit=len(spheres.radii) ** 2 * packs(self.frames_ahead + 2))
+        self._bounds = zeros((len(spheres.radii), 4)), zeros(len(spheres.radii))
 
     def displace(
         self, poses: Sequence[np.ndarray], avoidance: AvoidanceState | None
     ) -> tuple[np.ndarray, AvoidanceState | None]:
-        """The displacement of the skin on the first of these poses, and the state for the next frame."""
+        """(vertices, 4): the displacement of the skin on the first of these poses; and the state for the next frame."""
+        displacement = zeros((len(poses[0]), 4))
         if not len(self._spheres.radii):  # a body that is too plain for any spheres has no limbs
-            return np.zeros((len(poses[0]), 3)), None
+            return displacement, None
         if avoidance is None:
-            first = np.array([posed_spheres(self._spheres, poses[0])] * 2)
+            first = np.array([posed_spheres(self._spheres, poses[0])] * PAST)
             avoidance = AvoidanceState(first, np.zeros_like(first))
-        new = [posed_spheres(self._spheres, points) for points in poses[len(avoidance.spheres) - 2 :]]
+        new = [posed_spheres(self._spheres, points) for points in poses[len(avoidance.spheres) - PAST :]]
         spheres = np.array([*avoidance.spheres, *new])
-        moved = avoidance.moved[np.minimum(np.arange(len(spheres)), len(avoidance.moved) - 1)]
-        centres, radii = spheres.reshape(-1, 4) * single([1, 1, 1, 0]), spheres[..., 3].flatten()
-        window = LookAhead(centres, radii, moved.reshape(-1, 4), *zeros((2, moved.size // 4, 4)))
-        _descend(self._limbs, window, self._pairs.fill(_find_pairs, self._limbs, window), ITERATIONS)
-        present = moved[2, :, :3]
-        sizes = measures.length(present)[:, None]
-        displacement = self._spheres.shares @ (present * (sizes**2 / (sizes**2 + ROUNDING**2)))
+        moved = self._solved(spheres, avoidance.moved[np.minimum(np.arange(len(spheres)), len(avoidance.moved) - 1)])
+        squares = measures.dot(moved[PAST], moved[PAST])[:, None]
+        apply_weights(self._shares, moved[PAST] * (squares / (squares + single(ROUNDING**2))), displacement)
         return displacement, AvoidanceState(spheres[1:], moved[1:])
+
+    def _solved(self, spheres: np.ndarray, moved: np.ndarray) -> np.ndarray:
+        """The displacements, from a first guess. All three arrays are (frames, spheres, 4)."""
+        frames, count = spheres.shape[:2]
+        stride = WIDTH * packs(frames - PAST) + 2 * PAST
+        arrays = zeros((5, 4, count, stride))
+        arrays[0, ..., :frames], arrays[1:3, ..., :frames] = spheres.T, moved.T
+        window = LookAhead(frames, stride, *arrays.reshape(5, 4, -1))
+        pairs = self._pairs.fill(_find_pairs, self._limbs, window, self._bounds)
+        _descend(self._limbs, window, pairs, self._iterations)
+        return arrays[1, ..., :frames].T.copy()
 
 
 def _limbs(spheres: SphereProxy, smoothness: float) -> Limbs:
@@ -111,92 +129,140 @@ def _limbs(spheres: SphereProxy, smoothness: float) -> Limbs:
 
 
 @inline
-def _centre(window: LookAhead, row: int) -> Vec:
-    return vec_at(window.spheres, row) + vec_at(window.moved, row)
+def _numbers(array: np.ndarray, row: int, place: int) -> Floats:
+    return floats_at(array[row, place:], 0)
 
 
 @inline
-def _closest_approach(start: Vecs, end: Vecs) -> tuple[Vecs, Floats]:
-    """The shortest that an offset gets on its way from one frame to the next, and when that is."""
+def _vectors(array: np.ndarray, place: int) -> Vecs:
+    return vec(_numbers(array, 0, place), _numbers(array, 1, place), _numbers(array, 2, place))
+
+
+@inline
+def _store(array: np.ndarray, place: int, vectors: Vecs, numbers: Floats) -> None:
+    put(array[0, place:], 0, vectors.x)
+    put(array[1, place:], 0, vectors.y)
+    put(array[2, place:], 0, vectors.z)
+    put(array[3, place:], 0, numbers)
+
+
+@inline
+def _add(array: np.ndarray, place: int, vectors: Vecs, numbers: Floats) -> None:
+    _store(array, place, _vectors(array, place) + vectors, _numbers(array, 3, place) + numbers)
+
+
+@inline
+def _exist(window: LookAhead, frame: int) -> Mask:
+    return counting(frame) < window.frames
+
+
+@inline
+def _centres(window: LookAhead, place: int) -> Vecs:
+    return _vectors(window.spheres, place) + _vectors(window.moved, place)
+
+
+@inline
+def _closest_approach(window: LookAhead, first: int, second: int) -> tuple[Vecs, Floats]:
+    """The shortest that the offset between two spheres gets on its way from the frame before, and when that is."""
+    start = _centres(window, first - 1) - _centres(window, second - 1)
+    end = _centres(window, first) - _centres(window, second)
     share = clamp(dot(start, start - end) / (dot(end - start, end - start) + single(1e-10)), 0, 1)
     return lerp(start, end, share), share
 
 
 @kernel
-def _find_pairs(limbs: Limbs, window: LookAhead, pairs: np.ndarray) -> int:
-    count, found = len(limbs.mass), 0
-    for frame in range(1, len(window.spheres) // count - 1):
-        start = frame * count
-        for pack in range(count // WIDTH):
-            theirs = counting(start + WIDTH * pack)
-            before = gather(window.spheres, theirs) + gather(window.moved, theirs)
-            after = gather(window.spheres, theirs + count) + gather(window.moved, theirs + count)
-            radii = gather(window.radii, theirs + count)
-            for sphere in range(WIDTH * pack + 1, count):
-                mine = start + sphere
-                apart = radii + window.radii[mine + count] - floats_at(limbs.allowed, sphere * count // WIDTH + pack)
-                offset = _closest_approach(before - _centre(window, mine), after - _centre(window, mine + count))[0]
-                near = bits((length(offset) < apart + MARGIN) & (apart > 0))
-                while near:
-                    row = first_bit(near)
-                    near &= near - 1
-                    pair = next_row(pairs, found)
-                    pair.first, pair.second, pair.apart = mine, lane(theirs, row), lane(apart, row)
-                    pair.stiffness = min(limbs.mass[sphere], limbs.mass[WIDTH * pack + row]) / SOFTNESS
-                    found += 1
+def _find_pairs(limbs: Limbs, window: LookAhead, bounds: tuple[np.ndarray, np.ndarray], pairs: np.ndarray) -> int:
+    """`bounds` is scratch space for a ball round each sphere's whole path."""
+    (middles, reaches), count, found = bounds, len(limbs.mass), 0
+    for sphere in range(count):
+        middle, reach = lane(_centres(window, sphere * window.stride + window.frames // 2), 0), floats(0)
+        for frame in range(PAST, window.frames, WIDTH):
+            place = sphere * window.stride + frame
+            travel = maximum(length(_centres(window, place - 1) - middle), length(_centres(window, place) - middle))
+            reach = maximum(reach, where(_exist(window, frame), travel + _numbers(window.spheres, 3, place), 0))
+        put(middles, sphere, middle)
+        reaches[sphere] = highest(reach)
+    for pack in range(count // WIDTH):
+        for sphere in range(WIDTH * pack + 1, count):
+            apart = (
+                floats_at(reaches, pack) + reaches[sphere] - floats_at(limbs.allowed, sphere * count // WIDTH + pack)
+            )
+            near = bits(length(vecs_at(middles, pack) - vec_at(middles, sphere)) < apart + MARGIN)
+            while near:
+                found = _add_pair(limbs, window, sphere, WIDTH * pack + first_bit(near), pairs, found)
+                near &= near - 1
+    return found
+
+
+@inline
+def _add_pair(limbs: Limbs, window: LookAhead, sphere: int, other: int, pairs: np.ndarray, found: int) -> int:
+    for frame in range(PAST, window.frames, WIDTH):
+        first, second = sphere * window.stride + frame, other * window.stride + frame
+        apart = _numbers(window.spheres, 3, first) + _numbers(window.spheres, 3, second) - limbs.allowed[sphere, other]
+        apart = where(_exist(window, frame) & (apart > 0), apart, -1)
+        if bits(length(_closest_approach(window, first, second)[0]) < apart + MARGIN):
+            pair = next_row(pairs, found)
+            pair.first, pair.second, pair.apart = first, second, apart
+            pair.stiffness = min(limbs.mass[sphere], limbs.mass[other]) / SOFTNESS
+            found += 1
     return found
 
 
 @kernel
 def _descend(limbs: Limbs, window: LookAhead, pairs: np.ndarray, iterations: int) -> None:
     """Gradient descent, scaled by a bound on the curvature at each sphere, with Nesterov's momentum."""
-    free = range(2 * len(limbs.mass), len(window.moved))
-    for row in free:
-        put(window.before, row, vec_at(window.moved, row))
     for iteration in range(iterations):
-        _add_limbs(limbs, window)
-        _add_overlaps(window, pairs, len(limbs.mass))
-        momentum, largest = single(iteration / (iteration + 3) if iteration < iterations - 1 else 0), single(0)
-        for row in free:
-            gradient = vec_at(window.gradient, row)
-            step = gradient * (vec(1, 1, 1) / gradient.w)
-            moved = vec_at(window.moved, row) - step
-            put(window.moved, row, moved + (moved - vec_at(window.before, row)) * momentum)
-            put(window.before, row, moved)
-            largest = max(largest, dot(step, step))
-        if largest < 1e-10:
+        _set_limbs(limbs, window)
+        _add_overlaps(window, pairs)
+        momentum, largest = single(iteration / (iteration + 3) if iteration < iterations - 1 else 0), floats(0)
+        for sphere in range(len(limbs.mass)):
+            for frame in range(PAST, window.frames, WIDTH):
+                place = sphere * window.stride + frame
+                gradient = _vectors(window.gradient, place) + _vectors(window.lagging, place + 1)
+                curvature = _numbers(window.gradient, 3, place) + _numbers(window.lagging, 3, place + 1)
+                step = gradient * where(_exist(window, frame), 1 / curvature, 0)
+                moved = _vectors(window.moved, place) - step
+                _store(window.moved, place, moved + (moved - _vectors(window.before, place)) * momentum, floats(0))
+                _store(window.before, place, moved, floats(0))
+                _store(window.lagging, place, vecs(0), floats(0))
+                largest = maximum(largest, dot(step, step))
+        if highest(largest) < 1e-10:
             break
 
 
 @inline
-def _add_limbs(limbs: Limbs, window: LookAhead) -> None:
-    count, curvature = len(limbs.mass), quad(0, 0, 0, 1)
-    for start in range(2 * count, len(window.moved), count):
-        for sphere in range(count):
-            row, moved = start + sphere, vec_at(window.moved, start + sphere)
-            gradient = (moved + curvature) * (limbs.mass[sphere] / sqrt(dot(moved, moved) + single(ROUNDING**2)))
-            for link in range(limbs.links.start[sphere], limbs.links.start[sphere + 1]):
-                other = vec_at(window.moved, start + limbs.links.neighbour[link])
-                gradient += (moved - other + curvature * 1.5) * limbs.stiffness[link]
-            weight = single(limbs.smoothness) * limbs.mass[sphere]
-            last, earlier = vec_at(window.moved, row - count), vec_at(window.moved, row - 2 * count)
-            acceleration = (moved - last * 2 + earlier) * weight
-            put(window.gradient, row, gradient + acceleration + curvature * (4 * weight))
-            add_to(window.gradient, row - count, acceleration * -2 + curvature * (8 * weight))
-            add_to(window.gradient, row - 2 * count, acceleration + curvature * (4 * weight))
+def _acceleration(window: LookAhead, place: int) -> Vecs:
+    return _vectors(window.moved, place) - _vectors(window.moved, place - 1) * 2 + _vectors(window.moved, place - 2)
 
 
 @inline
-def _add_overlaps(window: LookAhead, pairs: np.ndarray, count: int) -> None:
+def _set_limbs(limbs: Limbs, window: LookAhead) -> None:
+    """Set the gradient to that of all terms but the overlaps."""
+    for sphere in range(len(limbs.mass)):
+        for frame in range(PAST, window.frames, WIDTH):
+            place = sphere * window.stride + frame
+            moved, around, linked = _vectors(window.moved, place), vecs(0), single(0)
+            for link in range(limbs.links.start[sphere], limbs.links.start[sphere + 1]):
+                other = limbs.links.neighbour[link] * window.stride + frame
+                around += _vectors(window.moved, other) * limbs.stiffness[link]
+                linked += limbs.stiffness[link]
+            own = limbs.mass[sphere] / sqrt(dot(moved, moved) + single(ROUNDING**2))
+            weight = single(limbs.smoothness) * limbs.mass[sphere]
+            next_, last = where(_exist(window, frame + 1), weight, 0), where(_exist(window, frame + 2), weight, 0)
+            smoothing = _acceleration(window, place) * weight - _acceleration(window, place + 1) * (2 * next_)
+            smoothing += _acceleration(window, place + 2) * last
+            curvature = own + 1.5 * linked + 4 * (weight + 2 * next_ + last)
+            _store(window.gradient, place, moved * (own + linked) - around + smoothing, curvature)
+
+
+@inline
+def _add_overlaps(window: LookAhead, pairs: np.ndarray) -> None:
     for index in range(len(pairs)):
         pair = view(pairs, index)
-        now = _centre(window, pair.first) - _centre(window, pair.second)
-        then = _centre(window, pair.first + count) - _centre(window, pair.second + count)
-        offset, share = _closest_approach(now, then)
+        offset, share = _closest_approach(window, pair.first, pair.second)
         distance = sqrt(dot(offset, offset) + single(1e-12))
         depth = pair.apart - distance
-        if depth > -0.002:
-            push, curvature = offset * (max(depth, 0) / distance), quad(0, 0, 0, 2)
-            for later, weight in ((0, 1 - share), (count, 0 + share)):
-                add_to(window.gradient, pair.first + later, (curvature - push) * (pair.stiffness * weight))
-                add_to(window.gradient, pair.second + later, (curvature + push) * (pair.stiffness * weight))
+        push, stiffness = offset * (maximum(depth, 0) / distance), where(depth > -0.002, pair.stiffness, 0)
+        for array, weight in ((window.gradient, stiffness * share), (window.lagging, stiffness * (1 - share))):
+            _add(array, pair.first, push * -weight, 2 * weight)
+            _add(array, pair.second, push * weight, 2 * weight)

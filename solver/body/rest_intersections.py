@@ -20,8 +20,9 @@ class RestRepair(NamedTuple):
     exempt: np.ndarray  # True around the crossings that are left, such as those between a body's pieces
 
     def apply(self, points: np.ndarray) -> np.ndarray:
-        repaired = points.copy()
-        repaired[self.vertices] = self.weights @ points
+        repaired = np.array(points, float, order="C")
+        if len(self.vertices):
+            repaired[self.vertices] = self.weights @ points
         return repaired
 
 

@@ -2,19 +2,24 @@
 
 import numpy as np
 
-from solver.body.contacts import CONTACT, INSIDE, MARGIN, OUTSIDE, WIDEST, find_nearest, no_nearest, write_contacts
+from solver.body.contacts import CONTACT, INSIDE, OUTSIDE, WantedGaps, find_contacts, no_nearest
 from solver.body.overlaps import mark_overlaps
 from solver.body.surface import BodySurface
 from solver.collision.crossings import CROSSING, find_crossings
 from solver.collision.overlapping_triangles import MOST_PAIRS_EACH, OverlappingTriangles
+from solver.collision.triangle_bvh import TriangleBvh
+from solver.geometry.measures import translated
 from solver.geometry.simd_normals import fill_normals
 from solver.kernels.growable_buffer import GrowableBuffer
-from solver.kernels.jit import single, zeros
+from solver.kernels.jit import kernel, single, zeros
 from solver.kernels.simd import as_vectors
+from solver.kernels.simd.geometry import lerp
+from solver.kernels.simd.memory import floats_at, put
 
 FOLDED = -0.4  # triangles that share a vertex are tested only if the cosine between their normals is under this
 ALIKE = 1.4  # the distance between unit normals, about a right angle, under which skin faces the same way
-TIMES = [step / 12 for step in range(1, 13)]  # of the way from one frame to the next, at which the skin is tested
+ALIKE_BETWEEN = 1.0  # the same between frames, where no later search makes up for a miss
+TIMES = 12  # at which the skin is tested on its way from one frame to the next, evenly up to that frame
 
 
 class SelfIntersectionQuery:
@@ -24,9 +29,10 @@ class SelfIntersectionQuery:
         self._surface, self._exempt = surface, exempt
         self._bvh, self._posed = surface.bvh, surface.posed
         self._vertices = vertices = len(exempt)
-        self._overlapping = OverlappingTriangles(self._bvh)
+        self._overlapping = OverlappingTriangles(self._bvh, surface.shape.rest)
         self._found = GrowableBuffer(CROSSING, limit=MOST_PAIRS_EACH * len(self._bvh.triangles))
         self._nearest, self._contacts = no_nearest(vertices), zeros(2 * vertices, CONTACT)
+        self._between, self._any_crossing = zeros(self._posed.points.shape), zeros(1, CROSSING)
         self._seen, self._stack = zeros(vertices, bool), zeros(vertices, np.int32)
 
     def pose(self, points: np.ndarray) -> None:
@@ -47,23 +53,21 @@ class SelfIntersectionQuery:
 
     def worst_between(self, start: np.ndarray, end: np.ndarray) -> tuple[float, np.ndarray] | None:
         """Where the skin crosses itself most on its straight way between two poses: how far along, and the vertices."""
-        first, last = (as_vectors(pose - pose[::64].mean(axis=0)) for pose in (start, end))
-        pairs, motion = self._overlapping.find(first, last), last - first
-        found = [self._crossings_among(pairs, first + motion * single(time))["front"] for time in TIMES]
-        worst = int(np.argmax([*map(len, found)]))
-        return (TIMES[worst], found[worst]) if len(found[worst]) else None
+        first, last = (as_vectors(translated(pose, -pose[0])) for pose in (start, end))
+        pairs, worst = self._overlapping.find(first, last, alike=ALIKE_BETWEEN), None
+        crossed = _crossed_times(self._bvh, (first, last), pairs, self._between, self._any_crossing)
+        for time in (step / TIMES for step in range(1, TIMES + 1) if crossed >> step & 1):
+            found = self._crossings_among(pairs, first + (last - first) * single(time))
+            if len(found) > (len(worst[1]) if worst else 0):
+                worst = time, found["front"]
+        return worst
 
-    def contacts(self, gap: float, widening: np.ndarray, squeezed: np.ndarray) -> np.ndarray:
-        """The contacts, valid until the next call. `widening` adds to the gap; `squeezed` skin also collides inside."""
-        surface, posed, nearest = self._surface, self._posed, self._nearest
-        gaps = np.column_stack([np.full(self._vertices, gap, np.float32), single(gap) * widening])
-        reach = np.minimum(gaps[:, 0] + gaps[:, 1], single(WIDEST * gap)) + single(MARGIN)
-        posed.touching[:], count = False, 0
-        for side, wanted in ((OUTSIDE, ~self._exempt), (INSIDE, squeezed)):
-            if wanted.any():
-                nearest.wanted[:] = wanted
-                find_nearest(surface, side, reach, nearest)
-                count += write_contacts(surface, side, nearest, gaps, self._contacts[count:])
+    def contacts(self, gap: float, widening: np.ndarray, displacement: np.ndarray) -> np.ndarray:
+        """The contacts, valid until the next call. `widening` is in gaps, and `displacement` is from the animation."""
+        wanted = WantedGaps(single(gap), widening, displacement, self._exempt)
+        self._posed.touching[:], count = False, 0
+        for side in (OUTSIDE, INSIDE):
+            count += find_contacts(self._surface, side, wanted, self._nearest, self._contacts[count:])
         return self._contacts[:count]
 
     def _crossings_among(self, pairs: np.ndarray, points: np.ndarray) -> np.ndarray:
@@ -71,3 +75,16 @@ class SelfIntersectionQuery:
         if not len(found):
             return found
         return found[~(self._exempt[found["front"]] & self._exempt[self._bvh.triangles[found["pierced"], 0]])]
+
+
+@kernel
+def _crossed_times(
+    bvh: TriangleBvh, ends: tuple[np.ndarray, np.ndarray], pairs: np.ndarray, points: np.ndarray, crossing: np.ndarray
+) -> int:
+    """As bits, the steps between two poses after which any of these pairs cross. The last two arrays are scratch."""
+    crossed = 0
+    for step in range(1, TIMES + 1):
+        for two in range(len(points) // 2):
+            put(points, two, lerp(floats_at(ends[0], two), floats_at(ends[1], two), single(step / TIMES)))
+        crossed |= (find_crossings(bvh, points, pairs, crossing) > 0) << step
+    return crossed

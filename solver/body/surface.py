@@ -3,15 +3,15 @@
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 from scipy.spatial import cKDTree
 
-from solver.collision.triangle_bvh import TriangleBvh, triangle_bvh
+from solver.collision.triangle_bvh import FACING_WEIGHT, TriangleBvh, triangle_bvh
 from solver.geometry.graph import Graph, graph_of, mesh_adjacency
 from solver.geometry.measures import area_vectors, length, unit
 from solver.geometry.simd_normals import fill_normals
+from solver.geometry.spatial_order import spatial_order
 from solver.geometry.topology import side_pairs, sides
-from solver.kernels.jit import zeros
+from solver.kernels.jit import indices, zeros
 from solver.kernels.simd import WIDTH, as_vectors, layout
 
 # Eight vertices within a few centimetres of one, and their inverse squared distances at rest.
@@ -25,7 +25,7 @@ class RestSurface(NamedTuple):
     rest: np.ndarray
     rest_normals: np.ndarray
     ring: Graph  # each vertex's neighbours
-    owned: Graph  # each leaf's vertices; a vertex belongs to one leaf
+    in_order: np.ndarray  # the vertices, in whole packs of eight that are near each other
     hinges: np.ndarray  # HINGE
     strain_samples: np.ndarray  # STRAIN_SAMPLES
 
@@ -52,8 +52,8 @@ def body_surface(points: np.ndarray, triangles: np.ndarray) -> BodySurface:
     normals = zeros(rest.shape)
     fill_normals(rest, triangles, normals)
 
-    vertex, first_use = np.unique(triangles, return_index=True)
-    owned = sparse.csr_array((np.ones(len(vertex)), (first_use // (3 * WIDTH), vertex)), (len(bvh.leaves), len(points)))
+    in_order = spatial_order(np.column_stack([points, FACING_WEIGHT * normals[: len(points), :3]]))
+    in_order = indices(np.pad(in_order, (0, -len(points) % WIDTH), "edge"))
 
     mine, theirs = side_pairs(triangles).T
     faces = unit(area_vectors(points, triangles))
@@ -69,4 +69,4 @@ def body_surface(points: np.ndarray, triangles: np.ndarray) -> BodySurface:
     ring = graph_of(mesh_adjacency(triangles, len(points)))
     points_now, normals_now = zeros((2, *rest.shape))
     posed = PosedSurface(points_now, normals_now, zeros(len(points), np.int8), *zeros((2, len(points)), bool))
-    return BodySurface(RestSurface(rest, normals, ring, graph_of(owned), hinges, strain_samples), bvh, posed)
+    return BodySurface(RestSurface(rest, normals, ring, in_order, hinges, strain_samples), bvh, posed)

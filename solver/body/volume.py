@@ -17,7 +17,8 @@ from solver.body.surface import body_surface
 from solver.body.temporal_smoothing import SolvedFrame, smoothed_frame
 from solver.body.tissue import skin_alone
 from solver.collision.sphere_proxy import fit_spheres
-from solver.kernels.jit import denormals_flushed
+from solver.geometry.measures import centroid, translated
+from solver.kernels.jit import denormals_flushed, zeros
 from solver.kernels.simd import as_vectors
 from solver.settings import BodySettings
 from solver.units import Units
@@ -30,7 +31,7 @@ NOMINAL_FPS = 24  # the body's rates are given per frame at this rate
 class BodyState:
     """All that changes as a body volume is simulated."""
 
-    animated: np.ndarray | None  # the last solved pose, after limb avoidance and about its centroid
+    animated: np.ndarray | None  # the last solved pose, about its centroid and after limb avoidance
     dents: Dents
     avoidance: AvoidanceState | None = None
     last: SolvedFrame | None = None
@@ -107,17 +108,19 @@ class BodyVolume:
             [frame.cleaned for frame in frames], bool(shown), self._gap, self._query, self._denting
         )
         for frame, pose in zip(frames, poses, strict=True):
-            frame.cleaned[:] = pose
+            if pose is not frame.cleaned:
+                frame.cleaned[:] = pose
 
     def _solve(self, frames: Sequence[np.ndarray]) -> SolvedFrame:
         state, points = self._state, self._repair.apply(np.asarray(frames[0], float))
         if not np.isfinite(points).all():
-            return SolvedFrame(points, points, np.zeros_like(points))
-        displaced, state.avoidance = self._avoidance.displace(frames, state.avoidance)
-        displaced += points
-        animated = as_vectors(displaced - displaced.mean(axis=0), self._vertices)
+            return SolvedFrame(points, points, zeros((len(points), 4)), np.zeros(len(points), bool))
+        steered, state.avoidance = self._avoidance.displace(frames, state.avoidance)
+        animated = as_vectors(translated(points, -centroid(points)), self._vertices) + steered
         start = animated if state.animated is None else state.animated
         self._denting.follow(state.dents, start, animated, self._frame, self._gap)
         state.animated = animated
-        pressed = self._posed.normals[: self._vertices, :3] * state.dents.touching[:, None]
-        return SolvedFrame(points, displaced + state.dents.displacement[: self._vertices, :3], pressed)
+        cleaned = np.add(
+            points, (steered + state.dents.displacement[: self._vertices])[:, :3], order="F", out=np.empty_like(points)
+        )
+        return SolvedFrame(points, cleaned, self._posed.normals[: self._vertices].copy(), state.dents.touching.copy())

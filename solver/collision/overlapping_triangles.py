@@ -1,26 +1,33 @@
 """The pairs of a mesh's triangles that may intersect, in one pose or on a straight path between two."""
 
-from typing import NamedTuple
+from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from solver.collision.bvh import find_nodes, overlapping
-from solver.collision.triangle_bvh import TriangleBvh, points_at, refit_above, refit_leaves
+from solver.collision.bvh import BvhLevel, overlapping
+from solver.collision.triangle_bvh import TriangleBvh, points_at, refit_still, twin_of
 from solver.kernels.growable_buffer import PAIR, GrowableBuffer, append_pair, as_columns
 from solver.kernels.jit import inline, kernel, single
-from solver.kernels.simd import WIDTH, Floats, Vecs
+from solver.kernels.simd import WIDTH, Floats, Mask, Vec, Vecs
 from solver.kernels.simd.geometry import dot, length
-from solver.kernels.simd.lanes import bits, first_bit, lane, maximum, minimum
+from solver.kernels.simd.lanes import all_below, bits, first_bit, lane, maximum, minimum
 from solver.kernels.simd.memory import floats_at, vec_at, vecs_at, view
 
 MOST_PAIRS_EACH = 256
 ROUNDING = 2e-6  # of the mesh's size: more than single precision can move a point or its projection
+# Triangles are alike if the cosine between their normals is over the first of these, and the distance between their
+# centres is over the second times that at rest. Those of a flat pleat are parallel too, but have come closer.
+PARALLEL, UNFOLDED = 0.5, 0.8
 
 _Corners = tuple[Vecs, Vecs, Vecs]
+_Box = tuple[Vec, Vec]
 
 
 class _Search(NamedTuple):
-    bvh: TriangleBvh
+    bvh: TriangleBvh  # fitted to `end`
+    earlier: TriangleBvh  # fitted to `start`
+    at_rest: np.ndarray  # the leaves of a BVH that is fitted to the rest pose
     start: np.ndarray
     end: np.ndarray
     moves: bool
@@ -30,76 +37,157 @@ class _Search(NamedTuple):
 
 
 class OverlappingTriangles:
-    def __init__(self, bvh: TriangleBvh) -> None:
+    def __init__(self, bvh: TriangleBvh, rest: np.ndarray | None = None) -> None:
+        """The `rest` points are needed only for a search with `alike`."""
         self._bvh, self._pairs = bvh, GrowableBuffer(PAIR, limit=MOST_PAIRS_EACH * len(bvh.triangles))
+        self._at_rest = bvh if rest is None else twin_of(bvh)
+        if rest is not None:
+            refit_still(self._at_rest, rest)
 
     def find(self, start: np.ndarray, end: np.ndarray, *, adjacent: float = -np.inf, alike: float = 0.0) -> np.ndarray:
-        """Refit the BVH, and list each pair once, in the BVH's numbers. The list is valid until the next call.
+        """Refit the BVH to `end`, and list each pair once, in the BVH's numbers. The list is valid until the next call.
 
         Triangles that share a vertex are listed only if the cosine between their normals is under `adjacent`.
-        Leaves whose normals are all within the distance `alike` of each other are skipped; by default, none is.
+        With `alike`, surface that faces one way is skipped: leaves whose normals are all within that distance of each
+        other, and nearly parallel triangles that lie as they did at rest. By default, nothing is.
         """
-        bvh, rounding = self._bvh, ROUNDING * float(np.fmax.reduce(np.abs(end), axis=None))
-        refit_leaves(bvh, start, end, rounding, (0, len(bvh.leaves)))
-        refit_above(bvh.boxes)
-        search = _Search(bvh, start, end, start is not end, single(rounding), single(adjacent), single(alike))
+        moves, rounding = start is not end, ROUNDING * float(np.fmax.reduce(np.abs(end), axis=None))
+        refit_still(self._bvh, end, rounding)
+        if moves:
+            refit_still(self._earlier, start, rounding)
+        earlier = self._earlier if moves else self._bvh
+        limits = map(single, (rounding, adjacent, alike))
+        search = _Search(self._bvh, earlier, self._at_rest.leaves, start, end, moves, *limits)
         return as_columns(self._pairs.fill(_find_pairs, search))
+
+    @cached_property
+    def _earlier(self) -> TriangleBvh:
+        return twin_of(self._bvh)
 
 
 @kernel
 def _find_pairs(search: _Search, pairs: np.ndarray) -> int:
-    bvh, boxes, count = search.bvh, search.bvh.boxes, 0
-    for node in range(len(boxes.found)):
-        found = find_nodes(boxes, vec_at(boxes.nodes.low, node), vec_at(boxes.nodes.high, node))
-        for other in boxes.found[:found]:
-            if other < node:
-                continue
-            rows = overlapping(
-                boxes.leaves.siblings, node, vec_at(boxes.nodes.low, other), vec_at(boxes.nodes.high, other)
-            )
-            while rows:
-                leaf = WIDTH * node + first_bit(rows)
-                rows &= rows - 1
-                low, high = vec_at(boxes.leaves.low, leaf), vec_at(boxes.leaves.high, leaf)
-                hits = overlapping(boxes.leaves.siblings, other, low, high) & (-1 << (leaf & 7) * (other == node))
-                if search.alike:
-                    apart = length(vecs_at(bvh.axis, other) - vec_at(bvh.axis, leaf))
-                    hits &= ~bits(apart + floats_at(bvh.spread, other) + bvh.spread[leaf] < search.alike)
-                while hits:
-                    count = _add_pairs(search, leaf, WIDTH * other + first_bit(hits), pairs, count)
-                    hits &= hits - 1
+    was, now, count = search.earlier.boxes, search.bvh.boxes, 0
+    for node in range(len(now.found)):
+        for root in range(node // WIDTH**2, len(now.top_nodes.siblings)):
+            top_nodes = _meeting(search, (was.top_nodes, now.top_nodes), root, (was.nodes, now.nodes), node)
+            while top_nodes:
+                top_node = WIDTH * root + first_bit(top_nodes)
+                top_nodes &= top_nodes - 1
+                others = _meeting(search, (was.nodes, now.nodes), top_node, (was.nodes, now.nodes), node)
+                others &= _from(node, top_node)
+                while others:
+                    count = _add_node_pairs(search, node, WIDTH * top_node + first_bit(others), pairs, count)
+                    others &= others - 1
         if count >= len(pairs):
             break
     return count
 
 
 @inline
-def _add_pairs(search: _Search, first: int, second: int, pairs: np.ndarray, count: int) -> int:
-    bvh, boxes = search.bvh, search.bvh.boxes.leaves
-    mine, theirs = view(bvh.leaves, first), view(bvh.leaves, second)
-    exist = (1 << min(WIDTH, len(bvh.triangles) - WIDTH * second)) - 1
-    rows = overlapping(bvh.leaves, first, vec_at(boxes.low, second), vec_at(boxes.high, second))
-    starts = ends = points_at(search.start, (theirs.a, theirs.b, theirs.c))
+def _from(first: int, pack: int) -> int:
+    """As bits, which of a pack's eight elements are number `first` or later."""
+    return -1 << min(max(first - WIDTH * pack, 0), WIDTH)
+
+
+@inline
+def _meeting(
+    search: _Search, theirs: tuple[BvhLevel, BvhLevel], parent: int, mine: tuple[BvhLevel, BvhLevel], index: int
+) -> int:
+    """As bits, which of a parent's eight boxes meet one box. Levels are given at the start and at the end."""
+    was, now = (
+        (vec_at(mine[0].low, index), vec_at(mine[0].high, index)),
+        (vec_at(mine[1].low, index), vec_at(mine[1].high, index)),
+    )
+    return _boxes_meeting(search, (theirs[0].siblings, theirs[1].siblings), parent, was, now)
+
+
+@inline
+def _boxes_meeting(search: _Search, tables: tuple[np.ndarray, np.ndarray], index: int, was: _Box, now: _Box) -> int:
+    """Boxes that are apart on one side at both ends of a straight path are so all along it, however far both go."""
+    if not search.moves:
+        return overlapping(tables[1], index, now[0], now[1])
+    before, after = view(tables[0], index), view(tables[1], index)
+    above, below = minimum(before.low - was[1], after.low - now[1]), minimum(was[0] - before.high, now[0] - after.high)
+    return bits(all_below(maximum(above, below), 0))
+
+
+@inline
+def _alike_leaves(search: _Search, bvh: TriangleBvh, leaf: int, node: int) -> int:
+    """As bits, which of a node's leaves face the way that one leaf does."""
+    apart = length(vecs_at(bvh.axis, node) - vec_at(bvh.axis, leaf))
+    return bits(apart + floats_at(bvh.spread, node) + bvh.spread[leaf] < search.alike)
+
+
+@inline
+def _add_node_pairs(search: _Search, node: int, other: int, pairs: np.ndarray, count: int) -> int:
+    """All 64 pairs of leaves are tested before any is visited, since branches on each would be mispredicted."""
+    leaves, hits = (search.earlier.boxes.leaves, search.bvh.boxes.leaves), 0
+    for row in range(WIDTH):
+        leaf = WIDTH * node + row
+        alike = _alike_leaves(search, search.bvh, leaf, other)
+        if search.moves:
+            alike &= _alike_leaves(search, search.earlier, leaf, other)
+        hits |= (_meeting(search, leaves, other, leaves, leaf) & _from(leaf, other) & ~alike) << WIDTH * row
+    while hits:
+        row, column = first_bit(hits) >> 3, first_bit(hits) & 7
+        hits &= hits - 1
+        count = _add_leaf_pairs(search, WIDTH * node + row, WIDTH * other + column, pairs, count)
+    return count
+
+
+@inline
+def _add_leaf_pairs(search: _Search, first: int, second: int, pairs: np.ndarray, count: int) -> int:
+    mine, theirs = view(search.bvh.leaves, first), view(search.bvh.leaves, second)
+    near = _near_triangles(search, first, second)
+    if not near:
+        return count
+    starts = ends = points_at(search.end, (theirs.a, theirs.b, theirs.c))
     if search.moves:
-        ends = points_at(search.end, (theirs.a, theirs.b, theirs.c))
-    while rows:
-        row = first_bit(rows)
-        rows &= rows - 1
-        own, joined = (lane(mine.a, row), lane(mine.b, row), lane(mine.c, row)), 0
-        hits = exist & overlapping(bvh.leaves, second, lane(mine.low, row), lane(mine.high, row))
-        hits &= -1 << (row + 1) * (first == second)
-        for corner in own:
-            joined |= bits((theirs.a == corner) | (theirs.b == corner) | (theirs.c == corner))
-        hits &= ~joined | bits(dot(theirs.normal, lane(mine.normal, row)) < search.adjacent)
-        if hits:
-            apart = theirs.centre - lane(mine.centre, row) + (theirs.motion - lane(mine.motion, row)) * 0.5
-            hits &= ~_separated(search, own, starts, ends, apart)
-        if hits:
-            hits &= ~_separated(search, own, starts, ends, theirs.normal)
+        starts = points_at(search.start, (theirs.a, theirs.b, theirs.c))
+    while near:
+        row = first_bit(near) >> 3
+        hits, own = near >> WIDTH * row & 255, (lane(mine.a, row), lane(mine.b, row), lane(mine.c, row))
+        near &= ~(255 << WIDTH * row)
+        hits &= ~_separated(search, own, starts, ends, theirs.centre - lane(mine.centre, row))
+        hits &= ~_separated(search, own, starts, ends, theirs.normal)
         while hits:
             count = append_pair(pairs, count, WIDTH * first + row, WIDTH * second + first_bit(hits))
             hits &= hits - 1
     return count
+
+
+@inline
+def _near_triangles(search: _Search, first: int, second: int) -> int:
+    """A byte for each triangle of the first leaf: as bits, those of the second that it may intersect."""
+    tables, near = (search.earlier.leaves, search.bvh.leaves), 0
+    before, mine, theirs = view(tables[0], first), view(tables[1], first), view(tables[1], second)
+    exist = ~_from(len(search.bvh.triangles), second)
+    for row in range(WIDTH):
+        was, now = (lane(before.low, row), lane(before.high, row)), (lane(mine.low, row), lane(mine.high, row))
+        hits = _boxes_meeting(search, tables, second, was, now) & exist & _from(WIDTH * first + row + 1, second)
+        a, b, c = lane(mine.a, row), lane(mine.b, row), lane(mine.c, row)
+        joined = _has_corner(theirs, a) | _has_corner(theirs, b) | _has_corner(theirs, c)
+        hits &= bits(~joined | (dot(theirs.normal, lane(mine.normal, row)) < search.adjacent))
+        if search.alike:
+            alike = _alike_triangles(search, tables[1], first, row, second)
+            hits &= ~(alike & _alike_triangles(search, tables[0], first, row, second) if search.moves else alike)
+        near |= hits << WIDTH * row
+    return near
+
+
+@inline
+def _alike_triangles(search: _Search, leaves: np.ndarray, first: int, row: int, second: int) -> int:
+    mine, theirs = view(leaves, first), view(leaves, second)
+    apart = theirs.centre - lane(mine.centre, row)
+    at_rest = view(search.at_rest, second).centre - lane(view(search.at_rest, first).centre, row)
+    is_parallel = dot(theirs.normal, lane(mine.normal, row)) > PARALLEL
+    return bits(is_parallel & (dot(apart, apart) > UNFOLDED**2 * dot(at_rest, at_rest)))
+
+
+@inline
+def _has_corner(leaf: Any, vertex: int) -> Mask:
+    return (leaf.a == vertex) | (leaf.b == vertex) | (leaf.c == vertex)
 
 
 @inline

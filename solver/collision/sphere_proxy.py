@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.spatial import cKDTree
 
 from solver.geometry.graph import mesh_adjacency
-from solver.geometry.measures import length, vertex_areas
+from solver.geometry.measures import length, translated, vertex_areas
 from solver.geometry.vertex_weights import VertexWeights, vertex_weights, weighted_point
 from solver.kernels.jit import kernel, single, zeros
 from solver.kernels.simd import WIDTH, as_vectors
@@ -106,7 +106,7 @@ def _by_rows(matrix: sparse.csr_array) -> sparse.csr_array:
 def posed_spheres(spheres: SphereProxy, points: np.ndarray) -> np.ndarray:
     """(spheres, 4): centres and radii on a pose, about its first vertex. Spheres shrink to fit the skin."""
     result = zeros((len(spheres.radii), 4))
-    _pose(spheres.weights, as_vectors(points - points[0]), result)
+    _pose(spheres.weights, as_vectors(translated(points, -points[0])), result)
     np.minimum(result[:, 3], spheres.radii, out=result[:, 3])
     return result
 

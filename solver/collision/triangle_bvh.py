@@ -55,6 +55,15 @@ def triangle_bvh(points: np.ndarray, triangles: np.ndarray) -> TriangleBvh:
     )
 
 
+def twin_of(bvh: TriangleBvh) -> TriangleBvh:
+    """A BVH of the same triangles in the same order, to fit to another pose."""
+    leaves = zeros(len(bvh.leaves), LEAF)
+    leaves[:] = bvh.leaves
+    return bvh._replace(
+        leaves=leaves, boxes=empty_bvh(len(leaves)), axis=zeros(bvh.axis.shape), spread=zeros(bvh.spread.shape)
+    )
+
+
 def _first_uses(keys: np.ndarray) -> np.ndarray:
     """For keys that come in threes: as bits, which of each three appear there for the first time."""
     first = np.zeros(len(keys), int)
