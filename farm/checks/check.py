@@ -22,6 +22,7 @@ class Reading(NamedTuple):
     frame: int | None = None  # that the value is for, if the check lags behind
     since: int | None = None  # the first bad frame, if the defect took time to show
     limit: float | None = None  # if not the check's own
+    obstacle: str | None = None  # the collider that the vertices are inside
 
 
 @dataclass(eq=False)
@@ -41,6 +42,7 @@ class Defect:
     worst_frame: int = 0
     value: float = -math.inf
     limit: float = 0.0
+    obstacle: str | None = None  # on `worst_frame`
 
     @property
     def kind(self) -> str:
@@ -66,6 +68,10 @@ class Check:
         self.set_limit(subject.limits.get(self.kind) or self.default_limit())
         self.defect: Defect | None = None
         self.numbers, self.values = array("i"), array("f")  # of each reading, for the preview's curve
+
+    @classmethod
+    def applies(cls, scene: CheckedScene, subject: Subject) -> bool:
+        return True
 
     def set_limit(self, limits: float | Curve) -> None:
         self.limits = limits
@@ -108,5 +114,6 @@ class Check:
                 defect.vertices, defect.seen_in, defect.seen_on = vertices, frame, number
         if value > defect.value:
             defect.worst_frame, defect.value, defect.limit = number, value, limit
+            defect.obstacle = reading.obstacle
             defect.worst_vertices = vertices if number > defect.interval_end else None
         defect.last = number

@@ -22,7 +22,7 @@ from farm.store.plugins import CheckEntryPoint
 
 # Explode is not among them: it also watches the preroll, and the others get only the frames that it has passed.
 CHECKS: tuple[type[Check], ...] = (Snag, Stretch, Jitter, Pop, Ooze, PokeThrough, Tangle, Slip)
-HAIR_CHECKS: tuple[type[Check], ...] = (Stretch, Jitter, Pop, PokeThrough)
+HAIR_CHECKS: tuple[type[Check], ...] = (Stretch, Jitter, Pop, PokeThrough, Tangle)
 
 
 class CheckSet:
@@ -32,7 +32,7 @@ class CheckSet:
             check(scene, subject)
             for subject in scene.subjects
             for check in ((*CHECKS, *plugins) if subject in scene.garments else HAIR_CHECKS)
-            if subject.limits.get(check.kind) != math.inf
+            if subject.limits.get(check.kind) != math.inf and check.applies(scene, subject)
         ]
         self.all: list[Check] = [*self._checks, *self._explosions]
 

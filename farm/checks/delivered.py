@@ -1,58 +1,55 @@
-"""Where the cached faces of a remeshed garment are inside the cached body, or cross: what a render would show."""
+"""What a sim delivers, as the checks are given it: the meshes of its caches, and the body as it is rendered."""
 
-from collections.abc import Callable, Mapping
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
-from farm.checks.penetration import DEPTH
-from farm.checks.subject import ClothSubject
 from farm.frame import Frame
-from rigs.garment.cached_faces import CachedFaces, FaceFaults
-from solver.cues import passing
+from rigs.character.visible_skin import VisibleSkin
 
 
 class Affected(NamedTuple):
-    share: float  # % of the garment's area
-    vertices: np.ndarray  # of its sim mesh
+    """The part of a garment or groom that has a fault on one frame."""
+
+    share: float  # % of its area, or of its length
+    vertices: np.ndarray  # of its sim mesh or its guides
+    obstacle: str | None = None  # the collider that it is inside, by its key in the job
 
 
-class DeliveredFaults:
-    def __init__(
-        self,
-        faces: CachedFaces,
-        points_and_skin: Callable[[Frame], tuple[np.ndarray, np.ndarray]],
-        judged: Mapping[str, int],
-        corners: np.ndarray,
-        excused: FaceFaults,
-    ) -> None:
-        """`judged` has each garment's place among the meshes. The faces' `corners` are rows of a frame's `cloth`."""
-        self.judged, self._faces, self._on, self._excused = judged, faces, points_and_skin, excused
-        self._corners = corners
-        self._inside, self._crossed = lru_cache(1)(self._probes_inside), lru_cache(1)(self._faces_crossed)
+UNAFFECTED = Affected(0.0, np.empty(0, int))
 
-    def inside(self, frame: Frame, subject: ClothSubject) -> Affected:
-        probes = self._inside(frame)
-        return self._affected(subject, self._faces.probe_faces[probes], self._faces.probe_areas[probes])
 
-    def crossed(self, frame: Frame, subject: ClothSubject) -> Affected:
-        faces = self._crossed(frame)
-        return self._affected(subject, faces, self._faces.areas[faces])
+def most_affected(found: Iterable[Affected]) -> Affected:
+    return max(found, key=lambda each: each.share, default=UNAFFECTED)
 
-    def _affected(self, subject: ClothSubject, faces: np.ndarray, areas: np.ndarray) -> Affected:
-        is_own = self._faces.mesh_of == self.judged[subject.name]
-        share = 100 * areas[is_own[faces]].sum() / max(self._faces.areas[is_own].sum(), 1e-30)
-        return Affected(float(share), np.unique(self._corners[faces[is_own[faces]]]) - subject.rows.start)
 
-    def _probes_inside(self, frame: Frame) -> np.ndarray:
-        probes, depths, under = self._faces.penetrations(*self._on(frame))
-        faces = self._faces.probe_faces[probes]
-        counts = (depths > DEPTH * self._faces.scale) & ~self._excused.inside[faces]
-        for cloth, through in frame.cues.through_body:
-            counts &= ~(cloth[self._corners[faces]].any(axis=1) & through[under])
-        return probes[counts]
+class DeliveredMesh(NamedTuple):
+    """One cache of a garment or groom. A curve's segments are triangles whose last two corners are the same."""
 
-    def _faces_crossed(self, frame: Frame) -> np.ndarray:
-        pairs = self._faces.crossings(self._on(frame)[0], self._excused.crossed)
-        return np.unique(pairs[~passing(frame.cues.through_cloth, *self._corners[pairs.T])])
+    rest: np.ndarray
+    triangles: np.ndarray
+    points_on: Callable[[Frame], np.ndarray]
+    drivers: np.ndarray  # for each point, the nearest vertex of the sim mesh or of the guides
+    is_tucked: np.ndarray | None = None  # the faces that may be inside the body; by default, those that are at rest
+    is_skinned: np.ndarray | None = None  # the faces that follow the body's own skinning
+
+    @property
+    def is_curves(self) -> bool:
+        return bool(self.triangles[0, 1] == self.triangles[0, 2])
+
+
+class RenderedSkin(NamedTuple):
+    solid: VisibleSkin
+    points_on: Callable[[Frame], np.ndarray]
+    is_union: bool  # the collision body is only a surface round it, and says little of where it is
+
+
+@dataclass(frozen=True)
+class Delivered:
+    """What is left out is delivered as it was simulated."""
+
+    meshes: Mapping[str, Sequence[DeliveredMesh]] = field(default_factory=dict)  # by garment or groom
+    skin: RenderedSkin | None = None
+    crossed: Mapping[str, Callable[[Frame], Affected]] = field(default_factory=dict)  # for each remeshed garment

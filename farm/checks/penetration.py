@@ -15,7 +15,7 @@ PINCH = 0.04  # m: this near to buried skin cloth is pinched, and hidden
 class PenetrationQuery:
     def __init__(self, rest: np.ndarray, triangles: np.ndarray, ignored: np.ndarray, size: float) -> None:
         self._triangles, self._size = triangles, size
-        self._whole = self._collider = solver.Surface(rest, triangles)
+        self.whole = self._collider = solver.Surface(rest, triangles)
         self._closing = None
         if len(ignored):
             self._closing, kept = leave_out(len(rest), triangles, ignored)
@@ -27,9 +27,9 @@ class PenetrationQuery:
 
     def exposed(self, body: np.ndarray, points: np.ndarray) -> np.ndarray:
         """The points inside a body that may overlap itself, but for those that the overlap hides; the deepest first."""
-        if not len(under := self._deep(self._whole, body, points)):
+        if not len(under := self._deep(self.whole, body, points)):
             return under
-        if not len(under := under[self._whole.windings(body, points[under]) == 1]):
+        if not len(under := under[self.whole.windings(body, points[under]) == 1]):
             return under
         pinch, low, high = PINCH * self._size, points[under].min(axis=0), points[under].max(axis=0)
         buried = self.buried(body, np.flatnonzero(((body > low - pinch) & (body < high + pinch)).all(axis=1)))
@@ -38,7 +38,7 @@ class PenetrationQuery:
     def buried(self, body: np.ndarray, vertices: np.ndarray) -> np.ndarray:
         """Those of a body's own vertices that are inside it, or touch it."""
         probes = body[vertices] + TOUCHING * self._size * fast_vertex_normals(body, self._triangles)[vertices]
-        return vertices[self._whole.windings(body, probes) != 0]
+        return vertices[self.whole.windings(body, probes) != 0]
 
     def _deep(self, surface: solver.Surface, body: np.ndarray, points: np.ndarray, least: float = DEPTH) -> np.ndarray:
         if not len(points):

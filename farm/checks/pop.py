@@ -43,7 +43,7 @@ class Pop(Check):
         torn = subject.edges[(tears > least_tear).nonzero()].ravel()
         spikes, leaps = _pops(subject.history, torn)
         jumps = np.maximum(spikes, leaps)
-        if len(knocked := np.setdiff1d(np.flatnonzero(jumps > self.limit), torn)):
+        if jumps.max() > self.limit and len(knocked := np.setdiff1d(np.flatnonzero(jumps > self.limit), torn)):
             step = self._fastest_skin_near(knocked)
             jumps[knocked] = np.maximum(spikes[knocked] - KNOCK_BACK * step, leaps[knocked] - KNOCK * step)
         worst = max(area_quantile(jumps, subject.areas, SHARE), float(jumps[torn].max(initial=0)))
@@ -64,9 +64,10 @@ def _tears(history: MotionHistory) -> np.ndarray:
     return (after - np.maximum(before, history.rest_lengths)) / history.rest_lengths
 
 
-def _pops(history: MotionHistory, torn: np.ndarray) -> np.ndarray:
+def _pops(history: MotionHistory, torn: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Spikes and leaps `LAG` frames ago, that show both in the world and over the skin. `torn` get no allowance."""
     is_whole = np.ones(history.vertices, bool)
     is_whole[torn] = False
     in_world, over_skin = history.in_world.last(FRAMES - 1), history.over_skin.last(FRAMES - 1)
-    return np.minimum(discontinuities_of(in_world, is_whole), discontinuities_of(over_skin, is_whole))
+    one, other = discontinuities_of(in_world, is_whole), discontinuities_of(over_skin, is_whole)
+    return np.minimum(one.spikes, other.spikes), np.minimum(one.leaps, other.leaps)

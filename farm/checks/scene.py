@@ -8,7 +8,9 @@ from scipy.spatial import KDTree
 
 import rigs
 import solver
-from farm.checks.delivered import Affected, DeliveredFaults
+from farm.checks.closed_mesh import ClosedMesh
+from farm.checks.delivered import UNAFFECTED, Affected, Delivered, DeliveredMesh
+from farm.checks.in_props import InProps
 from farm.checks.penetration import PenetrationQuery
 from farm.checks.subject import ClothSubject, GarmentAtRest, GroomAtRest, HairSubject, Subject
 from farm.frame import Frame
@@ -27,16 +29,17 @@ class CheckedScene:
         first_frame: int = 1,
         ignored: Sequence[int] | np.ndarray = (),
         simulated: bool = True,
-        delivered: DeliveredFaults | None = None,
+        delivered: Delivered | None = None,
     ) -> None:
         """Garments come before grooms. Cloth that was not `simulated` here never met the cleaned body."""
         self.body, self.fps, self.first_frame, self.simulated = body, fps, first_frame, simulated
-        self._delivered = delivered
+        self.delivered, self.is_ignored = delivered or Delivered(), np.isin(np.arange(len(body.points)), ignored)
         rests = [each.garment.points if isinstance(each, GarmentAtRest) else each.points for each in worn.values()]
         # Lengths in limits are for an adult, and are multiplied by this.
         # A prop may be lower than the cloth on it is long.
         self.size = float(max(body.height, *(np.ptp(points, axis=0).max() for points in rests))) / ADULT
         self.penetration = PenetrationQuery(body.points, body.triangles, np.asarray(ignored, int), self.size)
+        self.collision_body = ClosedMesh(self.penetration.whole)
         rest_skin, starts = KDTree(body.points), np.cumsum([0, *map(len, rests)])
         self.garments: list[ClothSubject] = []
         self.grooms: list[HairSubject] = []
@@ -48,8 +51,7 @@ class CheckedScene:
                 self.grooms.append(HairSubject(index, name, each, rest_skin, len(self.grooms), inside))
         self.subjects: list[Subject] = [*self.garments, *self.grooms]
         self._first_triangles = np.cumsum([0, *(len(each.triangles) for each in self.garments)])
-        # Checks, remarks and the preview all ask about the current frame.
-        self.penetrating = lru_cache(len(worn))(self._penetrating)
+        # Several checks and remarks ask about the current frame.
         self.exposed = lru_cache(len(worn))(self._exposed)
         self._all_crossed = lru_cache(1)(self._crossed_triangles)
 
@@ -70,20 +72,21 @@ class CheckedScene:
 
     def at_rest(self) -> Frame:
         points, hair = self.body.points, tuple(each.points for each in self.grooms)
-        return Frame(self.first_frame, rigs.Pose(points, lambda: self.body.source.points), points, self._rest, hair)
+        pose = rigs.Pose(points, lambda: self.body.source.points)
+        return Frame(self.first_frame, pose, points, self.cloth_at_rest, hair)
 
-    def poking(self, frame: Frame, subject: Subject) -> Affected:
-        """What is inside the body, of the mesh that is delivered."""
-        if self._delivered and isinstance(subject, ClothSubject) and subject.name in self._delivered.judged:
-            return self._delivered.inside(frame, subject)
-        inside = self.penetrating(frame, subject)
-        return Affected(100 * float(subject.areas[inside].sum()), inside)
+    def meshes_of(self, subject: Subject) -> list[DeliveredMesh]:
+        """A garment's render mesh, or else its sim mesh; a groom's guides, and all that is made of them."""
+        own = DeliveredMesh(subject.points, subject.triangles, subject.points_on, np.arange(len(subject.points)))
+        given = list(self.delivered.meshes.get(subject.name, ()))
+        return [own, *given] if isinstance(subject, HairSubject) else given or [own]
 
     def tangled(self, frame: Frame, subject: Subject) -> Affected:
-        """What crosses any cloth, of the mesh that is delivered."""
-        if self._delivered and isinstance(subject, ClothSubject) and subject.name in self._delivered.judged:
-            return self._delivered.crossed(frame, subject)
-        crossed = self.crossed(frame, subject)
+        """What crosses any cloth, of a remeshed garment's cached faces, or else of the sim mesh."""
+        if measure := self.delivered.crossed.get(subject.name):
+            return measure(frame)
+        if not len(crossed := self.crossed(frame, subject)):
+            return UNAFFECTED
         return Affected(100 * float(subject.triangle_areas[crossed].sum()), np.unique(subject.triangles[crossed]))
 
     def crossed(self, frame: Frame, subject: Subject) -> np.ndarray:
@@ -93,7 +96,7 @@ class CheckedScene:
         crossed, (first, end) = self._all_crossed(frame), self._first_triangles[subject.index : subject.index + 2]
         return crossed[(crossed >= first) & (crossed < end)] - first
 
-    def _penetrating(self, frame: Frame, subject: Subject) -> np.ndarray:
+    def penetrating(self, frame: Frame, subject: Subject) -> np.ndarray:
         """The vertices inside the body that they collide with, the deepest first.
 
         Which body another program's cloth met is unknown, so that counts only where it is inside both.
@@ -114,16 +117,25 @@ class CheckedScene:
 
     def _crossed_triangles(self, frame: Frame) -> np.ndarray:
         pairs = self._cloth.crossings(frame.cloth)
-        return np.unique(pairs[~passing(frame.cues.through_cloth, *self._triangles[pairs.T])])
+        return np.unique(pairs[~passing(frame.cues.through_cloth, *self.cloth_triangles[pairs.T])])
 
     @cached_property
-    def _rest(self) -> np.ndarray:
+    def full_body(self) -> ClosedMesh:
+        assert self.delivered.skin is not None
+        return ClosedMesh(self.delivered.skin.solid.surface)
+
+    @cached_property
+    def in_props(self) -> InProps:
+        return InProps(len(self.body.points), self.size)
+
+    @cached_property
+    def cloth_at_rest(self) -> np.ndarray:
         return np.vstack([np.empty((0, 3)), *(each.points for each in self.garments)])
 
     @cached_property
-    def _triangles(self) -> np.ndarray:
+    def cloth_triangles(self) -> np.ndarray:
         return np.vstack([each.triangles + each.rows.start for each in self.garments])
 
     @cached_property
     def _cloth(self) -> solver.Surface:
-        return solver.Surface(self._rest, self._triangles)
+        return solver.Surface(self.cloth_at_rest, self.cloth_triangles)

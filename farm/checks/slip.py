@@ -31,9 +31,10 @@ class Slip(Check):
 
     def read(self, frame: Frame) -> Reading:
         away = length(self.subject.points_on(frame)[self._watched] - self._binding.follow(frame.body))
-        of_support, of_pieces = np.split(away, [len(self._support)])
+        of_support, of_pieces = np.sort(away[: len(self._support)]), away[len(self._support) :]
         of_pieces[of_pieces < FALLEN * self.scene.size] = 0
-        value = float(of_pieces.max(initial=np.median(of_support)))
+        median = (of_support[len(of_support) // 2] + of_support[~(len(of_support) // 2)]) / 2  # numpy's is slow
+        value = float(of_pieces.max(initial=median))
         return Reading(value, self._watched[worst_first(away, self.limit)] if value > self.limit else None)
 
 

@@ -75,6 +75,7 @@ class Subject:
         self.index, self.name, self.file_vertices, self.limits = index, name, given.file_vertices, given.limits
         self.nearest_skin = rest_skin.query(self.points)[1]  # the body's vertex under each, at rest
         self.rest_lengths, self._body_vertices = rest_lengths, rest_skin.n
+        self.marked: dict[str, np.ndarray] = {}  # by kind, the vertices that a check last found, over its limit or not
         self.forget_motion()
 
     def forget_motion(self) -> None:

@@ -13,7 +13,9 @@ from farm.checks.blame.show_through import ShowThroughRemarks
 from farm.checks.blame.tailoring import tailoring_faults
 from farm.checks.check import Defect
 from farm.checks.check_set import CheckSet, adapted
+from farm.checks.motion_blur import MotionBlurRemarks
 from farm.checks.order import Ordered, in_order
+from farm.checks.poke_through import PokeThrough
 from farm.checks.scene import CheckedScene
 from farm.frame import Frame
 from farm.store.plugins import CheckEntryPoint
@@ -26,8 +28,9 @@ class Verdict:
     ) -> None:
         self.scene, self.checks = scene, CheckSet(scene, [*map(adapted, plugins)])
         self._glitches = GlitchRemarks(scene, animation, despiked)
-        self._watchers: list[OverlapRemarks | ShowThroughRemarks] = [OverlapRemarks(scene)]
+        self._watchers: list[OverlapRemarks | ShowThroughRemarks | MotionBlurRemarks] = [OverlapRemarks(scene)]
         self._watchers += [ShowThroughRemarks(scene, subject) for subject in scene.garments]
+        self._watchers += [MotionBlurRemarks(check) for check in self.checks.all if isinstance(check, PokeThrough)]
 
     def watch(self, frame: Frame) -> None:
         for glitch in frame.glitches:

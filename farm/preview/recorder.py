@@ -41,8 +41,8 @@ class Recorder:
         scene, meshes = self._scene, [subject.points_on(frame) for subject in self._scene.subjects]
         marks = [np.zeros(len(points), np.uint8) for points in meshes]
         for subject in () if exploded else scene.subjects:
-            marks[subject.index][scene.poking(frame, subject).vertices] = PENETRATING
-            marks[subject.index][scene.tangled(frame, subject).vertices] |= CROSSED
+            marks[subject.index][subject.marked.get("poke_through", [])] = PENETRATING
+            marks[subject.index][subject.marked.get("tangle", [])] |= CROSSED
         self._cache.add(meshes, frame.body, frame.pose.points, np.concatenate(marks))
         if self._cache.frames == 1:
             self._framing = Framing.starting_on(scene, frame.body)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import ExitStack
 from functools import cached_property
 
+from farm.checks.delivered import Delivered, RenderedSkin
 from farm.checks.scene import CheckedScene
 from farm.checks.subject import GarmentAtRest, GroomAtRest
 from farm.frame import with_subframes
@@ -16,6 +17,8 @@ from farm.sim.garment.delivery import Delivery
 from farm.sim.garment.outfit_mesh import load_outfit
 from farm.sim.groom_instance import GroomInstance
 from farm.sim.hair import HairMotion
+from farm.sim.hair_delivery import HairDelivery
+from farm.sim.rendered_skin import rendered_skin
 from farm.sim.solver_motion import SolverMotion, ignored_vertices
 from farm.store.records import StageRecord
 from farm.store.result_store import Store
@@ -49,12 +52,12 @@ class LoadedSim:
 
     @cached_property
     def delivery(self) -> Delivery:
-        return Delivery(self.outfit, self.motion, self.stage.ignore)
+        return Delivery(self.outfit, self.motion, self.stage.ignore, self._skin, self._kept)
 
-    @property
-    def judges_delivery(self) -> bool:
-        """Whether the checks look at cached faces that are not a sim mesh's."""
-        return not self.stage.only_checks and any(each.tailored.feet for each in self.outfit.garments)
+    @cached_property
+    def hair_deliveries(self) -> list[HairDelivery]:
+        body, ignored = self.motion.body, ignored_vertices(self.stage.ignore, self.motion.body)
+        return [HairDelivery(each, at, body, self.outfit, ignored, self._kept) for at, each in enumerate(self.grooms)]
 
     @property
     def reused(self) -> list[BodyMotion | SolverMotion]:
@@ -84,8 +87,23 @@ class LoadedSim:
             first_frame=stage.first_frame,
             ignored=ignored_vertices(stage.ignore, body),
             simulated=not stage.only_checks,
-            delivered=self.delivery.faults() if self.judges_delivery else None,
+            delivered=None if stage.only_checks else self._delivered(),
         )
+
+    @cached_property
+    def _skin(self) -> RenderedSkin | None:
+        return rendered_skin(self.motion, self.stage.ignore, self._kept)
+
+    @property
+    def _kept(self) -> int:
+        """How many samples the checks and the caches ask for at once: a frame's, and the frame before."""
+        return self.stage.output.subframes + 1
+
+    def _delivered(self) -> Delivered:
+        """What guides drive costs as much as its cache, so it is made and judged only if it is cached."""
+        grooms = self.hair_deliveries if self.stage.output.caches else []
+        hair = {each.instance.name: list(each.for_checks()) for each in grooms}
+        return Delivered(self.delivery.judged() | hair, self._skin, self.delivery.crossed())
 
     def _store_inner_layer(self, layer: ClothStage, store: Store) -> float:
         """Simulate a layer unless it is stored already, and return the CPU seconds that it has cost."""

@@ -143,7 +143,7 @@ def _warnings(sim: LoadedSim) -> Iterator[str]:
     yield from (*body.warnings, *motion.animation.warnings)
     yield from (line for garment in sim.outfit.garments for line in garment.mesh.warnings)
     yield from moved_far(sim.outfit.garments)
-    yield from sim.delivery.warnings() if sim.judges_delivery else ()
+    yield from () if stage.only_checks else sim.delivery.warnings()
     passed = (name for each in stage.controls.pass_through.values() for name in getattr(each, "body", None) or ())
     for region in sorted({*stage.ignore, *passed} - set(body.region_names)):
         yield f"{body.source.path}: has no {region} to ignore; it has {', '.join(body.region_names)}"

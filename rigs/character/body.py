@@ -92,6 +92,11 @@ class Body:
         return self._collision.wrap is not None
 
     @property
+    def is_whole(self) -> bool:
+        """Whether the collision body has all of the file's vertices."""
+        return not self.is_union and len(self._collision.kept) == len(self._welded.vertices)
+
+    @property
     def pieces(self) -> tuple[np.ndarray, np.ndarray]:
         """The welded points and triangles that the collision body was made from, stand-ins among them."""
         return self.source.points[self._welded.vertices], self._welded.triangles

@@ -10,6 +10,7 @@ from rigs.character.body import Body, Pose
 from rigs.character.merging import MergedCharacter
 from rigs.geometry.solid import Solid
 from rigs.geometry.weld import weld
+from solver.geometry.measures import interpolated, length
 from solver.geometry.simd_normals import fast_vertex_normals
 
 
@@ -20,14 +21,14 @@ class Penetrations(NamedTuple):
 
 
 class VisibleSkin:
-    """The collision body, if that has the file's own vertices; or else the file's pieces, each with its holes closed.
+    """The pieces of the members' files, each with its holes closed; or, with no members, the collision body.
 
     A surface that was made round the pieces is not what is seen: they may leave it as they move, and it has stand-ins.
     """
 
     def __init__(self, body: Body, members: Sequence[MergedCharacter], ignored: np.ndarray) -> None:
         """`ignored` is a mask of the collision body's vertices that cloth may pass through."""
-        self._members = members if any(each.body.is_union for each in members) else ()
+        self._members = members
         self.rest, triangles = body.points, body.triangles
         if self._members:
             sources = [each.body.source for each in members]
@@ -36,7 +37,7 @@ class VisibleSkin:
             triangles = np.vstack([own.vertices[own.triangles] + each.source_rows.start for own, each in parts])
             self.rest = np.vstack([each.placed(each.body.source.points) for each in members])
         self._solid = Solid(self.rest, triangles)
-        self.surface = self._solid.surface
+        self.surface, self.closed = self._solid.surface, self._solid.closed
         self.nearest = KDTree(body.points).query(self._solid.closed(self.rest))[1]  # the collision body's vertices
         self.is_ignored = ignored[self.nearest]
 
@@ -48,6 +49,11 @@ class VisibleSkin:
         depths, vertices = self.surface.depths(self._solid.closed(points), probes)
         inside = np.flatnonzero((vertices >= 0) & ~self.is_ignored[vertices])
         return Penetrations(inside, depths[inside], self.nearest[vertices[inside]])
+
+    def distances(self, points: np.ndarray, probes: np.ndarray) -> np.ndarray:
+        """From a pose of it, on either side."""
+        found, weights = self.surface.closest(points := self._solid.closed(points), probes)
+        return length(probes - interpolated(weights, points[self._solid.triangles[found]]))
 
     def inflated(self, points: np.ndarray, gap: float) -> np.ndarray:
         """A pose of `surface` that is so far outside the skin."""

@@ -1,7 +1,8 @@
 """Moving a still mesh's faces out of a closed skin and out of each other, in small steps.
 
 Faces are pushed out of the skin at probes on them. Faces that cross move so as to shorten the curve along which they
-do (Volino and Magnenat-Thalmann 2006). After the first round, only the faces round a vertex that moved are tested.
+do (Volino and Magnenat-Thalmann 2006). The first round takes the faces that have a fault, and each later one those
+round a vertex that moved.
 """
 
 from typing import NamedTuple
@@ -10,6 +11,7 @@ import numpy as np
 
 from solver.collision.bvh import find_leaves, overlapping, refit_above_leaves
 from solver.collision.closest_point import blend, closest_triangle
+from solver.collision.probes import Probes
 from solver.collision.surface import Surface
 from solver.collision.triangle_bvh import TriangleBvh, corners_at, refit_leaves
 from solver.collision.winding_number import winding_number
@@ -63,6 +65,7 @@ class _Scratch(NamedTuple):
     votes: np.ndarray
     active: np.ndarray  # the faces to test in this round
     listed: np.ndarray  # for each face, the last round that it was listed for, counted from 1
+    refitted: np.ndarray  # for each leaf, the last round after which it was
 
 
 class FaceClearance:
@@ -73,6 +76,7 @@ class FaceClearance:
         bvh = surface.bvh
         self._surface, self._places = surface, np.argsort(bvh.original)
         corners, probed = bvh.triangles.ravel(), self._places[probe_faces]
+        self._probes, self._probed = Probes(bvh.triangles[probed], probe_weights), probed
         self._mesh = _Mesh(
             bvh,
             np.array(is_free, bool),
@@ -87,15 +91,20 @@ class FaceClearance:
     ) -> np.ndarray:
         """How far each vertex has to go. The skin is closed."""
         crossed = indices(self._places[np.unique(self._surface.crossings(points))])
+        self._probes.pose(points)
+        faulty = np.union1d(crossed, self._probed[self._probes.inside(skin_points, skin.bvh.triangles)])
+        if not len(faulty):
+            return np.zeros_like(points)
         skin_points, origin = skin.pose(skin_points)
         start = self._surface.pose(points, origin)[0]
         (moved := zeros(start.shape))[:] = start
         by_vertex = zeros(start.shape), zeros(start.shape), zeros(len(start))
-        active, listed = zeros((2, len(self._places)), np.int32)
-        scratch = _Scratch(*by_vertex, active, listed)
+        active, listed, refitted = zeros((3, len(self._places)), np.int32)
+        active[: len(faulty)], listed[crossed] = faulty, 1
+        scratch = _Scratch(*by_vertex, active, listed, refitted)
         order = self._surface.bvh.original
         scene = _Scene(skin.bvh, skin_points, Filter(filter_.passes[order], filter_.groups[order], filter_.skin_groups))
-        _clear(self._mesh, moved, crossed, scene, Limits(limits.rounds, *map(single, limits[1:])), scratch)
+        _clear(self._mesh, moved, len(faulty), scene, Limits(limits.rounds, *map(single, limits[1:])), scratch)
         return (moved - start)[: len(points), :3].astype(float)
 
 
@@ -104,14 +113,9 @@ def _starts(owners: np.ndarray, count: int) -> np.ndarray:
 
 
 @kernel
-def _clear(
-    mesh: _Mesh, points: np.ndarray, crossed: np.ndarray, scene: _Scene, limits: Limits, scratch: _Scratch
-) -> None:
-    active, count = scratch.active, len(mesh.bvh.triangles)
-    for face in range(count):
-        active[face] = face
-    for face in crossed:
-        scratch.listed[face] = 1
+def _clear(mesh: _Mesh, points: np.ndarray, count: int, scene: _Scene, limits: Limits, scratch: _Scratch) -> None:
+    """So many faces are `active` for the first round."""
+    active = scratch.active
     for number in range(1, limits.rounds + 1):
         slack = limits.slack * single(min(2 * number / limits.rounds, 1))
         for face in active[:count]:
@@ -122,7 +126,10 @@ def _clear(
         if count == 0:
             break
         for face in active[:count]:
-            refit_leaves(mesh.bvh, points, points, 1e-6, (face // WIDTH, face // WIDTH + 1))
+            leaf = face // WIDTH
+            if scratch.refitted[leaf] != number:
+                scratch.refitted[leaf] = number
+                refit_leaves(mesh.bvh, points, points, 1e-6, (leaf, leaf + 1))
         refit_above_leaves(mesh.bvh.boxes)
 
 

@@ -2,23 +2,29 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
+from itertools import pairwise
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial import KDTree
 
 import rigs
-from farm.checks.delivered import DeliveredFaults
+from farm.checks.delivered import Affected, DeliveredMesh, RenderedSkin
 from farm.frame import Frame
 from farm.sim.body import BodyMotion
+from farm.sim.garment.cached_crossings import CachedCrossings
 from farm.sim.garment.instance import GarmentInstance
 from farm.sim.garment.outfit_mesh import OutfitMesh
-from farm.sim.garment.render_mesh import carried_mesh_of
+from farm.sim.garment.render_mesh import carried_mesh_of, refined
 from rigs.character.visible_skin import VisibleSkin
 from rigs.garment.cached_faces import CachedFaces, CachedMesh, FaceFaults
+from rigs.garment.collapsed_faces import CollapsedFaces
 from rigs.garment.even_mesh import EDGE
 from rigs.garment.render_cleanup import RenderCleanup
+from rigs.garment.render_mesh import RenderMesh
 from rigs.garment.tucked import OnSkin, on_skin
+from rigs.geometry.weld import triangulate
 from solver import Passage
 
 NOTABLE = 0.01  # of a garment's area
@@ -52,12 +58,19 @@ class Carried(NamedTuple):
 
 
 class Delivery:
-    def __init__(self, outfit: OutfitMesh, motion: BodyMotion, ignore: Sequence[str]) -> None:
+    def __init__(
+        self, outfit: OutfitMesh, motion: BodyMotion, ignore: Sequence[str], skin: RenderedSkin | None, kept: int
+    ) -> None:
+        """Checks and caches share the points of the last `kept` samples."""
         self.meshes = [each for index in range(len(outfit.garments)) if (each := _carried(outfit, index))]
-        self._cleanup, self._cleaned = None, lru_cache(1)(self._points_and_skin)  # checks and caches share a frame's
+        self._cleanup, self._on = None, lru_cache(kept)(self._points_on)
+        self._starts = np.cumsum([0, *(len(each.source.points) for each in self.meshes)])
         if not any(each.is_remeshed for each in self.meshes):
             return
-        self._skin = VisibleSkin(motion.body, motion.members, motion.body.in_regions(ignore))
+        if skin and skin.is_union:
+            self._skin, self._skin_on = skin.solid, skin.points_on
+        else:
+            self._skin, self._skin_on = VisibleSkin(motion.body, (), motion.body.in_regions(ignore)), attrgetter("body")
         rests = self._followed(outfit.rest, self._skin.rest)
         cached = [
             CachedMesh(rest, each.welded, each.is_remeshed) for rest, each in zip(rests, self.meshes, strict=True)
@@ -72,22 +85,36 @@ class Delivery:
             np.array([each.garment.mesh.before_refit is not None for each in self.meshes]),
         )
         is_tucked = modelled.inside & np.array([each.on_skin is not None for each in self.meshes])[faces.mesh_of]
-        self._cleanup = RenderCleanup(faces, np.vstack(rests), np.concatenate([*map(_is_free, self.meshes)]), is_tucked)
+        self._rest, self._is_free = np.vstack(rests), np.concatenate([*map(_is_free, self.meshes)])
+        self._cleanup = RenderCleanup(faces, self._rest, self._is_free, is_tucked)
+        self._collapsed = CollapsedFaces(faces, self._rest, self._is_free)
         unmended = self._cleanup.unmended
         self._excused = FaceFaults(modelled.inside & (unmended.inside | is_tucked), modelled.crossed & unmended.crossed)
 
     def points_on(self, frame: Frame) -> list[np.ndarray]:
         """Those of each of `meshes`."""
-        if not self._cleanup:
-            return [each.follow(frame.cloth[each.rows]) for each in self.meshes]
-        return np.split(self._cleaned(frame)[0], self._faces.starts[1:-1])
+        return [self._on(frame)[start:end] for start, end in pairwise(self._starts)]
 
-    def faults(self) -> DeliveredFaults | None:
-        """For the checks, if any garment's faces are not its sim mesh's."""
+    def judged(self) -> dict[str, list[DeliveredMesh]]:
+        """By garment, the meshes that differ from their sim meshes, subdivided but not thickened."""
+        judged = {}
+        for index, each in enumerate(self.meshes):
+            render = each.garment.settings.render
+            if render and render.subdivide:
+                finer = refined(RenderMesh(each.source, np.asarray), render.model_copy(update={"thickness": 0}))
+                judged[each.garment.name] = [self._plain(index, finer)]
+            elif each.is_remeshed:
+                judged[each.garment.name] = [self._remeshed(index)]
+            elif each.welded is not each.garment.mesh:
+                judged[each.garment.name] = [self._plain(index, RenderMesh(each.source, np.asarray))]
+        return judged
+
+    def crossed(self) -> dict[str, Callable[[Frame], Affected]]:
+        """By remeshed garment, the measure of its faces that cross."""
         if not self._cleanup:
-            return None
-        judged = {each.garment.name: index for index, each in enumerate(self.meshes) if each.is_remeshed}
-        return DeliveredFaults(self._faces, self._cleaned, judged, self._corners, self._excused)
+            return {}
+        crossings, meshes = CachedCrossings(self._faces, self._on, self._corners, self._excused.crossed), self.meshes
+        return {it.garment.name: partial(crossings.of, at, it.rows) for at, it in enumerate(meshes) if it.is_remeshed}
 
     def warnings(self) -> Iterator[str]:
         """About each garment of which the checks leave out a large part."""
@@ -102,13 +129,36 @@ class Delivery:
                         f"if it shows, {remedy}"
                     )
 
-    def _points_and_skin(self, frame: Frame) -> tuple[np.ndarray, np.ndarray]:
-        assert self._cleanup is not None
-        skin = self._skin.points_in(frame.pose, frame.body)
+    def _remeshed(self, index: int) -> DeliveredMesh:
+        rows, is_own = slice(*self._starts[index : index + 2]), self._faces.mesh_of == index
+        triangles = self._faces.triangles[is_own]
+        return DeliveredMesh(
+            self._rest[rows],
+            triangles - rows.start,
+            lambda frame: self._on(frame)[rows],
+            _sim_vertices(self.meshes[index]),
+            is_tucked=self._excused.inside[is_own],
+            is_skinned=~self._is_free[triangles].any(axis=1),
+        )
+
+    def _plain(self, index: int, mesh: RenderMesh) -> DeliveredMesh:
+        carried, rows, source = self.meshes[index], slice(*self._starts[index : index + 2]), mesh.source
+        follow, sim = partial(carried.garment.wearer.shot_scale.through, mesh.follow), carried.garment.at_rest.points
+        rest = follow(self._rest[rows] if self._cleanup else carried.follow(sim))
+        triangles = source.corners[triangulate(source.points, source.counts, source.corners)]
+        points_on = lru_cache(2)(lambda frame: follow(self._on(frame)[rows]))
+        return DeliveredMesh(rest, triangles, points_on, KDTree(sim).query(rest)[1])
+
+    def _points_on(self, frame: Frame) -> np.ndarray:
+        if not self._cleanup:
+            return np.vstack([each.follow(frame.cloth[each.rows]) for each in self.meshes])
+        skin = self._skin_on(frame)
         through_body = [Passage(self._faces_in(cloth), through) for cloth, through in frame.cues.through_body]
         through_cloth = [Passage(*map(self._faces_in, passage)) for passage in frame.cues.through_cloth]
         carried = np.vstack(self._followed(frame.cloth, skin))
-        return self._cleanup.cleaned(carried, skin, through_body, through_cloth), skin
+        if not frame.cues.props and frame.cues.scales is None:  # else there may be no room, or cloth may shrink
+            carried = self._collapsed.spread(carried, skin)
+        return self._cleanup.cleaned(carried, skin, through_body, through_cloth)
 
     def _faces_in(self, sim_mask: np.ndarray) -> np.ndarray:
         return sim_mask[self._corners].sum(axis=1) > 0

@@ -24,7 +24,7 @@ class Caches:
         self.frames, self.root_start = 0, np.zeros(3)
         is_wanted = stage.output.caches and (stage.fixes or not stage.only_checks)
         self._garments = GarmentCaches(sim.delivery, writers) if is_wanted and outfit.garments else None
-        self._hair = [HairCaches(each, sim, writers) for each in sim.grooms if is_wanted]
+        self._hair = [HairCaches(each, writers) for each in sim.hair_deliveries] if is_wanted else []
         members = motion.members if stage.output.body else []
         self._bodies = [(each, writers.open(each.prefix + BODY, each.body.source, each)) for each in members]
         self.spaces, self.garment_files = writers.spaces, writers.files
@@ -43,9 +43,8 @@ class Caches:
             to_world, self._placement = ToWorld(placement, self._origin, placement is not self._placement), placement
             if self._garments:
                 self._garments.write(sample, to_world)
-            for hair, points in zip(self._hair, sample.hair, strict=False):
-                skin = frame.pose.points + (last.pose.points - frame.pose.points) * left
-                hair.write(points, skin, sample, frame.number - left, to_world)
+            for hair in self._hair:
+                hair.write(sample, frame.number - left, to_world)
             for body, (_, cache) in zip(bodies, self._bodies, strict=True):
                 cache.write(body[-1] + (body[0] - body[-1]) * left, to_world)
 

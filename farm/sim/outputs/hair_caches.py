@@ -1,6 +1,5 @@
 """One groom's caches: its file's own points, and the children, cards, tubes, bones and field that are made of it."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,19 +9,14 @@ from farm.errors import FarmError
 from farm.frame import Frame
 from farm.job.grooms import BonesSection, InstancesSection
 from farm.job.keyframes import at
-from farm.sim.groom_instance import GroomInstance
-from farm.sim.loading import LoadedSim
+from farm.sim.hair_delivery import HairDelivery
 from farm.sim.outputs.cache_writers import CacheWriters, MeshCache, ToWorld
-from farm.sim.solver_motion import ignored_vertices
 from rigs.formats.contents.instancing import PatchInstances
 from rigs.groom.bones import Bones
 from rigs.groom.cards import Cards
 from rigs.groom.children import Children
 from rigs.groom.groom import Groom
-from rigs.groom.guide_meshes import ribbons, tubes
 from rigs.groom.patches import patches_over
-from rigs.groom.push_out import PushOut
-from rigs.groom.settings import ChildSettings
 from solver.geometry.sampling import farthest_points
 
 
@@ -30,28 +24,17 @@ class _Output(NamedTuple):
     geometry: Groom | Children
     cache: MeshCache
     cards: Cards | None
-    is_pushed_out: bool  # the groom's own curves are not, since the solver has collided them
 
 
 class HairCaches:
-    def __init__(self, instance: GroomInstance, sim: LoadedSim, writers: CacheWriters) -> None:
-        self._instance, self._sim, self._writers, self._frames = instance, sim, writers, 0
-        own, groom = instance.section, instance.groom
-        driven: dict[str, Groom | Children] = {"": groom}
-        if own.children:
-            driven[".children"] = Children(groom, ChildSettings(**own.children.model_dump()))
-        if own.cards and own.cards.mesh and own.cards.mesh != own.file:
-            driven[".cards"] = groom.driving(instance.read(own.cards.mesh, as_cards=True))
-        elif own.cards and (groom.source.spline or instance.settings.makes_ribbons):
-            driven[".cards"] = ribbons(groom, own.cards.width, own.cards.tip)
-        if own.tubes:
-            driven[".tubes"] = tubes(groom, own.tubes.sides, own.tubes.radius, own.tubes.tip)
+    def __init__(self, delivery: HairDelivery, writers: CacheWriters) -> None:
+        self._delivery, self._instance, self._writers, self._frames = delivery, delivery.instance, writers, 0
+        instance, own, driven = delivery.instance, delivery.instance.section, delivery.driven
         self._outputs = [
             _Output(
                 geometry,
                 writers.open(instance.name + suffix, geometry.source, instance.wearer, ["usd"] * bool(own.instances)),
                 None if geometry.source.spline or suffix == ".tubes" else Cards(geometry.source),
-                bool(suffix) or not geometry.source.spline,
             )
             for suffix, geometry in driven.items()
         ]
@@ -59,15 +42,12 @@ class HairCaches:
         self._bones = own.bones and self._chains(own.bones)
         self._patches = own.instances and self._scattered(own.instances)
 
-    def write(self, points: np.ndarray, skin: np.ndarray, sample: Frame, frame: float, to_world: ToWorld) -> None:
+    def write(self, sample: Frame, frame: float, to_world: ToWorld) -> None:
         instance, rotation = self._instance, to_world.placement.rotation
-        posed = instance.groom.posed(points.reshape(instance.shape), skin[instance.wearer.rows])
+        posed, points = self._delivery.on(sample)
         camera = instance.section.cards and at(instance.section.cards.camera, frame)
-        for geometry, cache, cards, is_pushed_out in self._outputs:
-            own, shading = geometry.to_source(posed), None
-            if is_pushed_out:
-                rows, places = geometry.rows, geometry.on_guides
-                own[rows] = self._push_out.applied(own[rows], places, posed.guides, sample.body, sample.cloth)
+        for (geometry, cache, cards), own in zip(self._outputs, points, strict=True):
+            shading = None
             if cards and isinstance(geometry, Groom):
                 along = geometry.along(posed.guides) @ rotation.T
                 shading = cards.shading(to_world(own), along, np.array(camera) if camera else None)
@@ -95,12 +75,6 @@ class HairCaches:
             patch = CacheReference(self._patch, f"./{file}", space)
             path = writers.register(name := f"{instance.name}.field", {"usd": ".usda"}, rigs.Space())["usd"]
             write_patches(path, patch, self._patches, writers.layout(name), self._frames)
-
-    @cached_property
-    def _push_out(self) -> PushOut:
-        body, outfit, ignore = self._sim.motion.body, self._sim.outfit, self._sim.stage.ignore
-        cloth = (outfit.rest, outfit.triangles) if outfit.garments else None
-        return PushOut(self._instance.groom, (body.points, body.triangles), cloth, ignored_vertices(ignore, body))
 
     def _chains(self, bones: BonesSection) -> Bones:
         """Guides are numbered as the strands that are simulated are, in the file's order."""
