@@ -10,6 +10,7 @@ SECTIONS = (
     "blender",
     "vectors",
     "growth",
+    "threads",
     "outfits",
     "body_volume",
     "collision_body",
@@ -71,6 +72,7 @@ def main() -> None:
         round_trip,
         scale,
         start_up,
+        threads,
         vectors,
         verdicts,
     )
@@ -84,6 +86,7 @@ def main() -> None:
             "blender": lambda: against_blender.report(scenes, options.blender),
             "vectors": vectors.report,
             "growth": lambda: growth.report(options.frames),
+            "threads": lambda: threads.report(options.frames),
             "outfits": lambda: outfits.report(
                 options.data, options.outfit or ["*"], options.clip or ["*"], options.frames, options.keep
             ),

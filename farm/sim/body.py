@@ -3,7 +3,9 @@
 import math
 import time
 from collections.abc import Callable, Generator, Iterator
-from itertools import chain, islice, tee
+from contextlib import closing
+from itertools import islice, tee
+from typing import IO
 
 import numpy as np
 
@@ -14,6 +16,7 @@ from farm.frame import Frame
 from farm.plan.stages import Actor, BodyStage
 from farm.sim.checkpoints import Checkpoints
 from farm.sim.collision_body import load_body
+from farm.sim.read_ahead import read_ahead
 from farm.sim.storage import POINTS, commit, packed, stored_frames, unpacked
 from farm.store.records import BodyRecord
 from farm.store.result_store import Store
@@ -25,7 +28,7 @@ from rigs.character.glitches.filtering import filter_glitches
 from rigs.character.glitches.frame import FilteredFrame
 from rigs.character.merging import merge_animations, merge_bodies
 
-_Packed = Iterator[tuple[FilteredFrame, bytes]]  # each frame of the animation, with its cleaned points
+_Packed = Generator[tuple[FilteredFrame, bytes], None, None]  # each frame of the animation, with its cleaned points
 
 
 class BodyMotion:
@@ -51,13 +54,14 @@ class BodyMotion:
         self.reused = record is not None
         self.cpu_seconds = record.cpu_seconds if record else 0.0  # in the body volume, whichever sim ran it
 
-    def frames(self, heartbeat: Callable[[int], None]) -> Generator[Frame, None, None]:
+    def frames(self, heartbeat: Callable[[int], None], threads: int = 1) -> Generator[Frame, None, None]:
         number = self.preroll_start
-        for animated, data in self._stored() if self.reused else self._fresh():
-            heartbeat(number)
-            is_shown = number >= self.first_frame and not animated.hidden
-            yield Frame(number, body=unpacked(data), is_shown=is_shown, **animated._asdict())
-            number += not animated.hidden
+        with closing(self._stored() if self.reused else self._fresh()) as made, read_ahead(made, threads) as frames:
+            for animated, data in frames:
+                heartbeat(number)
+                is_shown = number >= self.first_frame and not animated.hidden
+                yield Frame(number, body=unpacked(data), is_shown=is_shown, **animated._asdict())
+                number += not animated.hidden
 
     def volume(self) -> "solver.BodyVolume":
         """A new body volume, at rest."""
@@ -92,20 +96,17 @@ class BodyMotion:
         yield from preroll_cuts(filtered, {frame - self.first_frame for frame in stage.cuts}, stage.preroll)
 
     def _stored(self) -> _Packed:
-        return zip(self._animated(), stored_frames(self.stage, self.store, len(self.body.points)), strict=True)
+        yield from zip(self._animated(), stored_frames(self.stage, self.store, len(self.body.points)), strict=True)
 
     def _fresh(self) -> _Packed:
         """A sim that stops early leaves no stored body."""
         with self.store.draft() as draft, Checkpoints(self.stage, self.store, self.checkpoint_seconds) as checkpoints:
-            frames = self._animated()
-            with (draft / POINTS).open("wb") as file:
-                started = time.process_time()
-                replayed = zip(islice(frames, checkpoints.done), checkpoints.frames(), strict=True)
-                for animated, data in chain(replayed, self._cleaned(frames, checkpoints)):
-                    file.write(data)
-                    self.cpu_seconds += time.process_time() - started
-                    yield animated, data
-                    started = time.process_time()
+            started = time.thread_time()
+            with (draft / POINTS).open("a+b") as file:
+                for frame in self._cleaned(checkpoints, file):
+                    self.cpu_seconds += time.thread_time() - started
+                    yield frame
+                    started = time.thread_time()
             record = BodyRecord(
                 vertices=len(self.body.points),
                 preroll_frames=self.animation.preroll_frames,
@@ -115,11 +116,15 @@ class BodyMotion:
             commit(self.stage, self.store, draft, record)
             checkpoints.clear()
 
-    def _cleaned(self, frames: Iterator[FilteredFrame], checkpoints: Checkpoints) -> _Packed:
-        volume = self.volume()
+    def _cleaned(self, checkpoints: Checkpoints, file: IO[bytes]) -> _Packed:
+        """The frames that the checkpoints have, and then new ones. Each is written to the file."""
+        frames, volume = self._animated(), self.volume()
+        for animated, data in zip(islice(frames, checkpoints.done), checkpoints.frames(), strict=True):
+            file.write(data)
+            yield animated, data
         if checkpoints.done:
             volume.restore(checkpoints.state)
         frames, ahead = tee(frames)
         for animated, cleaned in zip(frames, volume.clean(frame.pose.points for frame in ahead), strict=True):
-            checkpoints.add(data := packed(cleaned, animated.pose.points), volume.save)
+            checkpoints.add(data := packed(cleaned, animated.pose.points), volume.save, file)
             yield animated, data

@@ -60,16 +60,23 @@ class Checkpoints:
             size = os.fstat(file.fileno()).st_size // count
             yield from (file.read(size) for _ in range(count))
 
-    def add(self, frame: bytes, state: Callable[[], Any]) -> None:
-        """Frames wait on the local disk, so a short sim costs the shared one nothing. A failure ends the saving."""
+    def add(self, frame: bytes, state: Callable[[], Any], file: IO[bytes] | None = None) -> None:
+        """Add a frame, and write it to the stage's own `file`, which is open to append and to read.
+
+        Frames wait there, or else on the local disk, until a checkpoint is due. A failure ends the saving.
+        """
+        if file:
+            file.write(frame)
         if self._due == math.inf:
             return
         try:
-            self._spool = self._spool or self._open.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-            self._spool.write(frame)
+            if not file:
+                file = self._spool = self._spool or self._open.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+                file.write(frame)
             self._waiting += 1
             if time.monotonic() >= self._due:
-                self._save(self._spool, state())
+                file.seek(-self._waiting * len(frame), os.SEEK_END)
+                self._save(file, state())
         except (OSError, StorageError):
             self._due = math.inf
 
@@ -80,18 +87,18 @@ class Checkpoints:
                 if name.startswith(f"{self._key}-"):
                     self._store.discard(KIND, name)
 
-    def _save(self, spool: IO[bytes], state: Any) -> None:
+    def _save(self, waiting: IO[bytes], state: Any) -> None:
         self._stage.confirm_inputs()
         spent = time.process_time() - self._started
         with self._store.draft() as draft:
-            spool.seek(0)
             with (draft / FRAMES).open("wb") as file:
-                shutil.copyfileobj(spool, file)
+                shutil.copyfileobj(waiting, file)
             (draft / STATE).write_bytes(pickle.dumps(state, protocol=4))
             record = CheckpointRecord(frames=self._waiting, cpu_seconds=spent, health=self.health[self._first :])
             self._store.commit(KIND, f"{self._key}-{self._first}", draft, record.model_dump())
-        spool.seek(0)
-        spool.truncate()
+        if self._spool:
+            self._spool.seek(0)
+            self._spool.truncate()
         self._first, self._waiting = self._first + self._waiting, 0
         self._due = time.monotonic() + max(self._seconds, SPACING * spent)
 

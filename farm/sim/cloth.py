@@ -1,5 +1,7 @@
 """The cloth stage: drives the cloth solver through a sim's start, keyframed settings and inner layers."""
 
+from collections.abc import Generator, Iterable
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +12,7 @@ from farm.plan.stages import ClothStage
 from farm.sim.body import BodyMotion
 from farm.sim.garment.outfit_mesh import OutfitMesh
 from farm.sim.layers import HeldGarments, InnerLayers
+from farm.sim.read_ahead import read_ahead
 from farm.sim.scene import SimScene
 from farm.sim.solver_motion import SolverMotion, ignored_vertices
 from farm.sim.start import initial_state
@@ -42,6 +45,17 @@ class ClothMotion(SolverMotion):
             ignored=ignored_vertices(stage.ignore, body),
             scale=body.scale,
         )
+
+    def frames_ahead(self, frames: Iterable[Frame]) -> Generator[Frame, None, None]:
+        """Its `frames`, solved on another thread if it has several. Any that are not taken leave no health behind."""
+        taken = 0
+        try:
+            with closing(self.frames(frames)) as solved, read_ahead(solved, self.stage.threads) as ahead:
+                for frame in ahead:
+                    taken += 1
+                    yield frame
+        finally:
+            del self.health[taken:]
 
     def follow(self, frame: Frame) -> None:
         self.inner.follow(frame)

@@ -113,6 +113,6 @@ class LoadedSim:
         outfit = load_outfit(layer, motion, layer.files, self.heartbeat)
         cloth = ClothMotion(layer, motion, outfit, keep=True)
         with cloth.checkpoints:
-            deque(cloth.frames(with_subframes(motion.frames(self.heartbeat), layer.subframes)), maxlen=0)
+            deque(cloth.frames(with_subframes(motion.frames(self.heartbeat, layer.threads), layer.subframes)), maxlen=0)
             cloth.checkpoints.clear()
         return cloth.cpu_seconds

@@ -88,12 +88,15 @@ def _simulate(sim: LoadedSim, folder: Path) -> None:
 
 
 def _frames(sim: LoadedSim, investigation: Investigation, stack: ExitStack) -> Iterator[Frame]:
-    """The stages, chained. Those that store their frames are closed with `stack`, which drops unfinished results."""
+    """The stages, chained. Those that store their frames are closed with `stack`, which drops unfinished results.
+
+    With threads, the body and the cloth each have one, and the rest of the sim follows on the caller's.
+    """
     stage, motion, subframes = sim.stage, sim.motion, sim.stage.output.subframes
-    frames: Iterator[Frame] = stack.enter_context(closing(motion.frames(sim.heartbeat)))
+    frames: Iterator[Frame] = stack.enter_context(closing(motion.frames(sim.heartbeat, stage.threads)))
     frames = with_external_caches(frames, sim) if stage.only_checks else with_subframes(frames, subframes)
     if sim.cloth:
-        frames = investigation.solved.watching(stack.enter_context(closing(sim.cloth.frames(frames))))
+        frames = investigation.solved.watching(stack.enter_context(closing(sim.cloth.frames_ahead(frames))))
     if stage.fixes and stage.garments:
         frames = with_fixes(frames, stage, motion, sim.outfit)
     for hair in sim.hair:

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
@@ -72,12 +72,10 @@ class SolverMotion:
         replayed = solved_frames(stage, self._store) if self.reused else self._resume()
         with ExitStack() as stack:
             draft = stack.enter_context(self._store.draft()) if self._keep else None
-            file = draft and stack.enter_context((draft / POINTS).open("wb"))
+            file = stack.enter_context((draft / POINTS).open("a+b")) if draft else None
             for frame in frames:
                 cues = controls.cues(frame, points)
-                data = next(replayed) if self.reused else self._solved(frame, cues, next(replayed, None))
-                if file:
-                    file.write(data)
+                data = next(replayed) if self.reused else self._solved(frame, cues, next(replayed, None), file)
                 samples = np.split(unpacked(data), stage.subframes)
                 points = samples[-1]
                 yield Frame.of_samples(self.filled_in(*each, cues) for each in zip(frame.samples, samples, strict=True))
@@ -92,17 +90,19 @@ class SolverMotion:
             self.solver.restore(self.checkpoints.state)
         return self.checkpoints.frames()
 
-    def _solved(self, frame: Frame, cues: Cues, data: bytes | None) -> bytes:
-        """`data` is the frame as a checkpoint has it, if one does."""
-        started, is_first = time.process_time(), not self.last_frames
+    def _solved(self, frame: Frame, cues: Cues, data: bytes | None, file: IO[bytes] | None) -> bytes:
+        """`data` is the frame as a checkpoint has it, if one does. It is written to `file`, where the stage has one."""
+        started, is_first = time.thread_time(), not self.last_frames
         self.last_frames.append(frame)
         self.follow(frame)
         if data is None:
             data = packed(np.vstack(self.advance(frame, cues, is_first)), frame.body)
-            milliseconds = round(1000 * (time.process_time() - started), 1)
+            milliseconds = round(1000 * (time.thread_time() - started), 1)
             self.health.append({"frame": frame.number, **self.solver_counts(), "milliseconds": milliseconds})
-            self.checkpoints.add(data, self.solver.save)
-            self.cpu_seconds += time.process_time() - started
+            self.checkpoints.add(data, self.solver.save, file)
+            self.cpu_seconds += time.thread_time() - started
+        elif file:
+            file.write(data)
         return data
 
     def _commit(self, draft: Path, points: np.ndarray) -> None:

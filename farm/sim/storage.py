@@ -14,6 +14,7 @@ from farm.plan.stage_key import Stage
 from farm.plan.stages import ClothStage, HairStage
 from farm.store.records import SolverRecord, StageRecord
 from farm.store.result_store import Store
+from solver.geometry.measures import translated
 
 POINTS, ARRAYS = "points.bin", "arrays.npz"
 _ORIGIN = 3 * 8  # bytes
@@ -23,11 +24,11 @@ def packed(points: np.ndarray, near: np.ndarray) -> bytes:
     """`near` are finite points in the same neighbourhood."""
     origin = near[:: 1 + len(near) // 64].mean(axis=0).round()
     with np.errstate(all="ignore"):  # an explosion overflows
-        return origin.astype("<f8").tobytes() + (points - origin).astype("<f4").tobytes()
+        return origin.astype("<f8").tobytes() + translated(points, -origin, "<f4").tobytes()
 
 
 def unpacked(data: bytes) -> np.ndarray:
-    return np.frombuffer(data, "<f8", 3) + np.frombuffer(data, "<f4", offset=_ORIGIN).reshape(-1, 3)
+    return translated(np.frombuffer(data, "<f4", offset=_ORIGIN).reshape(-1, 3), np.frombuffer(data, "<f8", 3))
 
 
 def stored_frames(stage: Stage, store: Store, vertices: int) -> Iterator[bytes]:

@@ -59,12 +59,14 @@ class _Mailbox:
 
 def _work(jobs: _Mailbox, answers: _Mailbox) -> None:
     flush_denormals()
-    while job := jobs.get():
+    while message := jobs.get():
+        job, claim = message
         try:
-            answers.put(job())
+            if claim.acquire(blocking=False):
+                answers.put(job())
         except Exception as error:
             answers.put(error)
-        del job  # or it would keep the pool, and so this thread, alive
+        del job, message  # or it would keep the pool, and so this thread, alive
 
 
 class ThreadPool:
@@ -86,10 +88,13 @@ class ThreadPool:
         def take() -> dict[int, Result]:
             return {number: work(item) for number, item in waiting}
 
-        for jobs, _ in workers:
-            jobs.put(take)
+        claims = [threading.Lock() for _ in workers]
+        for (jobs, _), claim in zip(workers, claims, strict=True):
+            jobs.put((take, claim))
         results = take()
-        for _, answers in workers:
+        for (_, answers), claim in zip(workers, claims, strict=True):
+            if claim.acquire(blocking=False):  # it has not started, since another thread has its core
+                continue
             if isinstance(answer := answers.get(), Exception):
                 raise answer
             results |= answer

@@ -16,6 +16,7 @@ from farm.store.result_store import file_name
 from rigs.character.glitches.frame import Placement
 from rigs.character.merging import MergedCharacter
 from rigs.formats.contents.cache_layout import CacheLayout, Shading
+from solver.geometry.measures import translated
 
 BODY = "_body"  # no garment's file name starts with an underscore
 
@@ -28,7 +29,7 @@ class ToWorld(NamedTuple):
     is_after_cut: bool
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
-        return self.placement.apply(points) + self.origin
+        return translated(self.placement.apply(points), self.origin)
 
 
 class MeshCache(NamedTuple):
@@ -37,8 +38,9 @@ class MeshCache(NamedTuple):
     writers: list[rigs.CacheWriter]
 
     def write(self, points: np.ndarray, to_world: ToWorld, shading: Shading | None = None) -> None:
+        points = to_world(points)
         for writer in self.writers:
-            writer.write(to_world(points), after_cut=to_world.is_after_cut, shading=shading)
+            writer.write(points, after_cut=to_world.is_after_cut, shading=shading)
 
 
 class CacheWriters:

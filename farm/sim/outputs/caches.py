@@ -46,7 +46,7 @@ class Caches:
             for hair in self._hair:
                 hair.write(sample, frame.number - left, to_world)
             for body, (_, cache) in zip(bodies, self._bodies, strict=True):
-                cache.write(body[-1] + (body[0] - body[-1]) * left, to_world)
+                cache.write(body[-1] + (body[0] - body[-1]) * left if left else body[-1], to_world)
 
     def finish(self) -> None:
         for hair in self._hair:

@@ -12,7 +12,7 @@ from rigs.character.preroll.timing import LIMB_RUN_UP, Preroll, starts_smoothly
 from rigs.character.shot_scale import UNSCALED, shot_scale_of
 from rigs.errors import InputError
 from rigs.formats.loading.caches import CacheFrames
-from solver.geometry.measures import length
+from solver.geometry.measures import length, translated
 from solver.geometry.rotations import UP, best_fit, heading, slerp
 
 _SAME_POSE = 1e-4  # m
@@ -87,7 +87,7 @@ class CachedMotion:
             if not np.isfinite(points).all():
                 problem = f"vertex {np.isfinite(points).all(axis=1).argmin()} is not finite on frame {frame}"
                 raise InputError.at(self._path, problem, "Fix the animation and export it again")
-            yield self.shot_scale.undo(points - self.origin)
+            yield self.shot_scale.undo(translated(points, -self.origin))
 
     def _check_match(self, rest: np.ndarray, first: np.ndarray) -> None:
         """Refuse a cache of another mesh: edges keep their lengths, roughly, in any pose of the same one."""
