@@ -2,7 +2,7 @@
 
 import math
 from array import array
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -22,7 +22,7 @@ class Reading(NamedTuple):
     frame: int | None = None  # that the value is for, if the check lags behind
     since: int | None = None  # the first bad frame, if the defect took time to show
     limit: float | None = None  # if not the check's own
-    obstacle: str | None = None  # the collider that the vertices are inside
+    obstacle: str | None = None  # the collider or the other character that the vertices are inside
 
 
 @dataclass(eq=False)
@@ -38,11 +38,13 @@ class Defect:
     seen_on: int  # the frame that `vertices` are about, which is earlier than `seen_in` if the check lags
     interval_end: int
     last: int = 0
+    last_vertices: np.ndarray = field(default_factory=lambda: np.empty(0, int))
     worst_vertices: np.ndarray | None = None  # on `worst_frame`, if that is after the first interval
     worst_frame: int = 0
     value: float = -math.inf
     limit: float = 0.0
     obstacle: str | None = None  # on `worst_frame`
+    pixels: float | None = None  # the most that the shot's camera sees of it on any frame
 
     @property
     def kind(self) -> str:
@@ -116,4 +118,4 @@ class Check:
             defect.worst_frame, defect.value, defect.limit = number, value, limit
             defect.obstacle = reading.obstacle
             defect.worst_vertices = vertices if number > defect.interval_end else None
-        defect.last = number
+        defect.last, defect.last_vertices = number, vertices

@@ -17,6 +17,7 @@ from farm.checks.snag import Snag
 from farm.checks.stretch import Stretch
 from farm.checks.subject import Subject, worst_first
 from farm.checks.tangle import Tangle
+from farm.checks.visibility import Visibility
 from farm.frame import Frame
 from farm.store.plugins import CheckEntryPoint
 
@@ -35,6 +36,7 @@ class CheckSet:
             if subject.limits.get(check.kind) != math.inf and check.applies(scene, subject)
         ]
         self.all: list[Check] = [*self._checks, *self._explosions]
+        self._visibility = Visibility(scene) if scene.delivered.shot else None
 
     def watch(self, frame: Frame) -> None:
         with np.errstate(all="ignore"):  # an explosion overflows
@@ -44,6 +46,14 @@ class CheckSet:
         if frame.is_shown and not self.exploded:
             for check in self._checks:
                 check.watch(frame)
+            if self._visibility:
+                self._count_pixels(self._visibility, frame)
+
+    def _count_pixels(self, visibility: Visibility, frame: Frame) -> None:
+        visibility.watch(frame)
+        for check in self._checks:
+            if (defect := check.defect) and defect.last == check.numbers[-1]:
+                defect.pixels = max(defect.pixels or 0, visibility.pixels(defect))
 
     @property
     def exploded(self) -> bool:

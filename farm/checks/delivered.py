@@ -8,6 +8,8 @@ import numpy as np
 
 from farm.frame import Frame
 from rigs.character.visible_skin import VisibleSkin
+from rigs.formats.contents.camera import CameraView
+from solver.cues import MeshProp
 
 
 class Affected(NamedTuple):
@@ -15,7 +17,7 @@ class Affected(NamedTuple):
 
     share: float  # % of its area, or of its length
     vertices: np.ndarray  # of its sim mesh or its guides
-    obstacle: str | None = None  # the collider that it is inside, by its key in the job
+    obstacle: str | None = None  # the collider or the other character that it is inside, by its key in the job
 
 
 UNAFFECTED = Affected(0.0, np.empty(0, int))
@@ -46,6 +48,14 @@ class RenderedSkin(NamedTuple):
     is_union: bool  # the collision body is only a surface round it, and says little of where it is
 
 
+class ShotView(NamedTuple):
+    """A shot's camera, and the bodies of its other sims, in this sim's space."""
+
+    view_on: Callable[[Frame], CameraView]
+    resolution: tuple[int, int]
+    others_on: Callable[[Frame], Sequence[MeshProp]]
+
+
 @dataclass(frozen=True)
 class Delivered:
     """What is left out is delivered as it was simulated."""
@@ -53,3 +63,4 @@ class Delivered:
     meshes: Mapping[str, Sequence[DeliveredMesh]] = field(default_factory=dict)  # by garment or groom
     skin: RenderedSkin | None = None
     crossed: Mapping[str, Callable[[Frame], Affected]] = field(default_factory=dict)  # for each remeshed garment
+    shot: ShotView | None = None

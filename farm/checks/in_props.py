@@ -1,4 +1,4 @@
-"""The part of a delivered mesh that is inside a prop, or under the floor."""
+"""The part of a delivered mesh that is inside a prop or another character, or under the floor."""
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -38,6 +38,11 @@ class InProps:
                 found = probes.affected(inside[gaps > PINCH * self._size + depths], prop.name)
                 worst = most_affected([worst, found])
         return worst
+
+    def in_other(self, other: MeshProp, probes: MeshProbes) -> Affected:
+        """The cloth has not met another sim's character, so nothing of it is excused."""
+        inside = self._sunk(other, 1, probes)[0]
+        return probes.affected(inside, other.name) if len(inside) else UNAFFECTED
 
     def _sunk(self, prop: Prop | MeshProp, share: float, probes: MeshProbes) -> tuple[np.ndarray, np.ndarray]:
         """The probes inside a prop at a fraction of the frame, the deepest first, and their depths."""

@@ -1,4 +1,4 @@
-"""Poke-through: delivered cloth or hair inside the body, a prop or the floor, on a frame or a cached subframe."""
+"""Poke-through: delivered cloth or hair inside the body, a prop, the floor or another character."""
 
 from collections.abc import Iterator
 
@@ -32,9 +32,12 @@ class PokeThrough(Check):
         return Reading(share, vertices if share > self.limit else None, obstacle=obstacle)
 
     def _on(self, sample: Frame) -> Iterator[Affected]:
+        shot = self.scene.delivered.shot
+        others = shot.others_on(sample) if shot and sample.fraction == 1 else ()
         for in_body in self.in_body:
             probes = in_body.probes
             probes.pose(probes.mesh.points_on(sample))
             yield in_body.on(sample, NOTABLE * self.limit)
             if sample.cues.props:
                 yield self.scene.in_props.on(sample, probes, self.subject)
+            yield from (self.scene.in_props.in_other(other, probes) for other in others)

@@ -69,6 +69,8 @@ class Verdict:
             call=blame.call,
             cause=blame.cause.as_cause() if blame.cause else None,
             vertices=defect.subject.listed(defect.vertices),
+            obstacle=defect.obstacle,
+            pixels=None if defect.pixels is None else round(defect.pixels),
             evidence=blame.evidence,
             advice=blame.advice,
             repair=blame.repair,

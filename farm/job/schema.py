@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 from pydantic.json_schema import GenerateJsonSchema
 
+from farm.job.camera import CameraSection
 from farm.job.collision import CollisionSection
 from farm.job.crowds import CrowdSection, OutfitsSection
 from farm.job.frames import FrameRange, Rate
@@ -78,6 +79,7 @@ def _groups(value: Any) -> Any:
 class ShotSection(SimOverrides):
     cast: dict[Text, RoleSection] = Field(min_length=1)
     frames: FrameRange = FrameRange()
+    camera: CameraSection | None = None
     start: StartSection | None = None
     together: Annotated[bool | tuple[tuple[Text, ...], ...], BeforeValidator(_groups)] = False
     wedge: Wedge = Field(default_factory=dict)

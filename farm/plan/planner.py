@@ -18,7 +18,7 @@ from farm.plan.inputs import Inputs
 from farm.plan.resolve import body_settings_of, cloth_settings_of, crowd_output_of, playback_of
 from farm.plan.sim_digests import digest_of_inputs
 from farm.plan.sim_specs import CastMember, SimSpec, WedgeVariant, specs_of, with_predecessors
-from farm.plan.stages import Actor, BodyStage, GarmentInput, GroomInput, SimStage, Start
+from farm.plan.stages import Actor, BodyStage, CameraInput, GarmentInput, GroomInput, SimStage, Start
 from farm.store.plugins import plugin_checks
 from rigs.formats import may_be_numbered
 
@@ -135,10 +135,19 @@ class _Planner:
                 self._templates[shared] = settings, self._template(spec, settings)
             settings, template = self._templates[shared]
             actors = tuple(self._animated(spec, *each) for each in zip(spec.parts, template.body.actors, strict=True))
+            camera = self._camera(spec)
         except FarmError as problem:
             return Sim(spec.names, spec.place, spec.source.job, None, str(problem), spec.follows, spec.wedge)
-        stage = replace(template, body=replace(template.body, actors=actors))
+        stage = replace(template, body=replace(template.body, actors=actors), camera=camera)
         return Sim(spec.names, spec.place, settings, stage, None, spec.follows, spec.wedge)
+
+    def _camera(self, spec: SimSpec) -> CameraInput | None:
+        """Another sim that cannot be planned is left out, and says so itself."""
+        if not (section := spec.camera):
+            return None
+        file = self.inputs.file(spec.source.file(section.file, (*spec.place[:2], "camera")))
+        others = tuple((each.names[1], stage.body) for each in spec.others if (stage := self.sim(each).stage))
+        return CameraInput(section.model_copy(update={"file": ""}), file, others)  # a path is in no key
 
     def _animated(self, spec: SimSpec, member: CastMember, actor: Actor) -> Actor:
         (path, take), playback = file_and_take(member.animation), actor.playback

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from farm.errors import JobError
+from farm.job.camera import CameraSection
 from farm.job.frames import FrameRange
 from farm.job.garments import SimOverrides
 from farm.job.paths import clip_names
@@ -51,6 +52,8 @@ class SimSpec:
     start: StartSection | None = None
     follows: str | None = None  # the id of the sim that it starts from
     wedge: WedgeVariant | None = None
+    camera: CameraSection | None = None
+    others: tuple["SimSpec", ...] = ()  # the shot's other sims, if it has a camera
 
 
 def specs_of(source: JobFile, only: Sequence[str] = ()) -> dict[str, SimSpec]:
@@ -172,12 +175,16 @@ def _crowd_specs(source: JobFile, name: str) -> Iterator[SimSpec]:
 
 def _shot_specs(source: JobFile, name: str) -> Iterator[SimSpec]:
     shot, sequences = source.job.shots[name], [source.job.sequences[each] for each in source.sequences.of(name)]
+    specs = []
     for label, group in shot.groups().items():
         parts = tuple(CastMember(who, _animation(source, name, who), shot.cast[who]) for who in group)
         own = (shot.cast[label],) if len(group) == 1 else ()
         place = ("shots", name, "cast", label) if own else ("shots", name)
         start = (own[0].start if own else None) or shot.start
-        yield SimSpec(source, (name, label), place, parts, (*sequences, shot, *own), shot.frames, start=start)
+        specs.append(SimSpec(source, (name, label), place, parts, (*sequences, shot, *own), shot.frames, start=start))
+    for spec in specs:
+        others = tuple(each for each in specs if each is not spec) if shot.camera else ()
+        yield replace(spec, camera=shot.camera, others=others)
 
 
 def _animation(source: JobFile, shot: str, who: str) -> Path:

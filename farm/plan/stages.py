@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 import rigs
+from farm.job.camera import CameraSection
 from farm.job.controls import Controls
 from farm.job.controls.constraints import Pin
 from farm.job.controls.control import Control
@@ -268,6 +269,19 @@ class HairStage(Stage):
         return [*self.cloth.inputs, *self.groom.inputs, *self.fix_files.values(), *under]
 
 
+@dataclass(frozen=True)
+class CameraInput:
+    """A shot's camera, and the characters that it sees beside those of one sim."""
+
+    section: CameraSection
+    file: InputFile
+    others: tuple[tuple[str, BodyStage], ...]  # each with its sim's name
+
+    @property
+    def inputs(self) -> list[InputFile]:
+        return [self.file, *(file for _, body in self.others for file in body.inputs)]
+
+
 @dataclass(frozen=True, kw_only=True)
 class SimStage(_ClothInputs):
     """Cloth, fixes, hair, checks and caches."""
@@ -283,6 +297,7 @@ class SimStage(_ClothInputs):
     keeps_passing: bool  # whether a sim that passes keeps its caches
     keeps_cloth: bool  # whether the solver's frames are stored too
     is_wedged: bool  # it draws a tile for a mosaic
+    camera: CameraInput | None = None
     checkpoint_seconds: float = field(default=math.inf, compare=False)
 
     @cached_property
@@ -320,7 +335,8 @@ class SimStage(_ClothInputs):
 
     @property
     def inputs(self) -> list[InputFile]:
-        return [*super().inputs, *self.fix_files.values(), *(file for groom in self.grooms for file in groom.inputs)]
+        hair, seen = (file for groom in self.grooms for file in groom.inputs), self.camera.inputs if self.camera else ()
+        return [*super().inputs, *self.fix_files.values(), *hair, *seen]
 
     def _code_here(self) -> str:
         formats = {*self.output.caches, *["usd"] * bool(self.grooms)}  # a groom's instances always take USD

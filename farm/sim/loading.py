@@ -19,6 +19,7 @@ from farm.sim.groom_instance import GroomInstance
 from farm.sim.hair import HairMotion
 from farm.sim.hair_delivery import HairDelivery
 from farm.sim.rendered_skin import rendered_skin
+from farm.sim.shot_view import shot_view
 from farm.sim.solver_motion import SolverMotion, ignored_vertices
 from farm.store.records import StageRecord
 from farm.store.result_store import Store
@@ -87,7 +88,7 @@ class LoadedSim:
             first_frame=stage.first_frame,
             ignored=ignored_vertices(stage.ignore, body),
             simulated=not stage.only_checks,
-            delivered=None if stage.only_checks else self._delivered(),
+            delivered=self._delivered(),
         )
 
     @cached_property
@@ -101,9 +102,12 @@ class LoadedSim:
 
     def _delivered(self) -> Delivered:
         """What guides drive costs as much as its cache, so it is made and judged only if it is cached."""
+        shot = shot_view(self.stage.camera, self.motion) if self.stage.camera else None
+        if self.stage.only_checks:
+            return Delivered(shot=shot)
         grooms = self.hair_deliveries if self.stage.output.caches else []
         hair = {each.instance.name: list(each.for_checks()) for each in grooms}
-        return Delivered(self.delivery.judged() | hair, self._skin, self.delivery.crossed())
+        return Delivered(self.delivery.judged() | hair, self._skin, self.delivery.crossed(), shot)
 
     def _store_inner_layer(self, layer: ClothStage, store: Store) -> float:
         """Simulate a layer unless it is stored already, and return the CPU seconds that it has cost."""

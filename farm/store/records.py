@@ -91,6 +91,8 @@ class Finding(_Model):
     call: Department
     cause: CauseRecord | None
     vertices: list[int]  # by their numbers in the garment's file
+    obstacle: str | None = None  # the collider or the other character that a poke-through is in, by its key in the job
+    pixels: int | None = None  # the most that the shot's camera sees of it on any frame; None without a camera
     evidence: list[str] = []  # a sentence for each experiment that was run
     advice: Advice | None = None
     repair: Repair | None = None

@@ -1,7 +1,7 @@
 """File formats. Each is a module or a package here, and a line in a table below; it is imported when first used.
 
-A reader's module has any of `read_mesh(path) -> SourceMesh`, `read_animation(path, take) -> Recording` and
-`read_curves(path) -> SourceMesh | None`.
+A reader's module has any of `read_mesh(path) -> SourceMesh`, `read_animation(path, take) -> Recording`,
+`read_curves(path) -> SourceMesh | None` and `read_camera(path, name, fps) -> CameraTrack`.
 """
 
 from functools import cache
@@ -13,14 +13,14 @@ from typing import Any
 from rigs.errors import InputError
 from rigs.formats.files import sequence
 
-MESH, ANIMATION, CURVES = "read_mesh", "read_animation", "read_curves"
+MESH, ANIMATION, CURVES, CAMERA = "read_mesh", "read_animation", "read_curves", "read_camera"
 READERS = {
     ".obj": ("obj.reader", MESH, CURVES),
-    ".glb": ("gltf.reader", MESH, ANIMATION),
+    ".glb": ("gltf.reader", MESH, ANIMATION, CAMERA),
     ".vrm": ("gltf.reader", MESH, ANIMATION),
-    ".gltf": ("gltf.reader", MESH, ANIMATION),
-    **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), ("usd.reader", MESH, ANIMATION, CURVES)),
-    ".abc": ("alembic.reader", MESH, ANIMATION, CURVES),
+    ".gltf": ("gltf.reader", MESH, ANIMATION, CAMERA),
+    **dict.fromkeys((".usd", ".usda", ".usdc", ".usdz"), ("usd.reader", MESH, ANIMATION, CURVES, CAMERA)),
+    ".abc": ("alembic.reader", MESH, ANIMATION, CURVES, CAMERA),
     ".fbx": ("fbx.reader", MESH, ANIMATION),
     ".bvh": ("bvh.reader", ANIMATION),
     ".amc": ("amc", ANIMATION),

@@ -34,6 +34,19 @@ def at_rest(defect: Defect, remarks: Sequence[Remark]) -> Blame | None:
     return None
 
 
+def in_another_character(defect: Defect) -> Blame | None:
+    """No setting of a sim keeps its cloth out of a character that it does not have."""
+    family, _, other = (defect.obstacle or "").partition(".")
+    if family != "cast":
+        return None
+    message = (
+        f"{other} goes through {defect.subject.name} on frame {defect.worst_frame}, and is simulated apart from it"
+    )
+    cause = Remark(kind="apart", call="simulation", message=message, region=defect.check.region(defect))
+    advice = Advice(message=f"List {other} and this character in the shot's `together`, or move them apart.")
+    return Blame("simulation", cause, ["It was not run again, since the other character is not in this sim."], advice)
+
+
 def by_coincidence(defect: Defect, remarks: Sequence[Remark], reason: str) -> Blame:
     """For a failure that cannot be run again, for this `reason`. Only a glitch is rare enough to be blamed so."""
     scene, evidence = defect.check.scene, [f"It was not run again, since {reason}."]

@@ -86,9 +86,15 @@ def advice_in_words(report: Report) -> Iterator[str]:
 
 def finding_in_words(finding: Mapping[str, Any]) -> str:
     measure = "not finite" if finding["value"] is None else f"{finding['value']:.3g} > {finding['limit']:.3g}"
-    place = f"{finding['garment']} at {finding['region']} from frame {finding['frame']}"
+    inside = f" in {finding['obstacle']}" if finding.get("obstacle") else ""
+    place = f"{finding['garment']}{inside} at {finding['region']} from frame {finding['frame']}"
     lead = f", part of its {finding['part_of']}" if finding["part_of"] else ""
-    return f"{finding['kind']}: {place} ({measure}, severity {severity_in_words(finding['severity'])}{lead})"
+    seen = "" if finding.get("pixels") is None else f", {pixels_in_words(finding['pixels'])}"
+    return f"{finding['kind']}: {place} ({measure}, severity {severity_in_words(finding['severity'])}{lead}{seen})"
+
+
+def pixels_in_words(pixels: int) -> str:
+    return f"seen in {counted(pixels, 'pixel')}" if pixels else "not seen by the camera"
 
 
 def severity_in_words(severity: float) -> str:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import chain
 
-from farm.checks.blame.causes import Blame, at_rest, by_coincidence
+from farm.checks.blame.causes import Blame, at_rest, by_coincidence, in_another_character
 from farm.checks.blame.remark import Remark
 from farm.checks.check import Check, Defect
 from farm.checks.verdict import Verdict
@@ -70,7 +70,7 @@ class Investigation:
         return disagreement(self._sim, self._reruns, check, recorded, peak)
 
     def _blame(self, defect: Defect, remarks: Sequence[Remark]) -> Blame:
-        if blame := at_rest(defect, remarks):
+        if blame := in_another_character(defect) or at_rest(defect, remarks):
             return blame
         if (reason := self._why_not_rerun(defect.check)) or not (
             recorded := self._recorded(defect.check, defect.first)

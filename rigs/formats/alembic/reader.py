@@ -12,6 +12,7 @@ import numpy as np
 
 from rigs.errors import InputError, as_input_error, open_input
 from rigs.formats.alembic import BASES, UNITS_NOTE, import_alembic
+from rigs.formats.contents.camera import CameraTrack, CameraView, choose_camera
 from rigs.formats.contents.instancing import MeshSize, check_sizes
 from rigs.formats.contents.joining import animated_visibility_warning, join_meshes
 from rigs.formats.contents.mesh import SourceMesh, Spline, curves_of, rewound
@@ -48,6 +49,11 @@ def read_animation(path: Path, take: str | None) -> Recording:
         if not (archive := _Archive(path)).objects:
             archive.switch_to_curves()
         return Recording(points=archive.cache()).guarded(partial(_as_input_error, path))
+
+
+def read_camera(path: Path, name: str | None, fps: float) -> CameraTrack:
+    with _as_input_error(path):
+        return _Archive(path).camera(name, fps)
 
 
 def _as_input_error(path: Path) -> AbstractContextManager[None]:
@@ -98,6 +104,30 @@ class _Archive:
         units, up = (self._stated.units, self._stated.up) if self._stated else (None, None)
         cache = PointCache(objects, first, last, at, fps, units, up, numbered=True, usual_up="y")
         return replace(cache, may_be_subframes=not stated_fps)
+
+    def camera(self, name: str | None, fps: float) -> CameraTrack:
+        """Alembic's cameras are all perspective. Apertures are in cm, and focal lengths in mm."""
+        self._kinds = (self._alembic.AbcGeom.ICamera,)
+        self._find_objects()
+        own = self.objects[choose_camera(self._path, [each.node.getFullName() for each in self.objects], name)]
+
+        def film(index: int) -> np.ndarray:
+            lens = own.schema.getValue(index)
+            sizes = lens.getHorizontalAperture() * lens.getLensSqueezeRatio(), lens.getVerticalAperture()
+            offsets = lens.getHorizontalFilmOffset(), lens.getVerticalFilmOffset()
+            with np.errstate(all="ignore"):
+                return 10 * np.array([sizes, offsets]) / lens.getFocalLength()
+
+        film_at, to_world = interpolated(self._times(own.schema), film), self._placer(own)
+
+        def at(frame: float) -> CameraView:
+            with _as_input_error(self._path):
+                ends, (window, offset) = to_world(np.eye(4, 3), frame / fps), film_at(frame / fps)
+            return CameraView(np.vstack([ends[:3] - ends[3], ends[3]]).T, window, offset, False)
+
+        times = [times for schema in (own.schema, *own.transforms) if len(times := self._times(schema)) > 1]
+        first, last = min((each[0] for each in times), default=0), max((each[-1] for each in times), default=0)
+        return CameraTrack(at, fps * first, fps * last, self._stated)
 
     def _stated_fps(self) -> float | None:
         """From the archive's metadata, or else from cyclic time sampling, whose cycle is one frame."""
@@ -158,14 +188,17 @@ class _Archive:
                 raise InputError.at(self._path, problem, "Export it with one topology on every frame")
             return points
 
-        local = interpolated(self._times(each.schema), sample)
+        local, to_world = interpolated(self._times(each.schema), sample), self._placer(each)
+        return lambda seconds: to_world(local(seconds), seconds)
+
+    def _placer(self, each: _Object) -> Callable[[np.ndarray, float], np.ndarray]:
+        """A function from points in the object's own space, and a time in seconds, to the world."""
         above = [
             interpolated(self._times(schema), partial(self._matrix, schema), blend_transforms)
             for schema in each.transforms
         ]
 
-        def at(seconds: float) -> np.ndarray:
-            points = local(seconds)
+        def at(points: np.ndarray, seconds: float) -> np.ndarray:
             for transform in reversed(above):
                 points = transformed(points, transform(seconds)[:3])
             return points

@@ -15,6 +15,7 @@ from rigs.formats.contents.joining import unique_names
 from rigs.formats.contents.mesh import SourceMesh
 from rigs.formats.contents.recording import Recording, choose_take
 from rigs.formats.contents.skinned_scene import NodeMesh, NodeSkin, SkinnedScene
+from rigs.formats.gltf.camera import read_camera  # noqa: F401
 from rigs.formats.gltf.container import GltfFile
 from rigs.formats.gltf.nodes import AT_REST, Nodes, transforms_of
 from rigs.limits import check_limit

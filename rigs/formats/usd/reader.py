@@ -15,6 +15,7 @@ from rigs.formats.contents.mesh import SourceMesh
 from rigs.formats.contents.recording import PointCache, Recording, choose_take
 from rigs.formats.contents.space import Space, stated_space
 from rigs.formats.contents.timing import FrameRange, whole_frames
+from rigs.formats.usd.camera import read_camera  # noqa: F401
 from rigs.formats.usd.geometry import read_geometry
 from rigs.formats.usd.shapes import ScenePrim, drawn, walk
 from rigs.formats.usd.skel import Skeletons

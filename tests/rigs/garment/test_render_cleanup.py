@@ -5,6 +5,7 @@ import pytest
 
 from rigs.character.visible_skin import VisibleSkin
 from rigs.garment.cached_faces import CachedFaces, CachedMesh
+from rigs.garment.collapsed_faces import CollapsedFaces
 from rigs.garment.render_cleanup import RenderCleanup
 from solver.geometry.topology import sides
 from tests.farm.scenes import tube
@@ -41,3 +42,14 @@ def test_coarse_faces_are_moved_out_of_another_garment(inner_is_free):
     assert crossings(*joined((under, inner[1]), (over, outer[1]))) == 0
     assert radii(over).min() > 0.143
     assert (under != inner[0]).any() == inner_is_free
+
+
+@pytest.mark.parametrize(("radius", "kept"), [(0.4, 0.7), (0.121, 0.55)], ids=["hanging", "on the skin"])
+def test_a_coarse_face_that_spans_a_fold_keeps_most_of_its_size_if_there_is_room(radius, kept):
+    rest = np.array([[-0.1, 0.8, radius], [0.1, 0.8, radius], [0, 1.0, radius]]) * [0.2, 1, 1]
+    skin, triangle = VisibleSkin(FORM, [], np.zeros(len(FORM.points), bool)), np.array([[0, 1, 2]])
+    faces = CachedFaces([CachedMesh(rest, garment(rest, triangle), True)], FORM, skin)
+    collapsed = CollapsedFaces(faces, rest, np.ones(3, bool))
+    spread = collapsed.spread((rest + rest.mean(axis=0)) / 2, FORM.points)
+    assert np.ptp(spread[:, 1]) / 0.2 == pytest.approx(kept, abs=0.04)
+    np.testing.assert_array_equal(collapsed.spread(rest, FORM.points), rest)
