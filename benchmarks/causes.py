@@ -19,6 +19,7 @@ from solver.geometry.measures import length, smoothstep
 from solver.geometry.rotations import from_vector
 
 FPS, FRAMES = 24, 16
+OPENING = 3  # frames, for a cause that shows at once
 Job = dict[str, Any]
 
 
@@ -91,11 +92,11 @@ def missing_weights(scene: Scene, rng: np.random.Generator, folder: Path) -> Job
 
 
 def no_preroll(*_: object) -> Job:
-    return {"preroll": {"blend": 0, "settle": 0}}
+    return {"preroll": {"blend": 0, "settle": 0}, "stability": {"max_frames": OPENING}}
 
 
 def hurried_preroll(*_: object) -> Job:
-    return {"preroll": {"blend": 1, "settle": 1}}
+    return {"preroll": {"blend": 1, "settle": 1}, "stability": {"max_frames": OPENING}}
 
 
 def draft_quality(*_: object) -> Job:

@@ -30,5 +30,10 @@ class Excerpt:
         self.frames = [frame for frame in recorded[start:] if frame.number <= end]
 
     @property
+    def repeats_the_sim(self) -> bool:
+        """Whether a rerun with nothing changed is sure to be the sim over again. Layers are sampled less often."""
+        return self.checkpoint is None and self.sim.stage.cloth.under is None
+
+    @property
     def in_words(self) -> str:
         return f"{self.frames[0].number} to {self.frames[-1].number}"

@@ -28,10 +28,16 @@ LASTING = ("snag", "tangle", "poke_through")  # on the first frame, these may ha
 
 class Failure(Excerpt):
     def __init__(
-        self, sim: LoadedSim, defect: Defect, recorded: Sequence[Frame], remarks: Sequence[Remark], lead: float
+        self,
+        sim: LoadedSim,
+        defect: Defect,
+        recorded: Sequence[Frame],
+        remarks: Sequence[Remark],
+        lead: float,
+        symptoms: Sequence[Defect] = (),
     ) -> None:
         """The checkpoint is `lead` s before the defect, or before a glitch that leads up to it."""
-        self.defect, self.region = defect, defect.check.region(defect)
+        self.defect, self.symptoms, self.region = defect, symptoms, defect.check.region(defect)
         scene, first = defect.check.scene, defect.first
         self.glitches = [
             each

@@ -77,10 +77,11 @@ class Investigation:
         ):
             return by_coincidence(defect, remarks, reason or "it began too long before its check failed")
         evidence: list[str] = []
+        symptoms = [each for each, leader in self._verdict.defects if leader is defect]
         for lead in LEADS:
-            failure = Failure(self._sim, defect, recorded, remarks, lead)
+            failure = Failure(self._sim, defect, recorded, remarks, lead, symptoms)
             opening = f"Frames {failure.in_words}, run again with nothing changed"
-            if not self._is_gone(failure, Change(), evidence, opening, "it does not recur"):
+            if failure.repeats_the_sim or not self._is_gone(failure, Change(), evidence, opening, "it does not recur"):
                 return self._first_cure(failure, remarks, evidence)
         how = "how the loop's two cycles blend" if self._sim.stage.body.loop else "the solver's exact state"
         message = f"it does not recur when the same frames are run again, so it hangs on {how}"
@@ -122,7 +123,8 @@ class Investigation:
 
     def _is_gone(self, failure: Failure, change: Change, evidence: list[str], opening: str, if_gone: str) -> bool:
         fails_on, value = outcome_of(failure, self._reruns.frames(failure, change))
-        result = f"{if_gone}, and measures {value:.3g} at most" if fails_on is None else f"it fails on frame {fails_on}"
+        if_gone += "" if value is None else f", and measures {value:.3g} at most"
+        result = if_gone if fails_on is None else f"it fails on frame {fails_on}"
         evidence.append(f"{opening}: {result}.")
         return fails_on is None
 

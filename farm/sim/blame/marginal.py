@@ -34,7 +34,7 @@ def disagreement(
         begin = peak - scene.frames_in(lead + MEMORY.get(check.kind, 0))
         excerpt = Excerpt(sim, check, recorded, begin, peak + scene.frames_in(TAIL))
         frames = reruns.frames(excerpt, Change(cues=partial(_with_shorter_frame, factor)))
-        value = max((each.value for each in readings(excerpt, frames, peak, limit)), default=own)
+        value = max((each.value for each in readings(excerpt, frames, peak, {check: limit})), default=own)
         if abs(value - own) >= abs(limit - own):
             return (
                 f"{check.kind} of {check.subject.name} measures {own:.4g} on frame {peak}, against a limit of "

@@ -1,6 +1,6 @@
-"""Watches a rerun with one check: for its readings, or for a failure to come back."""
+"""Watches a rerun with a few checks: for their readings, or for a failure to come back."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ EARLY = 2  # frames before a failure's first or a peak, from which a rerun is ju
 
 
 class RerunReading(NamedTuple):
+    check: Check
     frame: int
     value: float  # infinite if it has exploded
     vertices: np.ndarray | None  # that are bad, if any are
@@ -24,40 +25,46 @@ class RerunReading(NamedTuple):
 
 class Outcome(NamedTuple):
     fails_on: int | None  # the frame on which it fails again; None if it is cured
-    value: float  # the check's highest measure, on the frames that passed
+    value: float | None  # the check's highest measure, on the frames that passed; None for an explosion
 
 
-def readings(excerpt: Excerpt, frames: Iterator[Frame], first: int, limit: float) -> Iterator[RerunReading]:
-    """Those of the excerpt's check on these frames, from just before frame `first`. An explosion ends them."""
+def readings(
+    excerpt: Excerpt, frames: Iterator[Frame], first: int, limits: Mapping[Check, float]
+) -> Iterator[RerunReading]:
+    """Those of some of a sim's checks, with these limits, from just before frame `first`. An explosion ends them."""
     subject = excerpt.subject
     subject.forget_motion()
     explosion = Explode(excerpt.scene, subject)
-    check: Check = explosion if excerpt.check.kind == "explode" else type(excerpt.check)(excerpt.scene, subject)
-    if check is not explosion:
-        check.set_limit(limit)
+    checks = {own: type(own)(excerpt.scene, subject) for own in limits if own.kind != "explode"}
+    for own, check in checks.items():
+        check.set_limit(limits[own])
     for frame in frames:
         excerpt.sim.heartbeat(frame.number)
         with np.errstate(all="ignore"):  # an explosion overflows
             subject.add(frame)
             explosion.watch(frame)
         if explosion.defect:
-            yield RerunReading(frame.number, np.inf, np.arange(len(subject.points)))
+            yield RerunReading(explosion, frame.number, np.inf, np.arange(len(subject.points)))
             return
-        if frame.is_shown and check is not explosion:
+        for own, check in checks.items() if frame.is_shown else ():
             check.watch(frame)
-        if check.numbers and check.numbers[-1] >= first - EARLY:
-            yield RerunReading(check.numbers[-1], check.values[-1], check.defect.vertices if check.defect else None)
-        check.defect = None
+            if check.numbers and check.numbers[-1] >= first - EARLY:
+                yield RerunReading(
+                    own, check.numbers[-1], check.values[-1], check.defect.vertices if check.defect else None
+                )
+            check.defect = None
 
 
 def outcome_of(failure: Failure, frames: Iterator[Frame]) -> Outcome:
-    """It stops as soon as the failure is back, at the same place."""
-    highest = 0.0
-    for number, value, vertices in readings(failure, frames, failure.defect.first, _limit_for_a_cure(failure)):
-        if vertices is None:
-            highest = max(highest, value)
-        elif failure.cloth_near[vertices].any():
+    """It stops as soon as the failure or one of its symptoms is back, at the same place."""
+    first, highest = failure.defect.first, None
+    limits = {failure.check: _limit_for_a_cure(failure)}
+    limits |= {each.check: each.check.limit_on(first) for each in failure.symptoms}
+    for check, number, value, vertices in readings(failure, frames, first, limits):
+        if vertices is not None and failure.cloth_near[vertices].any():
             return Outcome(number, highest)
+        if vertices is None and check is failure.check:
+            highest = max(highest or 0.0, value)
     return Outcome(None, highest)
 
 
