@@ -24,6 +24,7 @@ from rigs.formats.bvh.reader import read_clip
 OUTFITS = [("skirt", "cotton"), ("skirt", "silk"), ("trousers", "cotton"), ("shirt", "cotton")]
 MOST_SCENES = 6  # for each cause that a department is to have
 TRIES = 3  # causes of each department, on one scene
+MOST_IDLE = 8  # tries of a cause that has yet to fail a sim, after which it is left out
 CALLS = [*CAUSES, "unknown"]
 
 
@@ -60,6 +61,7 @@ def report(data: Path | None, clips: Sequence[str], count: int, seed: int) -> st
 def _planted(clips: Sequence[Path], quota: int, seed: int, folder: Path) -> Iterator[Planted]:
     """Each sound scene gets a few causes, one at a time, from every department that is short of its quota."""
     counts: Counter[str] = Counter()
+    idle = dict.fromkeys((cause for causes in CAUSES.values() for cause in causes), 0.0)
     for number in range(MOST_SCENES * quota):
         rng, wanted = np.random.default_rng([seed, number]), [each for each in CAUSES if counts[each] < quota]
         if not wanted:
@@ -67,12 +69,14 @@ def _planted(clips: Sequence[Path], quota: int, seed: int, folder: Path) -> Iter
         if not _passes((scene := _scene(clips, rng)).job, folder):
             continue
         for department, index in product(wanted, range(TRIES)):
-            if counts[department] == quota:
-                continue
             cause = CAUSES[department][(TRIES * number + index) % len(CAUSES[department])]
+            if counts[department] == quota or idle[cause] >= MOST_IDLE:
+                continue
+            idle[cause] += 1
             job = merged(scene.job, cause(scene, np.random.default_rng([seed, number, index]), folder))
             if (record := _simulated(job, folder)) and record.findings:
                 counts[department] += 1
+                idle[cause] = -np.inf
                 finding = record.findings[0]
                 print(number, cause.__name__, finding.kind, finding.call, *finding.evidence, file=sys.stderr)
                 yield Planted(department, cause.__name__, record)

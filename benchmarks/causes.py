@@ -48,13 +48,13 @@ class Scene:
 def spike(scene: Scene, rng: np.random.Generator, folder: Path) -> Job:
     """A limb is flung out for one frame."""
     frame = rng.integers(4, FRAMES - 6)
-    return _turned(scene, folder, _limb(scene, rng), _any_turn(rng, 45, 80), lambda at: abs(at - frame) < 0.5)
+    return _turned(scene, folder, _limb(scene, rng), _any_turn(rng, 70, 100), lambda at: abs(at - frame) < 0.5)
 
 
 def cut(scene: Scene, rng: np.random.Generator, folder: Path) -> Job:
     """A limb jumps and stays there."""
     frame = rng.integers(4, FRAMES - 6)
-    return _turned(scene, folder, _limb(scene, rng), _any_turn(rng, 30, 50), lambda at: at > frame - 0.5)
+    return _turned(scene, folder, _limb(scene, rng), _any_turn(rng, 50, 70), lambda at: at > frame - 0.5)
 
 
 def overlap(scene: Scene, rng: np.random.Generator, folder: Path) -> Job:
@@ -69,7 +69,7 @@ def tight(scene: Scene, rng: np.random.Generator, _: Path) -> Job:
     parts = (
         [["belly"], ["chest"]] if scene.garment == "shirt" else [["pelvis"], ["pelvis", "left_thigh", "right_thigh"]]
     )
-    material = {"where": {"region": parts[rng.integers(2)], "falloff": 0.04}, "shrink": rng.uniform(0.15, 0.25)}
+    material = {"where": {"region": parts[rng.integers(2)], "falloff": 0.04}, "shrink": rng.uniform(0.22, 0.3)}
     return {"garments": {"worn": {"materials": [material]}}}
 
 
@@ -83,7 +83,7 @@ def stray_weights(scene: Scene, rng: np.random.Generator, folder: Path) -> Job:
     """A patch of skin under the garment partly follows a hand or a foot."""
     joint = f"{rng.choice(['Left', 'Right'])}{rng.choice(['Hand', 'Foot'])}"
     heights = (1.1, 1.35) if scene.garment == "shirt" else (0.8, 0.98)
-    return _reweighted(scene, rng, folder, heights, joint, rng.uniform(0.5, 0.9))
+    return _reweighted(scene, rng, folder, heights, joint, rng.uniform(0.7, 1))
 
 
 def missing_weights(scene: Scene, rng: np.random.Generator, folder: Path) -> Job:
@@ -96,7 +96,11 @@ def no_preroll(*_: object) -> Job:
 
 
 def hurried_preroll(*_: object) -> Job:
-    return {"preroll": {"blend": 1, "settle": 1}, "stability": {"max_frames": OPENING}}
+    return {"preroll": {"blend": 1, "settle": 0}, "stability": {"max_frames": OPENING}}
+
+
+def thin_offset(*_: object) -> Job:
+    return {"solver": {"body_offset": 0.0005}}
 
 
 def draft_quality(*_: object) -> Job:
@@ -107,7 +111,7 @@ CAUSES: dict[str, list[Callable[[Scene, np.random.Generator, Path], Job]]] = {
     "animation": [spike, overlap, cut],
     "tailoring": [tight, unpinned],
     "rigging": [stray_weights, missing_weights],
-    "simulation": [no_preroll, hurried_preroll, draft_quality],
+    "simulation": [no_preroll, hurried_preroll, thin_offset, draft_quality],
 }
 
 
@@ -135,7 +139,7 @@ def _reweighted(
 ) -> Job:
     points, triangles, skin = _skinned(scene.build)
     centre = rng.choice(points[(points[:, 1] > heights[0]) & (points[:, 1] < heights[1]) & (abs(points[:, 0]) < 0.22)])
-    shares = most * smoothstep(np.clip(1.5 - 1.5 * length(points - centre) / rng.uniform(0.08, 0.14), 0, 1))
+    shares = most * smoothstep(np.clip(1.5 - 1.5 * length(points - centre) / rng.uniform(0.1, 0.15), 0, 1))
     influences, weights, rows = skin.influences.copy(), skin.weights.copy(), shares > 0
     weights[rows, :3] *= ((1 - shares[rows]) / weights[rows, :3].sum(axis=1))[:, None]
     influences[rows, 3], weights[rows, 3] = skin.skeleton.names.index(joint), shares[rows]

@@ -81,6 +81,8 @@ class Investigation:
         for lead in LEADS:
             failure = Failure(self._sim, defect, recorded, remarks, lead, symptoms)
             opening = f"Frames {failure.in_words}, run again with nothing changed"
+            if failure.repeats_the_sim and evidence:
+                evidence.append("So the experiments go from the sim's start.")
             if failure.repeats_the_sim or not self._is_gone(failure, Change(), evidence, opening, "it does not recur"):
                 return self._first_cure(failure, remarks, evidence)
         how = "how the loop's two cycles blend" if self._sim.stage.body.loop else "the solver's exact state"

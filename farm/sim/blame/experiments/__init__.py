@@ -10,12 +10,13 @@ from farm.sim.blame.experiments.glitches import glitches_filtered
 from farm.sim.blame.experiments.limbs import limb_kept_out
 from farm.sim.blame.experiments.pins import pinned
 from farm.sim.blame.experiments.preroll import longer_preroll
-from farm.sim.blame.experiments.skin import skin_restored
+from farm.sim.blame.experiments.skin import skin_restored, skin_restored_before_glitches
 
 # The first that cures a failure names its cause. So those that remove a plain fault come first, then those that leave
 # the inputs alone, then the large changes, which would cure a failure of almost any cause, and last those that
 # only make room for a fault.
 EXPERIMENTS: tuple[Proposal, ...] = (
+    partial(skin_restored_before_glitches, least=0.08),
     glitches_filtered,
     pinned,
     partial(skin_restored, least=0.08),

@@ -14,6 +14,7 @@ from scipy.sparse.linalg import splu
 
 import rigs
 from farm.checks.blame.remark import Remark
+from farm.frame import Frame
 from farm.sim.blame.experiment import Experiment
 from farm.sim.blame.failure import Failure
 from farm.sim.blame.resimulation import Change
@@ -30,7 +31,20 @@ ANCHORING = 1e-6  # toward the animated points, for a patch that is a whole piec
 
 def skin_restored(failure: Failure, least: float, most: float = np.inf) -> Iterator[Experiment]:
     """Only for skin that is out of shape by between so many metres."""
-    body, size, peak = failure.scene.body, failure.scene.size, failure.peak
+    return _restored(failure, failure.peak, least, most)
+
+
+def skin_restored_before_glitches(failure: Failure, least: float) -> Iterator[Experiment]:
+    """Skin with wrong weights can carry a harmless glitch of a hand or a foot to the cloth."""
+    if failure.glitches:
+        glitch = min(each.intervals[0][0] for each in failure.glitches)
+        for before in [frame for frame in failure.frames if frame.number < glitch][-1:]:
+            yield from _restored(failure, before, least, np.inf)
+
+
+def _restored(failure: Failure, peak: Frame, least: float, most: float) -> Iterator[Experiment]:
+    """`peak` is the frame on which the skin's shape is measured."""
+    body, size = failure.scene.body, failure.scene.size
     edges, near = unique_edges(sides(body.triangles))[0], failure.skin_near(peak)
     rest, posed = (length(points[edges[:, 0]] - points[edges[:, 1]]) for points in (body.points, peak.pose.points))
     distorted = np.unique(edges[((posed > TORN * rest) | (posed < COLLAPSED * rest)) & near[edges].any(axis=1)])
