@@ -9,7 +9,7 @@ from farm.checks.check import Check, Defect
 from farm.checks.verdict import Verdict
 from farm.frame import Frame
 from farm.sim.blame.experiment import Experiment, Proposal
-from farm.sim.blame.experiments import EXPERIMENTS
+from farm.sim.blame.experiments import EXPERIMENTS, WORKAROUNDS
 from farm.sim.blame.experiments.convergence import converged
 from farm.sim.blame.experiments.ease import SHARES, eased
 from farm.sim.blame.failure import Failure, at_its_worst
@@ -103,7 +103,7 @@ class Investigation:
         if cure.advice.ease:
             cure = self._eased_for_the_worst_pose(failure, remarks, cure, evidence)
         if not repair and cure.cause.kind not in FOR_THE_TAILOR:  # a setting may still get round it
-            settings = (each for _, each in untried if each.repair)
+            settings = (each for propose, each in untried if propose in WORKAROUNDS)
             repair = next((each.repair for each in settings if self._cures_it(failure, each, evidence)), None)
         return Blame(cure.cause.call, cure.cause, evidence, cure.advice, repair)
 

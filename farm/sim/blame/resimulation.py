@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from farm.frame import Frame
+from farm.frame import Frame, with_subframes
 from farm.plan.stages import SimStage
 from farm.sim.blame.excerpt import Checkpoint, Excerpt
 from farm.sim.body import BodyMotion
@@ -47,9 +47,11 @@ class Resimulation:
         """What lies under the checked garment or groom keeps its recorded frames, unless the change reaches it."""
         sim, index = self._sim, excerpt.subject.index
         stage, motion = change.stage or sim.stage, change.motion or sim.motion
-        stage = replace(stage, output=stage.output.model_copy(update={"subframes": 1}))
-        checkpoint, reaches_all = None if change.motion else excerpt.checkpoint, bool(change.stage or change.frames)
-        frames = iter(change.frames or excerpt.frames)
+        if excerpt.check.kind != "poke_through":  # no other check looks between frames
+            stage = replace(stage, output=stage.output.model_copy(update={"subframes": 1}))
+        checkpoint, subframes = None if change.motion else excerpt.checkpoint, stage.output.subframes
+        reaches_all = bool(change.stage or change.frames or subframes > 1)
+        frames = with_subframes((replace(frame, hair=()) for frame in change.frames or excerpt.frames), subframes)
         if stage.garments and (reaches_all or not excerpt.is_of_hair):
             own = None if excerpt.is_of_hair else stage.garments[index].layer
             layers = sorted({each.layer for each in stage.garments if not each.finished})
@@ -61,7 +63,7 @@ class Resimulation:
                 frames = frames if layer == layers[-1] else iter(list(frames))  # the next layer needs the solver
             frames = with_fixes(frames, stage, motion, sim.outfit) if stage.fixes else frames
         if excerpt.is_of_hair:
-            frames, own = (replace(frame, hair=()) for frame in frames), index - len(stage.garments)
+            own = index - len(stage.garments)
             for at, hair in enumerate(self._hair(motion)[: own + 1]):
                 hair.stage = stage.hair[at]
                 start = checkpoint and Checkpoint(*(replace(each, hair=each.hair[at : at + 1]) for each in checkpoint))
@@ -112,7 +114,7 @@ def _solved(
     motion: SolverMotion, own: SolverMotion, frames: Iterable[Frame], checkpoint: Checkpoint | None, change: CueChange
 ) -> Iterator[Frame]:
     """`own` is the stage as the sim itself ran it."""
-    controls, points = motion.evaluator(1), None
+    controls, points = motion.evaluator(motion.stage.subframes), None
     motion.last_frames.clear()
     if checkpoint:
         controls.keep_grabs_of(own.controls)
@@ -123,5 +125,6 @@ def _solved(
         cues = change(frame, controls.cues(frame, points))
         motion.last_frames.append(frame)
         motion.follow(frame)
-        (points,) = motion.advance(frame, cues, is_first=points is None)
-        yield motion.filled_in(frame, points, cues)
+        samples = motion.advance(frame, cues, is_first=points is None)
+        points = samples[-1]
+        yield Frame.of_samples(motion.filled_in(*each, cues) for each in zip(frame.samples, samples, strict=True))

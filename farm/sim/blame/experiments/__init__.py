@@ -29,3 +29,5 @@ EXPERIMENTS: tuple[Proposal, ...] = (
     wider_gap,
     further_from_the_skin,
 )
+# The settings that may get a sim past a fault of its clip or its rig, for repair.
+WORKAROUNDS: tuple[Proposal, ...] = (converged, wider_gap, further_from_the_skin)

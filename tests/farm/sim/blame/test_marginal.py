@@ -42,6 +42,16 @@ def test_a_steady_measure_is_run_again_only_near_its_limit_and_holds(judged):
     assert (len(just_over.findings), just_over.marginal) == (1, None)
 
 
+def test_poke_through_is_run_again_with_its_subframes(job, simulate):
+    """A sphere goes through the pinned skirt between two frames."""
+    ball = "colliders.ball={type: sphere, radius: 0.05, position: {12: [-0.6, 0.99, 0.14], 13: [0.6, 0.99, 0.14]}}"
+    write_pc2(job.parent / "sway.pc2", still(16))
+    keys = "garments.skirt.constraints.0.where.top=1", "output={subframes: 2, previews: false}"
+    sim = simulate(ball, *keys)["sway/form"]
+    (finding,) = (each for each in sim.findings if each["kind"] == "poke_through")
+    assert (finding["evidence"][0].endswith("it fails on frame 13."), sim.marginal) == (True, None)
+
+
 def test_a_measure_that_reruns_move_past_its_limit_is_marginal_on_either_side(job, simulate):
     def with_limit(limit):
         checks = f"checks={{snag: off, stretch: off, jitter: off, poke_through: off, tangle: off, pop: {limit}}}"
