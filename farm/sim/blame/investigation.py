@@ -44,7 +44,7 @@ class Investigation:
 
     def _marginal_pass(self) -> str | None:
         peaks = self.solved.peaks | self.finished.peaks
-        near = [check for check in peaks if peaks[check][0] <= 1]  # a measure that passed higher up is of no fault
+        near = [check for check in peaks if peaks[check][0] <= 1]  # one that passed higher was excused
         found = (self._disagreement(check, peaks[check][1]) for check in sorted(near, key=peaks.__getitem__)[::-1])
         return next(filter(None, found), None)
 
@@ -72,10 +72,10 @@ class Investigation:
     def _blame(self, defect: Defect, remarks: Sequence[Remark]) -> Blame:
         if blame := in_another_character(defect) or at_rest(defect, remarks):
             return blame
-        if (reason := self._why_not_rerun(defect.check)) or not (
-            recorded := self._recorded(defect.check, defect.first)
-        ):
-            return by_coincidence(defect, remarks, reason or "it began too long before its check failed")
+        if reason := self._why_not_rerun(defect.check):
+            return by_coincidence(defect, remarks, reason)
+        if not (recorded := self._recorded(defect.check, defect.first)):
+            return by_coincidence(defect, remarks, "it began too long before its check failed")
         evidence: list[str] = []
         symptoms = [each for each, leader in self._verdict.defects if leader is defect]
         for lead in LEADS:
@@ -111,9 +111,8 @@ class Investigation:
         self, failure: Failure, remarks: Sequence[Remark], cure: Experiment, evidence: list[str]
     ) -> Experiment:
         defect = failure.defect
-        if defect.worst_frame <= failure.frames[-1].number or not (
-            recorded := self._recorded(defect.check, defect.worst_frame)
-        ):
+        recorded = self._recorded(defect.check, defect.worst_frame)
+        if defect.worst_frame <= failure.frames[-1].number or not recorded:
             return cure
         worst = Failure(self._sim, at_its_worst(defect, recorded), recorded, remarks, LEADS[0])
         larger = eased(worst, [share for share in SHARES if share >= (cure.cause.value or 0)])

@@ -105,6 +105,7 @@ class Resimulation:
 
 
 def _ready(motion: _Motion) -> _Motion:
+    motion.scene.is_partial = True  # a grab that misses the changed cloth is no error of the job
     with motion.checkpoints:  # those on the disk are of the sim itself
         motion.solver = motion.set_up()
     return motion
@@ -115,9 +116,9 @@ def _solved(
 ) -> Iterator[Frame]:
     """`own` is the stage as the sim itself ran it."""
     controls, points = motion.evaluator(motion.stage.subframes), None
+    controls.keep_grabs_of(own.controls)
     motion.last_frames.clear()
     if checkpoint:
-        controls.keep_grabs_of(own.controls)
         motion.last_frames.append(checkpoint.last)
         motion.follow(checkpoint.last)
         controls.cues(checkpoint.last, points := motion.restart(*checkpoint))

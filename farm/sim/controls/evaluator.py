@@ -32,7 +32,7 @@ class ControlEvaluator:
                 scene.confirm(control)
 
     def keep_grabs_of(self, other: "ControlEvaluator") -> None:
-        """Hold the cloth that the grabs of an earlier pass took hold of, for a pass that starts after they did."""
+        """Hold the cloth that the grabs of an earlier pass took hold of, even if this one starts after they did."""
         for name, earlier in other._operators.items():
             if isinstance(earlier, handling.GrabOperator):
                 self._operators[name] = grab = handling.GrabOperator(name, earlier.spec, self._scene)

@@ -44,7 +44,7 @@ def test_a_steady_measure_is_run_again_only_near_its_limit_and_holds(judged):
 
 def test_poke_through_is_run_again_with_its_subframes(job, simulate):
     """A sphere goes through the pinned skirt between two frames."""
-    ball = "colliders.ball={type: sphere, radius: 0.05, position: {12: [-0.6, 0.99, 0.14], 13: [0.6, 0.99, 0.14]}}"
+    ball = "colliders.ball={type: sphere, radius: 0.06, position: {12: [-0.6, 0.66, 0.2], 13: [0.6, 0.66, 0.2]}}"
     write_pc2(job.parent / "sway.pc2", still(16))
     keys = "garments.skirt.constraints.0.where.top=1", "output={subframes: 2, previews: false}"
     sim = simulate(ball, *keys)["sway/form"]
