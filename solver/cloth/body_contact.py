@@ -51,13 +51,20 @@ class _PropContact(NamedTuple):
     friction: float  # negative for the fabric's own
 
 
+class NearestSkin(NamedTuple):
+    """The body's nearest plane, by row."""
+
+    normal: np.ndarray  # zero where there is none
+    state: np.ndarray  # its level, and how wedged the vertex is: from 0 in the open to 1 in a narrow channel
+
+
 class BodyContact:
     def __init__(self, mesh: ClothMesh, pool: ThreadPool) -> None:
         normals = fast_vertex_normals(mesh.rest, mesh.triangles)
         rows = mesh.used[spatial_order(np.hstack([mesh.rest, 1.5 * FACING_WEIGHT * normals])[mesh.used])]
         scale = np.sqrt(mesh.area[rows]) / TYPICAL_SIZE
         self._clusters = packed(CLUSTERS, blank=("scale", "free"), vertex=rows, scale=scale, free=mesh.free[rows])
-        self.wedged = zeros((len(mesh.rest), 4))  # from 0 in the open to 1 in a narrow channel
+        self.nearest_skin = NearestSkin(*zeros((2, len(mesh.rest), 4)))
         self._run = partial(pool.run, even_cuts(len(self._clusters), mesh.parts))
 
     def no_planes(self) -> np.ndarray:
@@ -86,7 +93,7 @@ class BodyContact:
         planes["triangle"][np.repeat(mask[self._clusters["vertex"]] == 0, 2, axis=0)] = -1
 
     def share_clearance(self, planes: np.ndarray, end: np.ndarray, offset: float) -> None:
-        self._run(_share_clearance, self._clusters, planes, end, offset, self.wedged)
+        self._run(_share_clearance, self._clusters, planes, end, offset, self.nearest_skin)
 
     def prepare_prop(
         self, planes: np.ndarray, skin_near: np.ndarray, end: np.ndarray, offset: float, friction: float | None
@@ -97,7 +104,7 @@ class BodyContact:
 
     def limits(self, planes: np.ndarray) -> np.ndarray:
         """By row, the greatest force and the friction of the nearest plane, and the vertex's scale."""
-        limits = zeros(self.wedged.shape)
+        limits = zeros(self.nearest_skin.normal.shape)
         self._run(_copy_limits, self._clusters, planes, limits)
         return limits
 
@@ -116,7 +123,7 @@ class BodyContact:
 
 @kernel
 def _share_clearance(
-    clusters: np.ndarray, planes: np.ndarray, end: np.ndarray, offset: float, wedged: np.ndarray, span: Span
+    clusters: np.ndarray, planes: np.ndarray, end: np.ndarray, offset: float, nearest: NearestSkin, span: Span
 ) -> None:
     """Set each plane's clearance and greatest force. Facing planes give up clearance to leave a channel."""
     for index in range(span[0], span[1]):
@@ -126,8 +133,10 @@ def _share_clearance(
         friction = first.friction = second.friction = _friction(cluster, first)
         first.trapped = second.trapped = floats(0)
         both = second.triangle >= 0
+        level = where(first.triangle >= 0, first.level, -np.inf)
+        put(nearest.normal, cluster.vertex, first.normal)
         if not bits(both):
-            put(wedged, cluster.vertex, vecs(0))
+            put(nearest.state, cluster.vertex, vec(level, 0, 0))
             continue
         point, cosine = gather(end, cluster.vertex), dot(first.normal, second.normal)
         near, far = dot(first.normal, point) - first.level, dot(second.normal, point) - second.level
@@ -140,7 +149,7 @@ def _share_clearance(
         narrow = where((second.triangle >= 0) & (cosine < -0.3), clamp(2 - room * (2 / FRICTIONLESS_WIDTH), 0, 1), 0)
         rubbing = length(cross(first.motion - second.motion, first.normal))
         first.friction = second.friction = friction * (1 - narrow * minimum(rubbing * (1 / FRICTIONLESS_SLIP), 1))
-        put(wedged, cluster.vertex, vecs(narrow))
+        put(nearest.state, cluster.vertex, vec(level, narrow, 0))
         second.most = cluster.scale * where(first.height < 0.012, MOST_PINCHED, MOST_FORCE)
         buried = where(second.triangle >= 0, clamp(2 - (first.height + second.height) * (1 / OVERLAP), 0, 1), 0)
         first.trapped = second.trapped = buried * cluster.scale * cluster.scale * TRAPPED_STIFFNESS

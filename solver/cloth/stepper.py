@@ -145,7 +145,7 @@ class Stepper:
         self.bending.add_product(trial.deviation, -1.0, matrix.rhs)
         self._obstacles.add_to(matrix, state, end)
         for target in inputs.targets:
-            target.add_to(matrix, end, self._obstacles.contact.wedged)
+            target.add_to(matrix, end, self._obstacles.contact.nearest_skin)
         friction = self._self_friction(state)
         pushing = springs.assemble(contacts, friction, end, matrix.rhs, self._couplings)
         if len(inputs.links):

@@ -2,23 +2,26 @@
 
 A pin gives way to a force far beyond the garment's weight, and to much less in a crease, where the skin's own shape
 is no longer one that cloth could follow: a waistband buried by a thigh lies in the gap instead of being torn along it.
+It gives way as easily to a limb that covers its place, which would otherwise pass through the cloth.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from solver.cloth.body_contact import NearestSkin
 from solver.cloth.cloth_mesh import ClothMesh
 from solver.cues import Samples, during
 from solver.kernels.jit import indices, kernel
 from solver.kernels.simd import as_vectors
-from solver.kernels.simd.geometry import dot, length
+from solver.kernels.simd.geometry import clamp, dot, length, lerp
 from solver.kernels.simd.lanes import vec
 from solver.kernels.simd.memory import add_to, vec_at
 from solver.linear.system import BlockSystem
 
 STIFFNESS = 5e4  # N/m
 MOST_FORCE, WEDGED_FORCE = 400.0, 30.0  # N for each metre of the vertex's width, in the open and in a crease
+BURIED = 0.003  # m inside the skin, at which a place holds its pin no harder than a crease does
 WEIGHTS = 10.0  # a pin also bears its part of this many times its garment's weight
 YIELDING_FORCE = 100.0  # replaces `MOST_FORCE` for a hold that yields, so that it cannot pull cloth into the skin
 SLIDING = 500.0  # N/m at most, since a curved skin leaves the plane that a vertex is held to
@@ -38,9 +41,9 @@ class TargetConstraint(NamedTuple):
         firm = (self.limits[:, 2] == STIFFNESS) & (self.normals is None)
         guess[self.rows[firm]] = start[self.rows[firm]] + (self.places[1] - self.places[0])[firm]
 
-    def add_to(self, system: BlockSystem, positions: np.ndarray, wedged: np.ndarray) -> None:
+    def add_to(self, system: BlockSystem, positions: np.ndarray, skin: NearestSkin) -> None:
         if self.normals is None:
-            _assemble(self.rows, self.limits, self.places[1], positions, wedged, system)
+            _assemble(self.rows, self.limits, self.places[1], positions, skin, system)
         else:
             _assemble_along(self.rows, self.limits, self.places[1], positions, self.normals, system)
 
@@ -70,13 +73,14 @@ def _assemble(
     limits: np.ndarray,
     places: np.ndarray,
     positions: np.ndarray,
-    wedged: np.ndarray,
+    skin: NearestSkin,
     system: BlockSystem,
 ) -> None:
     for pin in range(len(rows)):
         row = rows[pin]
         offset = vec_at(places, pin) - vec_at(positions, row)
-        force = limits[pin, 0] + (limits[pin, 1] - limits[pin, 0]) * wedged[row, 0]
+        buried = (skin.state[row, 0] - dot(vec_at(skin.normal, row), vec_at(places, pin))) / BURIED
+        force = lerp(limits[pin, 0], limits[pin, 1], clamp(buried, skin.state[row, 1], 1))
         stiffness = min(float(limits[pin, 2]), force / (length(offset) + 1e-9))
         add_to(system.rhs, row, offset * stiffness)
         add_to(system.diagonal, row, vec(1, 1, 1) * stiffness)
