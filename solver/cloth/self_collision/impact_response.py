@@ -18,7 +18,7 @@ from solver.kernels.simd.memory import add_to, view
 
 PASSES, SWEEPS = 16, 16  # searches before any zone is made, and sweeps over all the impacts after each
 RELAXATIONS = 4  # in each of the earlier passes, so that a vertex which is pushed far takes its neighbours along
-TOLERANCE = 0.2  # of the gap to which an impact is opened
+TOLERANCE = 0.0001  # m, by which an impact may fall short of its gap
 SHORT_EDGE = 0.008  # m
 PINNED, LEAST_MOBILITY = 0.1, 0.01
 
@@ -77,7 +77,7 @@ def separate(impacts: np.ndarray, mobilities: np.ndarray, end: np.ndarray) -> No
         for index in range(len(impacts)):
             impact = view(impacts, index)
             depth, weights = depth_of(impact, end), impact.weights
-            if depth > TOLERANCE * impact.gap:
+            if depth > TOLERANCE:
                 shares = ((impact.a, weights.x), (impact.b, weights.y), (impact.c, weights.z), (impact.d, weights.w))
                 is_settled, yielding = False, 0.0
                 for vertex, weight in shares:

@@ -19,12 +19,13 @@ from solver.cloth.self_collision.untangle import Contours, is_tangled
 from solver.kernels.growable_buffer import eight_rows, next_row
 from solver.kernels.jit import kernel
 from solver.kernels.simd import WIDTH
-from solver.kernels.simd.geometry import clamp, length, unit
-from solver.kernels.simd.lanes import bits, first_bit, floats, lane, minimum, where
+from solver.kernels.simd.geometry import clamp, dot, length, unit
+from solver.kernels.simd.lanes import bits, first_bit, floats, lane, maximum, minimum, where
 
 LEAST_GAP = 0.0003  # m: a pair that would end a step closer has an impact
 APPROACH = 0.9  # of its distance, which a pair that starts closer than that must keep
 TOUCHING = 1e-6  # m: a pair that starts this close has no side to be kept on
+LEAST_PUSH = 0.0002  # m
 MOST_ADVANCES = 24
 
 
@@ -53,11 +54,15 @@ def find_impacts(
             share = where(last_room > 0.25 * least, 1, clamp((room - 0.25 * least) / (room - last_room), 0, 1))
             time = where(advancing, 1 - (1 - time) * (1 - share), time)
         hits = bits(unsure)
+        if not hits:
+            continue
+        # A pair that turns can come too close on its way, and still end far enough apart at these two points.
+        gap = maximum(2 * least, dot(normal, after.offset - after.first * v - after.second * w) + LEAST_PUSH)
         while hits:
             row = first_bit(hits)
             hits &= hits - 1
             a, b, c, d, kind = candidates[place + row, :5]
             weights = weights_of(kind, lane(v, row), lane(w, row))
-            append_spring(impacts, count, (a, b, c, d), weights, lane(normal, row), 2 * lane(least, row))
+            append_spring(impacts, count, (a, b, c, d), weights, lane(normal, row), lane(gap, row))
             count += not is_tangled(contours, next_row(impacts, count))
     return count
