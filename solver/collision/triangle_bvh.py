@@ -22,7 +22,6 @@ LEAF = layout(
     low="vecs", high="vecs", normal="vecs", centre="vecs", motion="vecs", radius="floats",
 )  # fmt: skip
 FACING_WEIGHT = 0.02  # m: sorts triangles that face apart into different leaves, however near they are
-LAYER_WEIGHT = 1.0  # m: does the same for triangles of different connected components
 
 
 class TriangleBvh(NamedTuple):
@@ -37,16 +36,13 @@ class TriangleBvh(NamedTuple):
 
 
 def triangle_bvh(points: np.ndarray, triangles: np.ndarray) -> TriangleBvh:
-    normals = measures.unit(area_vectors(points, triangles))
-    layers = LAYER_WEIGHT * vertex_components(triangles)[triangles[:, 0]]
-    centres = points[triangles].mean(axis=1) - points[0]
-    order = spatial_order(np.column_stack([centres, FACING_WEIGHT * normals, layers]))
+    order = triangle_order(points, triangles)
     triangles = triangles[order]
     count = packs(len(triangles))
     return TriangleBvh(
         triangles=indices(triangles),
         original=indices(order),
-        owns=indices(_first_uses(triangles.ravel()) | _first_uses(edge_keys(*sides(triangles).T)) << 3),
+        owns=indices(_first_uses(triangles.ravel()) | owned_sides(triangles) << 3),
         leaves=packed(LEAF, a=triangles[:, 0], b=triangles[:, 1], c=triangles[:, 2]),
         boxes=empty_bvh(count),
         axis=zeros((WIDTH * packs(count), 4)),
@@ -62,6 +58,17 @@ def twin_of(bvh: TriangleBvh) -> TriangleBvh:
     return bvh._replace(
         leaves=leaves, boxes=empty_bvh(len(leaves)), axis=zeros(bvh.axis.shape), spread=zeros(bvh.spread.shape)
     )
+
+
+def triangle_order(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+    normals = measures.unit(area_vectors(points, triangles))
+    centres = points[triangles].mean(axis=1) - points[0]
+    return spatial_order(np.hstack([centres, FACING_WEIGHT * normals]), vertex_components(triangles)[triangles[:, 0]])
+
+
+def owned_sides(triangles: np.ndarray) -> np.ndarray:
+    """As bits, each triangle's sides that no earlier triangle has."""
+    return _first_uses(edge_keys(*sides(triangles).T))
 
 
 def _first_uses(keys: np.ndarray) -> np.ndarray:

@@ -6,15 +6,19 @@ from solver.kernels.jit import inline, kernel
 from solver.kernels.simd import WIDTH
 
 
-def spatial_order(features: np.ndarray) -> np.ndarray:
-    """An order in which every aligned run of 8, 16, 32... elements is compact in the features' space."""
-    order = np.arange(len(features))
-    _halve(np.array(features, float, order="C"), order, np.zeros(len(features)))
+def spatial_order(features: np.ndarray, groups: np.ndarray | int = 0) -> np.ndarray:
+    """An order in which every aligned run of 8, 16, 32... elements is compact in the features' space.
+
+    The elements of each numbered group stay together.
+    """
+    order, keys = np.arange(len(features)), np.zeros(len(features))
+    shifts = keys + groups * (np.ptp(features) + 1 if np.any(groups) else 0)
+    _halve(np.array(features, float, order="C"), shifts, order, keys)
     return order
 
 
 @kernel
-def _halve(features: np.ndarray, order: np.ndarray, keys: np.ndarray) -> None:
+def _halve(features: np.ndarray, shifts: np.ndarray, order: np.ndarray, keys: np.ndarray) -> None:
     run = WIDTH
     while run < len(order):
         run *= 2
@@ -29,7 +33,7 @@ def _halve(features: np.ndarray, order: np.ndarray, keys: np.ndarray) -> None:
                 if squares - total * total / (end - start) > widest:
                     widest, axis = squares - total * total / (end - start), feature
             for place in range(start, end):
-                keys[place] = features[order[place], axis]
+                keys[place] = features[order[place], axis] + shifts[order[place]]
             _select(keys, order, start, end - 1, start + run // 2)
         run //= 2
 

@@ -70,7 +70,7 @@ def _voronoi(points: np.ndarray, edges: np.ndarray, part: np.ndarray) -> tuple[n
     links = adjacency(edges, len(points), length(points[edges[:, 0]] - points[edges[:, 1]]) + 1e-9)
     size = PATCH_SIZE * min(1 << len(used) // MANY, 2)
     piece = csgraph.connected_components(links, directed=False)[1][used]
-    order = spatial_order(np.column_stack([points[used], piece]))
+    order = spatial_order(points[used], piece)
     group = np.unique(np.arange(len(used)) // size * len(points) + piece[order], return_inverse=True)[1]
     patch = np.zeros(len(points), int)
     patch[used[order]] = group
