@@ -7,13 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from solver.cloth.self_collision.oriented_boxes import OrientedBox, box_at, box_outcodes
 from solver.cloth.self_collision.pairs import Pairs, heights_of, passage_of
-from solver.cloth.self_collision.swept_bvh import Cylinder, SweptBvh, clear_of, cylinder_of, is_stale, passes_over
+from solver.cloth.self_collision.prisms import OUTSIDE, Corners, outcodes, prisms_of
+from solver.cloth.self_collision.swept_bvh import SweptBvh, is_stale
 from solver.collision.bvh import find_leaves
+from solver.collision.triangle_bvh import points_at
 from solver.kernels.growable_buffer import next_row
 from solver.kernels.jit import inline, kernel, single
 from solver.kernels.simd import WIDTH, Floats, Ints, Mask, Vec, Vecs
-from solver.kernels.simd.geometry import dot, length
+from solver.kernels.simd.geometry import dot
 from solver.kernels.simd.lanes import (
     absolute,
     bits,
@@ -63,11 +66,9 @@ def find_face_contacts(bvh: SweptBvh, search: FaceSearch, contacts: np.ndarray) 
     ahead = single(CLEARANCE * search.offset + MARGIN)
     for pack in range(len(search.features)):
         table = view(search.features, pack)
-        eight = _Feature(
-            table.tail0, table.tail1 - shared, table.head0, table.head1 - shared, table.normal, table.depth
-        )
-        low = lowest(minimum(minimum(eight.tail0, eight.tail1), minimum(eight.head0, eight.head1)))
-        high = highest(maximum(maximum(eight.tail0, eight.tail1), maximum(eight.head0, eight.head1)))
+        eight = _Feature(table.tail0, table.tail1, table.head0, table.head1, table.normal, table.depth)
+        low = lowest(minimum(minimum(eight.tail0, eight.head0), minimum(eight.tail1, eight.head1) - shared))
+        high = highest(maximum(maximum(eight.tail0, eight.head0), maximum(eight.tail1, eight.head1) - shared))
         found, rows = find_leaves(bvh.boxes, low - ahead, high + ahead, search.leaves), 0
         known = _first_from(search.before, known, WIDTH * pack)
         if found and not _any_stale(bvh, search.leaves[:found]):
@@ -75,23 +76,23 @@ def find_face_contacts(bvh: SweptBvh, search: FaceSearch, contacts: np.ndarray) 
                 contacts[min(count, len(contacts) - 1)] = search.before[index]
                 count += 1
             continue
+        sunk = _sunk(eight, ahead)
         for place in range(found):
-            search.near[place] = _near(cylinder_of(view(bvh.cylinders, search.leaves[place])), eight, ahead)
+            search.near[place] = _near(box_at(bvh.oriented, search.leaves[place]), sunk, ahead)
             rows |= search.near[place]
         rows &= bits(table.depth > 0)
         while rows:
             row = first_bit(rows)
             rows &= rows - 1
-            feature, first = _one(eight, row), count
+            feature, middle, first = _one(eight, row), _one(sunk, row), count
             for place in range(found):
                 leaf = view(bvh.leaves, search.leaves[place])
-                if search.near[place] >> row & 1 and _near(cylinder_of(leaf), feature, ahead):
-                    is_tip = lane(table.a, row) == lane(table.b, row)
-                    count = (
-                        _on_faces(leaf, feature, ahead, contacts, count)
-                        if is_tip
-                        else _on_edges(leaf, feature, ahead, contacts, count)
-                    )
+                if search.near[place] >> row & 1 and _meets_prisms(leaf, middle, ahead):
+                    paths = points_at(bvh.start, (leaf.a, leaf.b, leaf.c)), points_at(bvh.end, (leaf.a, leaf.b, leaf.c))
+                    if lane(table.a, row) == lane(table.b, row):
+                        count = _on_faces(leaf, paths, feature, ahead, contacts, count)
+                    else:
+                        count = _on_edges(leaf, paths, feature, ahead, contacts, count)
             known = _first_from(search.before, known, WIDTH * pack + row)
             for index in range(first, count):
                 _complete(next_row(contacts, index), WIDTH * pack + row, search, known)
@@ -123,20 +124,28 @@ def _one(eight: _Feature, row: int) -> _Feature:
 
 
 @inline
-def _near(cylinder: Cylinder, feature: _Feature, ahead: float) -> int:
-    """As bits, whether a cylinder comes between `depth` behind a feature and `ahead` in front of it."""
-    behind = maximum(feature.depth - ahead, 0) * single(0.5)
-    shift, reach = feature.normal * behind, ahead + behind
-    tail0, tail1, head0, head1 = (
-        feature.tail0 - shift,
-        feature.tail1 - shift,
-        feature.head0 - shift,
-        feature.head1 - shift,
+def _sunk(eight: _Feature, ahead: float) -> _Feature:
+    """The features moved to midway between `depth` behind them and `ahead` in front. Their `depth` is how far."""
+    behind = maximum(eight.depth - ahead, 0) * 0.5
+    shift = eight.normal * behind
+    return _Feature(
+        eight.tail0 - shift, eight.tail1 - shift, eight.head0 - shift, eight.head1 - shift, eight.normal, behind
     )
-    tail, head = clear_of(cylinder, tail0, tail1, reach), clear_of(cylinder, head0, head1, reach)
-    across = length(head1 - tail1) * single(0.5) + behind + single(MARGIN)
-    is_over = passes_over(cylinder, (tail0 + head0) * 0.5, (tail1 + head1) * 0.5, across)
-    return bits(is_over & ~(tail[0] & head[0] | tail[1] & head[1]))
+
+
+@inline
+def _near(box: OrientedBox, sunk: _Feature, ahead: float) -> int:
+    """As bits, the features that may meet a leaf's box."""
+    reach = vec(MARGIN, MARGIN, ahead) + sunk.depth
+    tail, head = box_outcodes(box, sunk.tail0, sunk.tail1, reach), box_outcodes(box, sunk.head0, sunk.head1, reach)
+    return bits(tail & head == 0)
+
+
+@inline
+def _meets_prisms(leaf: Any, sunk: _Feature, ahead: float) -> bool:
+    prisms, reach = prisms_of(leaf), ahead + sunk.depth
+    tail = outcodes(prisms, sunk.tail0, sunk.tail1, reach, reach)
+    return bits(tail & outcodes(prisms, sunk.head0, sunk.head1, reach, reach) & OUTSIDE == 0) != 0
 
 
 @inline
@@ -150,21 +159,24 @@ def _touching(before: Pairs, after: Pairs, are_edges: Mask, feature: _Feature, a
 
 
 @inline
-def _on_faces(leaf: Any, tip: _Feature, ahead: float, contacts: np.ndarray, count: int) -> int:
-    before = Pairs(leaf.a0 - tip.tail0, leaf.a0 - leaf.b0, leaf.a0 - leaf.c0)
-    after = Pairs(leaf.a1 - tip.tail1, leaf.a1 - leaf.b1, leaf.a1 - leaf.c1)
+def _on_faces(
+    leaf: Any, paths: tuple[Corners, Corners], tip: _Feature, ahead: float, contacts: np.ndarray, count: int
+) -> int:
+    (a0, b0, c0), (a1, b1, c1) = paths
+    before, after = Pairs(a0 - tip.tail0, a0 - b0, a0 - c0), Pairs(a1 - tip.tail1, a1 - b1, a1 - c1)
     hits, normal, v, w = _touching(before, after, leaf.owns < 0, tip, ahead)
     corners, weights = (leaf.a, leaf.b, leaf.c), vec(1 - v - w, v, w)
     return _append(hits & bits(leaf.owns != 0), corners, (weights, normal, floats(0)), contacts, count)
 
 
 @inline
-def _on_edges(leaf: Any, ridge: _Feature, ahead: float, contacts: np.ndarray, count: int) -> int:
-    for bit, a, b, a0, a1, b0, b1 in (
-        (1, leaf.a, leaf.b, leaf.a0, leaf.a1, leaf.b0, leaf.b1),
-        (2, leaf.b, leaf.c, leaf.b0, leaf.b1, leaf.c0, leaf.c1),
-        (4, leaf.c, leaf.a, leaf.c0, leaf.c1, leaf.a0, leaf.a1),
-    ):
+def _on_edges(
+    leaf: Any, paths: tuple[Corners, Corners], ridge: _Feature, ahead: float, contacts: np.ndarray, count: int
+) -> int:
+    corners, (start, end) = (leaf.a, leaf.b, leaf.c), paths
+    for side in range(3):
+        onward, bit = (side + 1) % 3, 1 << side
+        a, b, a0, a1, b0, b1 = corners[side], corners[onward], start[side], end[side], start[onward], end[onward]
         before = Pairs(a0 - ridge.tail0, vecs(ridge.head0 - ridge.tail0), a0 - b0)
         after = Pairs(a1 - ridge.tail1, vecs(ridge.head1 - ridge.tail1), a1 - b1)
         hits, normal, share, w = _touching(before, after, leaf.owns >= 0, ridge, ahead)

@@ -14,7 +14,7 @@ PAIR = layout(first="int", second="int")
 
 
 class GrowableBuffer:
-    """Rows for a kernel to fill. A kernel that runs out of room is run again with more.
+    """Rows for a kernel to fill. A kernel that runs out of room is run again with more, and with what it wrote.
 
     `limit` bounds the memory, and only a mesh that has collapsed or exploded reaches it. The list is then
     incomplete, and `overflowed` says so.
@@ -31,7 +31,7 @@ class GrowableBuffer:
             if len(self._rows) >= self._limit:
                 self.overflowed = True
                 return self._rows[:-1]
-            self._rows = zeros(2 * len(self._rows), self._rows.dtype)
+            self._rows = joined_rows([self._rows, self._rows])
         return self._rows[:count]
 
 

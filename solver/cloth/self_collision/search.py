@@ -9,11 +9,11 @@ import numpy as np
 
 from solver.cloth.cloth_mesh import ClothMesh
 from solver.cloth.self_collision import swept_bvh
-from solver.cloth.self_collision.candidates import Query, drop_stale, find_candidates
+from solver.cloth.self_collision.candidates import drop_stale, find_candidates
 from solver.cloth.self_collision.impacts import LEAST_GAP
+from solver.cloth.self_collision.leaf_pairs import MOST_VERTICES, Narrowing
 from solver.cloth.self_collision.pairs import CANDIDATE
 from solver.collision.overlapping_triangles import MOST_PAIRS_EACH
-from solver.collision.triangle_bvh import refit_above
 from solver.geometry.measures import area_vectors, length
 from solver.geometry.simd_normals import fill_normals
 from solver.kernels.growable_buffer import PAIR, GrowableBuffer, as_columns, joined_rows
@@ -33,8 +33,7 @@ class Search:
         self.edge_reach = float(
             np.clip(EDGE_REACH_SHARE * np.quantile(mesh.edge_lengths, 0.2), 3 * LEAST_GAP, EDGE_REACH)
         )
-        allowance = np.minimum(TILT * _least_heights(mesh), (self.edge_reach - LEAST_GAP) / 2)
-        self._fitted = swept_bvh.Fitted(zeros((len(mesh.rest), 4)), single(allowance), zeros(len(mesh.rest), np.int32))
+        self._allowance = single(np.minimum(TILT * _least_heights(mesh), (self.edge_reach - LEAST_GAP) / 2))
 
     @property
     def overflowed(self) -> bool:
@@ -47,25 +46,24 @@ class Search:
 
     def begin_step(self, start: np.ndarray, drift: np.ndarray, vertex_reach: float) -> None:
         """`drift` is the motion that the whole body shares."""
-        self._start, self._drift, self._vertex_reach = start, drift, max(vertex_reach, self.edge_reach)
-        self._fitted.end[:], self.bvh.creased[:] = np.nan, 0
+        self._drift, self._reaches = drift, (max(vertex_reach, self.edge_reach), self.edge_reach)
+        self.bvh.start[:], self.bvh.end[:], self.bvh.creased[:] = start, np.nan, 0
+        for part in self._parts:
+            part.candidates = part.candidates[:0]
         fill_normals(start, self.bvh.triangles, self.bvh.normals)
 
     def refit(self, end: np.ndarray) -> bool:
         """Fit the BVH to a step that ends within the allowance of `end`, and return whether that changed it."""
-        bvh, fitted = self.bvh, self._fitted
-        if not swept_bvh.find_stale(bvh, end, fitted):
+        if not swept_bvh.find_stale(self.bvh, end, self._allowance):
             return False
-        paths = self._start, fitted.end, self._drift
-        self._pool.run(self._leaf_cuts, swept_bvh.refit_leaves, bvh, *paths, self._vertex_reach)
-        swept_bvh.spread_creases(bvh)
-        refit_above(bvh.boxes)
+        self._pool.run(self._leaf_cuts, swept_bvh.refit_leaves, self.bvh, self._drift, *self._reaches)
+        swept_bvh.finish_refit(self.bvh)
         return True
 
     def update(self, end: np.ndarray) -> list[np.ndarray]:
         """The candidates for a step to `end`, in a list for each thread. No other pair ends within `LEAST_GAP`."""
         if self.refit(end):
-            self._pool.map(lambda part: part.update((self._vertex_reach, self.edge_reach)), self._parts)
+            self._pool.map(lambda part: part.update(self._reaches), self._parts)
         return [as_columns(part.candidates) for part in self._parts]
 
 
@@ -75,18 +73,19 @@ class _Part:
     def __init__(self, bvh: swept_bvh.SweptBvh, nodes: Span) -> None:
         triangles = WIDTH * WIDTH * (nodes[1] - nodes[0])
         self._bvh = bvh._replace(boxes=bvh.boxes._replace(found=bvh.boxes.found.copy()))
-        self._query = Query(0.0, 0.0, nodes, zeros(len(bvh.stale), np.int32), zeros(8 * triangles, PAIR), zeros(1, int))
+        self._scratch = zeros((2 * MOST_VERTICES, WIDTH), np.int32), zeros(8 * triangles, PAIR), zeros(1, int)
+        self._nodes = nodes
         self.buffer, self.candidates = GrowableBuffer(CANDIDATE, MOST_PAIRS_EACH * triangles), zeros(0, CANDIDATE)
 
     @property
     def straddling(self) -> np.ndarray:
-        return self._query.straddling[:-1][: self._query.straddled[0]]
+        _, pairs, count = self._scratch
+        return pairs[:-1][: count[0]]
 
     def update(self, reaches: tuple[float, float]) -> None:
-        kept = self.candidates[: drop_stale(self._bvh, self.candidates)]
-        query = self._query._replace(vertex_reach=reaches[0], edge_reach=reaches[1])
-        found = self.buffer.fill(find_candidates, self._bvh, query)
-        self.candidates = joined_rows([kept, found])
+        kept = drop_stale(self._bvh, self.candidates) if len(self.candidates) else 0
+        work = Narrowing(*reaches, *self._scratch)
+        self.candidates = self.buffer.fill(find_candidates, self._bvh, self._nodes, work, kept)
 
 
 def _least_heights(mesh: ClothMesh) -> np.ndarray:

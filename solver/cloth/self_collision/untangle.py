@@ -172,7 +172,7 @@ def _claim(contours: Contours, root: int, vertex: int, source: int, count: int) 
 
 @inline
 def _normal(bvh: SweptBvh, triangle: int) -> Any:
-    return lane(view(bvh.leaves, triangle >> 3).axis, triangle)
+    return lane(view(bvh.leaves, triangle >> 3).normal, triangle)
 
 
 @kernel

@@ -6,7 +6,13 @@ import pytest
 from solver import ClothSettings, Garment, Surface
 from solver.cloth.cloth_mesh import join
 from solver.cloth.self_collision import impact_response
+from solver.cloth.self_collision.impacts import find_impacts
+from solver.cloth.self_collision.pairs import EDGES, VERTEX
+from solver.cloth.self_collision.search import Search
 from solver.cloth.self_collision.self_collision import SelfCollision
+from solver.cloth.self_collision.springs import SPRING
+from solver.cloth.self_collision.untangle import Untangling
+from solver.kernels.jit import indices, zeros
 from solver.kernels.simd import as_vectors
 from solver.kernels.thread_pool import ThreadPool
 from tests.solver.shapes import COTTON, sheet
@@ -85,3 +91,39 @@ def test_two_edges_that_meet_between_their_ends_are_stopped():
     blade = np.array([[-0.05, 0.002, 0], [0.05, 0.002, 0], [0, 0.05, 0]]), np.array([[0, 1, 2]])
     cloth = Filtered(blade, (-blade[0][:, ::-1], blade[1]))
     assert cloth.crossings_on_the_way(cloth.move(np.outer(cloth.mesh.garment, [0, 0.02, 0]))) == 0
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_layers_that_all_but_touch_are_pushed_apart_without_zones(monkeypatch, seed):
+    """Such pairs can end a step apart at their closest points, and still meet elsewhere as they turn."""
+    monkeypatch.delattr(impact_response, "_move_as_one")
+    cloth, random = Filtered(square(0), square(0.0001, 0.015, turn=0.4)), np.random.default_rng(seed)
+    asked = waves(cloth.mesh.rest, random, 0.06, 0.004) + np.outer(cloth.mesh.garment, [0, 0.001, 0])
+    allowed = cloth.move(asked)
+    assert cloth.crossings_on_the_way(allowed) == 0
+    assert np.abs(allowed - asked)[cloth.mesh.used].max() < 0.003
+
+
+@pytest.mark.parametrize(("wavelength", "size"), [(0.3, 0.02), (0.06, 0.006), (0.02, 0.006)])
+def test_the_search_finds_every_impact_that_trying_all_pairs_does(wavelength, size):
+    cloth, random = Filtered(square(0, 0.015), square(0.004, 0.02, turn=0.4)), np.random.default_rng(0)
+    mesh, start, search = cloth.mesh, cloth.points, Search(cloth.mesh, ThreadPool())
+    first, second = np.triu_indices(len(mesh.edges), 1)
+    vertex, triangle = np.divmod(np.arange(len(mesh.used) * len(mesh.triangles)), len(mesh.triangles))
+    on_faces = np.column_stack([mesh.used[vertex], mesh.triangles[triangle], np.full((len(vertex), 3), VERTEX)])
+    on_edges = np.column_stack([mesh.edges[first], mesh.edges[second], np.full((len(first), 3), EDGES)])
+    pairs = np.vstack([on_faces, on_edges])
+    pairs = indices(pairs[np.diff(np.sort(pairs[:, :4]), axis=1).all(axis=1)])
+
+    def impacts(candidates):
+        found = zeros(len(candidates) + 1, SPRING)
+        found = found[: find_impacts(start, end, candidates, Untangling(mesh, search.bvh).contours, found)]
+        return {frozenset(each) for each in found[["a", "b", "c", "d"]].tolist()}
+
+    search.begin_step(start, np.array([0.01, 0.02, 0]), 0.004)
+    end = as_vectors(start[:, :3] + waves(mesh.rest + mesh.garment[:, None], random, wavelength, size))
+    for _ in range(3):  # later updates search only round what has moved
+        expected = impacts(pairs)
+        assert len(expected) > 20
+        assert impacts(np.vstack(search.update(end))) == expected
+        end[:, :3] += random.normal(size=(len(end), 3)) * 0.0004
