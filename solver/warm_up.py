@@ -15,7 +15,8 @@ from solver.cues import Cues, Fields, Hold, Links, Prop
 from solver.geometry.discontinuities import FRAMES, Displacements, discontinuities_of
 from solver.hair.guides import GuideCoordinates, with_lengths
 from solver.hair.hair import Hair
-from solver.kernels.jit import spin_while, zeros
+from solver.kernels.atomics import spin_while
+from solver.kernels.jit import zeros
 from solver.settings import Fabric, Garment, HairSettings
 
 

@@ -96,6 +96,7 @@ class Bending:
         self._stiffness, self._on_hinges = bend * self._rest.shape, 1 - on_springs
         self._damping[:] = fabric["bend_damping"]
         self._hessian_packs = np.flatnonzero(self._on_hinges.reshape(-1, WIDTH).any(axis=1))
+        self.has_hessian = len(self._hessian_packs) > 0
         self._hessian_cuts = np.searchsorted(self._hessian_packs, self.cuts).tolist()
         self.stiffen(np.zeros(len(self._damping)))
 
@@ -130,8 +131,6 @@ class Bending:
 
     def add_product(self, vector: np.ndarray, scale: float, product: np.ndarray) -> float:
         """Add the unassembled hinge Hessian times a vector to `product`, and return that product's dot with it."""
-        if not len(self._hessian_packs):
-            return 0.0
         self._pool.run(self._hessian_cuts, _multiply, self._hessian, vector, scale, product)
         return float(self._energies[: len(self._hessian_packs)].sum())
 

@@ -102,10 +102,10 @@ class BodyContact:
         prop = _PropContact(skin_near, offset, -1.0 if friction is None else float(friction))
         self._run(_prepare_prop, self._clusters, planes, prop, end)
 
-    def limits(self, planes: np.ndarray) -> np.ndarray:
-        """By row, the greatest force and the friction of the nearest plane, and the vertex's scale."""
+    def limits(self, planes: np.ndarray, share: float) -> np.ndarray:
+        """By row, this share of the nearest plane's greatest force, its friction, and the vertex's scale."""
         limits = zeros(self.nearest_skin.normal.shape)
-        self._run(_copy_limits, self._clusters, planes, limits)
+        self._run(_copy_limits, self._clusters, planes, share, limits)
         return limits
 
     def add_to(self, system: BlockSystem, planes: np.ndarray, start: np.ndarray, end: np.ndarray) -> None:
@@ -175,10 +175,12 @@ def _prepare_prop(clusters: np.ndarray, planes: np.ndarray, prop: _PropContact, 
 
 
 @kernel
-def _copy_limits(clusters: np.ndarray, planes: np.ndarray, limits: np.ndarray, span: Span) -> None:
+def _copy_limits(clusters: np.ndarray, planes: np.ndarray, share: float, limits: np.ndarray, span: Span) -> None:
     for index in range(span[0], span[1]):
         cluster, plane = view(clusters, index), view(planes, 2 * index)
-        add_to(limits, cluster.vertex, vec(plane.most, where(cluster.scale > 0, plane.friction, 0), cluster.scale))
+        add_to(
+            limits, cluster.vertex, vec(plane.most * share, where(cluster.scale > 0, plane.friction, 0), cluster.scale)
+        )
 
 
 @inline

@@ -10,7 +10,7 @@ import numpy as np
 from solver.cloth.cloth_mesh import join
 from solver.cloth.freezing import Drive, Freezing
 from solver.cloth.health import ClothHealth, contacts_in
-from solver.cloth.integrator import at_rest
+from solver.cloth.integrator import at_rest, follow_origin
 from solver.cloth.links import table_of
 from solver.cloth.obstacles import FASTEST, Obstacles
 from solver.cloth.pin_targets import PinTargets
@@ -23,8 +23,8 @@ from solver.collision.orientation import outward
 from solver.collision.surface_binding import SkinBinding
 from solver.cues import NO_CUES, Cues, Passage
 from solver.geometry.graph import adjacency
-from solver.geometry.measures import length
-from solver.kernels.jit import denormals_flushed, single, zeros
+from solver.geometry.measures import centroid, length, translated
+from solver.kernels.jit import denormals_flushed, zeros
 from solver.kernels.simd import as_vectors
 from solver.kernels.thread_pool import ThreadPool
 from solver.settings import ClothSettings, Fabric, Garment
@@ -77,7 +77,7 @@ class Cloth:
     def points(self) -> list[np.ndarray]:
         """Each garment's vertices, in the world."""
         position, origin = self._state.motion.position, self._state.origin
-        return [self._units.outward(position.take(rows, axis=0)[:, :3] + origin) for rows in self._mesh.rows]
+        return [self._units.outward(translated(position.take(rows, axis=0)[:, :3], origin)) for rows in self._mesh.rows]
 
     @property
     def velocities(self) -> np.ndarray:
@@ -169,7 +169,7 @@ class Cloth:
     def _freeze(self, body: np.ndarray, cues: Cues, settings: ClothSettings, frame: float) -> bool:
         """Damp cloth that is coming to rest, and return whether it is frozen for this frame."""
         state, freezing, used = self._state, self._state.freezing, self._mesh.used
-        points = state.motion.position.take(used, axis=0)[:, :3] + state.origin
+        points = translated(state.motion.position.take(used, axis=0)[:, :3], state.origin)
         if not freezing.watch(points, settings.freeze_speed, frame) or cues.fields:
             freezing.wake()
             return False
@@ -194,9 +194,9 @@ class Cloth:
         state, mesh, stepper = self._state, self._mesh, self._stepper
         if cues.carry is not None:
             state.carry(cues.carry)
-        shift = as_vectors((body.mean(axis=0) - state.origin)[None], 1)[0]
+        shift = as_vectors((centroid(body) - state.origin)[None], 1)[0]
         state.origin = state.origin + shift[:3]
-        np.subtract(state.motion.position, shift, out=state.motion.position)
+        speeds = follow_origin(state.motion, shift, frame) * mesh.free
         prop_speed = min(self._obstacles.begin_frame(state, body, cues) / frame, FASTEST)
         state.held_angles = stepper.bending.hold_shape(state.motion.position, state.held_angles)
         if self._is_scaled or cues.scales is not None:
@@ -209,8 +209,7 @@ class Cloth:
         ]
         pins = self._pins.follow(body) if self._pins else state.pins
         targets = self._targets(pins, cues)
-        skin_speed = length(body - state.body - shift[:3]).max() / frame
-        speeds = length(state.motion.velocity - shift / single(frame)) * mesh.free
+        skin_speed = length(translated(body - state.body, -shift[:3])).max() / frame
         fastest = int(0.99 * len(speeds))  # a few whipping vertices do not set the substep count
         state.body, state.pins = body, pins
         state.exploded |= not speeds.max() < EXPLODED
@@ -221,7 +220,7 @@ class Cloth:
         state, mesh, mass, limits = self._state, self._mesh, self._stepper.mass, self._pin_limits
         if cues.pins is not None:
             limits = limits_of(mesh, mass, mesh.pinned, mesh.by_row(cues.pins)[mesh.pinned])
-        targets = [target_constraint(mesh.pinned, limits, (state.pins, pins), state.origin)]
+        targets = [target_constraint(mesh.pinned, limits, (state.pins, pins), state.origin)] if self._pins else []
         for vertices, places, strengths, normals, gives_way in cues.holds:
             rows = mesh.row_of[vertices]
             limits = limits_of(mesh, mass, rows, strengths, YIELDING_FORCE if gives_way else MOST_FORCE)

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from solver.kernels.jit import inline, kernel, zeros
-from solver.kernels.simd import Floats, Vecs, as_vectors
-from solver.kernels.simd.geometry import dot, lerp
-from solver.kernels.simd.lanes import absolute, highest, maximum, vec, vecs
-from solver.kernels.simd.memory import add_to, floats_at, put, vecs_at
+from solver.kernels.simd import WIDTH, Floats, Vecs, as_vectors
+from solver.kernels.simd.geometry import dot, length, lerp
+from solver.kernels.simd.lanes import absolute, floats, highest, maximum, vec, vecs
+from solver.kernels.simd.memory import add_to, floats_at, put, vec_at, vecs_at
 from solver.kernels.thread_pool import Span
 from solver.linear.system import BlockSystem, symmetric_times
 
@@ -65,6 +65,29 @@ def at_rest(points: np.ndarray) -> Kinematics:
 
 def empty_trial(rows: int) -> Trial:
     return Trial(*zeros((len(Trial._fields), rows, 4)))
+
+
+def follow_origin(motion: Kinematics, shift: np.ndarray, duration: float) -> np.ndarray:
+    """Move the origin by `shift`, over this time, and return the speeds relative to it."""
+    speeds = np.empty_like(motion.bdf2_blend)
+    _follow_origin(motion, shift, duration, speeds)
+    return speeds
+
+
+@kernel
+def _follow_origin(motion: Kinematics, shift: np.ndarray, duration: float, speeds: np.ndarray) -> None:
+    for pack in range(len(speeds) // WIDTH):
+        put(motion.position, pack, vecs_at(motion.position, pack) - vec_at(shift, 0))
+        put(speeds, pack, length(vecs_at(motion.velocity, pack) - vec_at(shift, 0) / duration))
+
+
+@kernel
+def furthest_apart(first: np.ndarray, second: np.ndarray) -> float:
+    """The largest difference between the coordinates of two sets of positions."""
+    largest = floats(0)
+    for pair in range(len(first) // 2):
+        largest = maximum(largest, absolute(floats_at(first, pair) - floats_at(second, pair)))
+    return highest(largest)
 
 
 @inline

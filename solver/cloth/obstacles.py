@@ -13,13 +13,15 @@ from solver.cloth.cloth_mesh import ClothMesh
 from solver.cloth.colliders import MovingMesh, MovingPrimitive
 from solver.cloth.face_contact import FACE_CONTACT
 from solver.cloth.face_search import FaceSearch, find_face_contacts
+from solver.cloth.integrator import furthest_apart
 from solver.cloth.self_collision.swept_bvh import SweptBvh
 from solver.cloth.state import ClothState
 from solver.collision.kd_tree import build_kd_tree
 from solver.collision.overlapping_triangles import MOST_PAIRS_EACH
 from solver.collision.sharp_features import Ridge
 from solver.cues import Cues, MeshProp, Obstacle, Pair, Passage, Prop
-from solver.kernels.growable_buffer import GrowableBuffer, chosen_rows, joined_rows
+from solver.geometry.measures import translated
+from solver.kernels.growable_buffer import GrowableBuffer, joined_rows
 from solver.kernels.jit import zeros
 from solver.kernels.thread_pool import ThreadPool
 from solver.linear.system import BlockSystem
@@ -29,6 +31,7 @@ FASTEST = 10.0  # m/s, beyond which a prop asks for no shorter steps
 RISE = 0.4  # of the offset: what could rise further between the cloth's vertices meets its faces too
 WHIPPED = 0.015  # m from the guess for which planes were found: cloth that goes further may meet other skin
 SKIN_SHARE = 0.15  # of a plane's greatest force, for each tip or ridge of skin. A hook lets go before it tears cloth.
+NO_CONTACTS = zeros(0, FACE_CONTACT)
 BODY = ""  # the whole body's name
 
 
@@ -56,14 +59,14 @@ class Obstacles:
         """Place the colliders for a frame, and return the furthest that any prop moves in it."""
         skins = self._split_by_filters(cues) if cues.through_body else {BODY: _Present(self._meshes[BODY])}
         for skin in skins.values():
-            skin.collider.begin_frame((state.body - state.origin, body - state.origin))
+            skin.collider.begin_frame([translated(each, -state.origin) for each in (state.body, body)])
         props = dict(self._placed(prop, state.origin, cues) for prop in cues.props)
         self._primitives = {name: each for name, each in self._primitives.items() if name in props}
         if props:
             self._skin_near = self._nearest_skin(state.motion.position)
         self._present, planes = skins | props, state.planes
         state.planes = {name: planes[name] if name in planes else self.contact.no_planes() for name in self._present}
-        state.face_contacts = {name: state.face_contacts.get(name, zeros(0, FACE_CONTACT)) for name in self._present}
+        state.face_contacts = {name: state.face_contacts.get(name, NO_CONTACTS) for name in self._present}
         return max((each.collider.travel for each in props.values()), default=0.0)
 
     def begin_step(self, start: float, end: float) -> None:
@@ -73,21 +76,21 @@ class Obstacles:
 
     def find_planes(self, state: ClothState, end: np.ndarray, drift: np.ndarray, offset: float) -> None:
         """Find the contact planes for cloth that moves to `end`. Its faces keep the last step's contacts for now."""
-        self._drift, self._offset, self._searched = drift, offset, end.copy()
-        for name, each in self._present.items():
-            each.collider.find_planes(self.contact, state.planes[name], state.motion.position, end, drift)
+        self._drift, self._offset = drift, offset
+        self._search_planes(state, end)
         self._limit_planes(state, end)
 
     def follow(self, state: ClothState, end: np.ndarray, cloth: SweptBvh) -> None:
         """Slide the planes to under a new `end`, and find the contacts of the faces, to which `cloth` is fitted."""
-        if np.abs(end - self._searched).max() > WHIPPED:
-            self.find_planes(state, end, self._drift, self._offset)
+        if furthest_apart(end, self._searched) > WHIPPED:
+            self._search_planes(state, end)
         for name, each in self._present.items():
             each.collider.follow(self.contact, state.planes[name], state.motion.position, end)
         self._limit_planes(state, end)
         for name, (collider, touches, prop) in self._present.items():
-            limits = self.contact.limits(state.planes[name])
-            limits[:, 0] *= (1 if prop else SKIN_SHARE) * (1 if touches is None else touches)
+            limits = self.contact.limits(state.planes[name], 1.0 if prop else SKIN_SHARE)
+            if touches is not None:
+                limits[:, 0] *= touches
             search = FaceSearch(
                 collider.features, state.face_contacts[name], self._drift, self._offset, limits, *self._scratch
             )
@@ -112,13 +115,18 @@ class Obstacles:
     def end_step(self, state: ClothState, end: np.ndarray) -> None:
         for name, contacts in state.face_contacts.items():
             self.contact.end_step(state.planes[name], state.motion.position, end)
-            state.face_contacts[name] = chosen_rows(contacts, contacts["force"] > 0)
+            state.face_contacts[name] = contacts.compress(contacts["force"] > 0)
             face_contact.drag_anchors(state.face_contacts[name], state.motion.position, end)
 
     def release(self, state: ClothState) -> None:
         """Forget the forces of a step that was not accepted."""
         for name, planes in state.planes.items():
-            planes["force"], state.face_contacts[name] = 0, zeros(0, FACE_CONTACT)
+            planes["force"], state.face_contacts[name] = 0, NO_CONTACTS
+
+    def _search_planes(self, state: ClothState, end: np.ndarray) -> None:
+        self._searched = end.copy()
+        for name, each in self._present.items():
+            each.collider.find_planes(self.contact, state.planes[name], state.motion.position, end, self._drift)
 
     def _limit_planes(self, state: ClothState, end: np.ndarray) -> None:
         for name, (_, touches, prop) in reversed(self._present.items()):  # the whole body, last, decides what is wedged

@@ -20,7 +20,6 @@ from solver.cloth.self_collision.self_collision import SelfCollision
 from solver.cloth.state import ClothState
 from solver.cloth.strain_rate import StrainRateLimit
 from solver.cloth.target_constraints import TargetConstraint
-from solver.kernels.growable_buffer import chosen_rows
 from solver.kernels.jit import single, zeros
 from solver.kernels.thread_pool import ThreadPool
 from solver.linear import coarse_level, system
@@ -58,7 +57,7 @@ class Stepper:
         self._strain_rate = StrainRateLimit(mesh, pool)
         self.bending = Bending(mesh, entries, self._system, pool)
         self._obstacles, self.self_contact = obstacles, SelfCollision(mesh, pool)
-        self._solver = ConjugateGradients(self._system, self._patches, mesh.cuts, pool, self.bending.add_product)
+        self._solver = ConjugateGradients(self._system, self._patches, mesh.cuts, pool)
 
     def set_fabric(self, fabric: dict[str, np.ndarray], quality: ClothQuality, frame: float) -> None:
         """Set the fabric, and choose the longest step and the solver's effort for a frame of `frame` seconds."""
@@ -105,10 +104,10 @@ class Stepper:
         self._project(state)
         self.self_contact.stop_impacts(end, partial(self._strain_rate.limit, start, end))
         self._obstacles.end_step(state, end)
-        friction, state.anchors = self._self_friction(state), np.zeros_like(state.anchors)
+        friction, state.anchors = self._self_friction(state), np.empty_like(state.anchors)
         springs.drag_anchors(contacts, friction, end, state.anchors)
         self._run(integrator.accept, self._trial, step, state.motion)
-        state.springs = chosen_rows(contacts, contacts["force"] > 0)
+        state.springs = contacts.compress(contacts["force"] > 0)
         state.last_step = inputs.duration
         return True
 
@@ -142,7 +141,8 @@ class Stepper:
         self._run(integrator.begin_system, trial, matrix)
         edge_springs = system.EdgeSprings(self.bending.edge_springs, step.effective_dt, trial.deviation)
         self._membrane.add_to(matrix, end, step.duration, edge_springs)
-        self.bending.add_product(trial.deviation, -1.0, matrix.rhs)
+        if hinges := self.bending.add_product if self.bending.has_hessian else None:
+            hinges(trial.deviation, -1.0, matrix.rhs)
         self._obstacles.add_to(matrix, state, end)
         for target in inputs.targets:
             target.add_to(matrix, end, self._obstacles.contact.nearest_skin)
@@ -154,7 +154,7 @@ class Stepper:
         if first:
             coarse_level.rebuild(self._patches, matrix, end, couplings, self._mesh.cuts, self._pool)
         tolerance, reduction = self._resolution * step.effective_dt**2, REDUCTION / self._effort**2
-        solution = self._solver.solve(couplings, round(self._effort * iterations), tolerance, reduction)
+        solution = self._solver.solve(couplings, round(self._effort * iterations), tolerance, reduction, hinges)
         correction = max(self._run(integrator.correct, trial, solution))
         self._obstacles.measure(state, end)
         springs.measure(contacts, end, state.pressure)

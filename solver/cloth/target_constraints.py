@@ -16,7 +16,7 @@ from solver.kernels.jit import indices, kernel
 from solver.kernels.simd import as_vectors
 from solver.kernels.simd.geometry import clamp, dot, length, lerp
 from solver.kernels.simd.lanes import vec
-from solver.kernels.simd.memory import add_to, vec_at
+from solver.kernels.simd.memory import add_to, put, vec_at
 from solver.linear.system import BlockSystem
 
 STIFFNESS = 5e4  # N/m
@@ -38,8 +38,8 @@ class TargetConstraint(NamedTuple):
         return self._replace(places=(during(self.places, start), during(self.places, end)))
 
     def predict(self, start: np.ndarray, guess: np.ndarray) -> None:
-        firm = (self.limits[:, 2] == STIFFNESS) & (self.normals is None)
-        guess[self.rows[firm]] = start[self.rows[firm]] + (self.places[1] - self.places[0])[firm]
+        if self.normals is None:
+            _carry_firm(self.rows, self.limits, self.places[1] - self.places[0], start, guess)
 
     def add_to(self, system: BlockSystem, positions: np.ndarray, skin: NearestSkin) -> None:
         if self.normals is None:
@@ -65,6 +65,15 @@ def stiffness_of(masses: np.ndarray, strengths: np.ndarray) -> np.ndarray:
 
 def target_constraint(rows: np.ndarray, limits: np.ndarray, places: Samples, origin: np.ndarray) -> TargetConstraint:
     return TargetConstraint(indices(rows), limits, [as_vectors(each - origin, len(rows)) for each in places])
+
+
+@kernel
+def _carry_firm(
+    rows: np.ndarray, limits: np.ndarray, motions: np.ndarray, start: np.ndarray, guess: np.ndarray
+) -> None:
+    for pin in range(len(rows)):
+        if limits[pin, 2] == STIFFNESS:
+            put(guess, rows[pin], vec_at(start, rows[pin]) + vec_at(motions, pin))
 
 
 @kernel

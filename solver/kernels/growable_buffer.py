@@ -1,7 +1,7 @@
 """A growable buffer: a list that a kernel fills, however long it turns out to be."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -57,13 +57,9 @@ def eight_rows(start: int, count: int) -> tuple[Ints, Mask]:
 
 def joined_rows(lists: Sequence[np.ndarray]) -> np.ndarray:
     """Concatenate as bytes: numpy would copy records a field at a time."""
-    return np.concatenate([rows.view(np.uint8) for rows in lists]).view(lists[0].dtype)
-
-
-def chosen_rows(rows: np.ndarray, chosen: np.ndarray) -> np.ndarray:
-    return rows.view(np.uint8).reshape(-1, rows.itemsize).compress(chosen, axis=0).view(rows.dtype)[:, 0]
+    return np.frombuffer(bytearray().join(cast(Sequence[bytes], lists)), lists[0].dtype)
 
 
 def as_columns(rows: np.ndarray) -> np.ndarray:
     """Records of integers as a plain array with a column for each field, which `gather` can read."""
-    return rows.view(np.int32).reshape(-1, rows.itemsize // 4)
+    return np.ndarray((len(rows), rows.itemsize // 4), np.int32, rows)

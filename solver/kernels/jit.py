@@ -89,24 +89,3 @@ def denormals_flushed(bits: int = FLUSH_TO_ZERO) -> Iterator[None]:
         yield
     finally:
         _set_flush_bits(before)
-
-
-@intrinsic
-def _shared(typing: Any, counter: Any) -> Any:
-    def emit(context: Any, builder: ir.IRBuilder, signature: Any, arguments: Any) -> ir.Value:
-        return builder.load_atomic(context.make_array(counter)(context, builder, arguments[0]).data, "acquire", 8)
-
-    return numba.int64(counter), emit
-
-
-@kernel
-def spin_while(counter: np.ndarray, value: int, spins: int, grace: int) -> None:
-    """Wait, without the interpreter's lock and for at most `spins` iterations, for another thread to move a counter.
-
-    Then wait `grace` iterations more, for that thread to give the lock up: asking for it any sooner means sleeping.
-    """
-    if _shared(counter) == value:
-        while spins and _shared(counter) == value:
-            spins -= 1
-        while grace and _shared(counter) >= value:
-            grace -= 1

@@ -6,11 +6,12 @@ import weakref
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 from queue import SimpleQueue
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
-from solver.kernels.jit import CACHE_LINE, flush_denormals, spin_while, zeros
+from solver.kernels.atomics import barrier, spin_while
+from solver.kernels.jit import CACHE_LINE, flush_denormals, inline, zeros
 
 MOST_SPINS, GRACE_SPINS = 2_000_000, 30_000  # iterations of a spin-wait, a few thousand to a microsecond
 
@@ -21,6 +22,21 @@ Span: TypeAlias = tuple[int, int]  # a kernel's last argument: it works from the
 # Where a table is cut. The first range is the separator, which may write anywhere. The others are parts, which write
 # only to their own vertices, and so can run at the same time.
 Cuts: TypeAlias = Sequence[int]
+
+
+class Member(NamedTuple):
+    """One of the threads that run a kernel together, with its share of a table."""
+
+    separator: Span  # empty for all but the leader
+    parts: Span
+    is_leader: bool
+    threads: int
+    arrivals: np.ndarray
+
+
+@inline
+def wait_for_all(member: Member) -> None:
+    barrier(member.arrivals, member.threads)
 
 
 def even_cuts(count: int, parts: int) -> Cuts:
@@ -100,12 +116,18 @@ class ThreadPool:
             results |= answer
         return [results[number] for number in range(len(items))]
 
-    def run(self, cuts: Cuts, kernel: Callable[..., Any], *arguments: Any, separator_last: bool = False) -> list[Any]:
-        """Call `kernel(*arguments, span)` on spans that cover a table."""
-        parts = len(cuts) - 2
-        if (shares := min(self.threads, parts)) == 1:
+    def run(self, cuts: Cuts, kernel: Callable[..., Any], *arguments: Any) -> list[Any]:
+        """Call `kernel(*arguments, span)` on spans that cover a table, the separator first."""
+        if self.threads == 1 or len(cuts) == 3:
             return [kernel(*arguments, (0, cuts[-1]))]
-        spans = list(pairwise(cuts[1 + parts * share // shares] for share in range(shares + 1)))
-        results = [kernel(*arguments, (0, cuts[1]))] if cuts[1] and not separator_last else []
-        results += self.map(lambda span: kernel(*arguments, span), spans)
-        return results + ([kernel(*arguments, (0, cuts[1]))] if cuts[1] and separator_last else [])
+        results = [kernel(*arguments, (0, cuts[1]))] if cuts[1] else []
+        return results + self.map(lambda span: kernel(*arguments, span), self._shares(cuts))
+
+    def team(self, cuts: Cuts) -> list[Member]:
+        """Members to `map` over, for a kernel whose phases are too short to start each from Python."""
+        spans, arrivals = self._shares(cuts), zeros(CACHE_LINE // 8, np.int64)
+        return [Member((0, 0 if at else cuts[1]), span, not at, len(spans), arrivals) for at, span in enumerate(spans)]
+
+    def _shares(self, cuts: Cuts) -> list[Span]:
+        shares = min(self.threads, parts := len(cuts) - 2)
+        return list(pairwise(cuts[1 + parts * share // shares] for share in range(shares + 1)))

@@ -11,7 +11,7 @@ from solver.kernels.simd import Vecs, layout
 from solver.kernels.simd.geometry import cross, dot
 from solver.kernels.simd.lanes import floats, maximum, total, vec, vecs
 from solver.kernels.simd.memory import add_to, floats_at, gather, ints_at, prefetch, put, vecs_at, view
-from solver.kernels.thread_pool import Cuts, Span, ThreadPool
+from solver.kernels.thread_pool import Cuts, Member, Span, ThreadPool, wait_for_all
 from solver.linear.cholesky import solve_in_place
 from solver.linear.coarse_level import CoarseLevel
 from solver.linear.couplings import add_diagonal_blocks, add_product
@@ -44,55 +44,86 @@ class PcgWorkspace(NamedTuple):
 
 
 class ConjugateGradients:
-    def __init__(
-        self, system: BlockSystem, patches: CoarseLevel, cuts: Cuts, pool: ThreadPool, unassembled: Product
-    ) -> None:
-        self._unassembled = unassembled
-        self._system, self._patches, self._run = system, patches, partial(pool.run, cuts)
+    def __init__(self, system: BlockSystem, patches: CoarseLevel, cuts: Cuts, pool: ThreadPool) -> None:
+        self._system, self._patches, self._pool, self._team = system, patches, pool, pool.team(cuts)
         vectors = zeros((5, len(system.free), 4))
         self._work = PcgWorkspace(zeros(cuts[-1], ROWS), zeros(cuts[-1]), zeros(1, PROGRESS), *vectors)
-        self._iterate = self._iterate_threaded if pool.threads > 1 else _iterate_serial
 
-    def solve(self, couplings: np.ndarray, iterations: int, tolerance: float, reduction: float) -> np.ndarray:
+    def solve(
+        self, couplings: np.ndarray, iterations: int, tolerance: float, reduction: float, unassembled: Product | None
+    ) -> np.ndarray:
         """An approximate solution, valid until the next call. It overwrites the system's diagonal.
 
         It stops early once the residual's energy is under `tolerance` joules, or `reduction` times its first value.
         """
-        system, patches, work, run = self._system, self._patches, self._work, self._run
-        run(_start, system, work)
-        _add_to_diagonal(system, couplings)  # the sweeps see the couplings' diagonal, and nothing more of them
-        run(_factorise, system, work)
+        work, at_once = self._work, 1 if unassembled else iterations + 1
         work.progress[0] = 0, 0, 0, tolerance, reduction
-        for _ in range(iterations):
-            if not self._iterate(system, couplings, patches, work):
+        for done in range(0, iterations + 1, at_once):
+            run = partial(_iterate, self._system, couplings, self._patches, work, (done, done + at_once), iterations)
+            if self._pool.map(run, self._team)[0]:
                 break
-            if curvature := self._unassembled(work.direction, 1.0, work.product):
-                work.progress["curvature"] += curvature
-        run(_finish, work)
+            if unassembled:
+                work.progress["curvature"] += unassembled(work.direction, 1.0, work.product)
         return work.step
-
-    def _iterate_threaded(
-        self, system: BlockSystem, couplings: np.ndarray, patches: CoarseLevel, work: PcgWorkspace
-    ) -> bool:
-        patches.motion[:] = 0
-        self._run(_sweep_forward, system, patches, work)
-        if not _solve_patches(patches, work):
-            return False
-        self._run(_sweep_back, system, patches, work, separator_last=True)
-        _couple(couplings, work)
-        return True
 
 
 @kernel
-def _iterate_serial(system: BlockSystem, couplings: np.ndarray, patches: CoarseLevel, work: PcgWorkspace) -> bool:
-    """One iteration in one call. On a typical garment, separate calls from Python would cost a fifth of the time."""
-    for patch in range(len(patches.motion)):
-        put(patches.motion, patch, floats(0))
-    _sweep_forward(system, patches, work, (0, len(work.rows)))
-    if not _solve_patches(patches, work):
+def _iterate(
+    system: BlockSystem,
+    couplings: np.ndarray,
+    patches: CoarseLevel,
+    work: PcgWorkspace,
+    passes: Span,
+    most: int,
+    member: Member,
+) -> bool:
+    """Make these passes, and return whether the solve has ended. It does so at the latest on pass number `most`."""
+    if passes[0] == 0:
+        _prepare(system, couplings, patches, work, member)
+    for number in range(passes[0], passes[1]):
+        if number == most or not _improve(system, couplings, patches, work, member):
+            for span in (member.separator, member.parts):
+                _finish(work, span)
+            return True
+    return False
+
+
+@inline
+def _prepare(
+    system: BlockSystem, couplings: np.ndarray, patches: CoarseLevel, work: PcgWorkspace, member: Member
+) -> None:
+    for span in (member.separator, member.parts):
+        _start(system, work, span)
+    wait_for_all(member)
+    if member.is_leader:
+        _add_to_diagonal(system, couplings)  # the sweeps see the couplings' diagonal, and nothing more of them
+    wait_for_all(member)
+    for span in (member.separator, member.parts):
+        _factorise(system, work, span)
+
+
+@inline
+def _improve(
+    system: BlockSystem, couplings: np.ndarray, patches: CoarseLevel, work: PcgWorkspace, member: Member
+) -> bool:
+    """One iteration, or False if none is needed. The separator is swept before the parts, and swept back after them."""
+    if member.is_leader:
+        for patch in range(len(patches.motion)):
+            put(patches.motion, patch, floats(0))
+    for span in (member.separator, member.parts):
+        _sweep_forward(system, patches, work, span)
+        wait_for_all(member)
+    if member.is_leader:
+        _solve_patches(patches, work)
+    wait_for_all(member)
+    if not view(work.progress, 0).energy > view(work.progress, 0).tolerance:
         return False
-    _sweep_back(system, patches, work, (0, len(work.rows)))
-    _couple(couplings, work)
+    for span in (member.parts, member.separator):
+        _sweep_back(system, patches, work, span)
+        wait_for_all(member)
+    if member.is_leader:
+        view(work.progress, 0).curvature = _summed(work.sums) + add_product(couplings, work.direction, work.product)
+    wait_for_all(member)
     return True
 
 
@@ -103,7 +134,7 @@ def _alpha(work: PcgWorkspace) -> float:
     return progress.energy / progress.curvature if progress.curvature > 0 else single(0)
 
 
-@kernel
+@inline
 def _start(system: BlockSystem, work: PcgWorkspace, span: Span) -> None:
     for pack in range(span[0], span[1]):
         rows = view(work.rows, pack)
@@ -113,7 +144,7 @@ def _start(system: BlockSystem, work: PcgWorkspace, span: Span) -> None:
         put(work.product, pack, vecs(0))
 
 
-@kernel
+@inline
 def _add_to_diagonal(system: BlockSystem, couplings: np.ndarray) -> None:
     for index in range(len(couplings)):
         spring = view(couplings, index)
@@ -121,7 +152,7 @@ def _add_to_diagonal(system: BlockSystem, couplings: np.ndarray) -> None:
         add_diagonal_blocks(spring, diagonal, off_diagonal, system.diagonal, system.off_diagonal)
 
 
-@kernel
+@inline
 def _factorise(system: BlockSystem, work: PcgWorkspace, span: Span) -> None:
     for pack in range(span[0], span[1]):
         # Cloth is ten thousand times stiffer in its plane than across it. Cofactors would lose that to rounding.
@@ -138,21 +169,15 @@ def _factorise(system: BlockSystem, work: PcgWorkspace, span: Span) -> None:
         rows.pivots = vec(first, second, third) * (floats_at(system.free, pack) * OVER_RELAXATION)
 
 
-@kernel
-def _solve_patches(patches: CoarseLevel, work: PcgWorkspace) -> bool:
-    """Complete the preconditioner, and return whether to go on."""
+@inline
+def _solve_patches(patches: CoarseLevel, work: PcgWorkspace) -> None:
+    """Complete the preconditioner."""
     progress, energy = view(work.progress, 0), _summed(work.sums)
     energy += COARSE_SHARE * solve_in_place(patches.matrix, patches.motion)
     if progress.energy == 0:
         progress.tolerance = max(progress.tolerance, energy * progress.reduction)
     progress.beta = energy / progress.energy if progress.curvature > 0 else 0
     progress.energy, progress.curvature = energy, 0
-    return energy > progress.tolerance
-
-
-@kernel
-def _couple(couplings: np.ndarray, work: PcgWorkspace) -> None:
-    view(work.progress, 0).curvature = _summed(work.sums) + add_product(couplings, work.direction, work.product)
 
 
 @inline
@@ -163,7 +188,7 @@ def _summed(values: np.ndarray) -> float:
     return result
 
 
-@kernel
+@inline
 def _finish(work: PcgWorkspace, span: Span) -> None:
     alpha = _alpha(work)
     for pack in range(span[0], span[1]):
@@ -180,7 +205,7 @@ def _solve_diagonal(rows: Any, rhs: Vecs) -> Vecs:
     return vec(scaled.x - yx * y - zx * scaled.z, y, scaled.z)
 
 
-@kernel
+@inline
 def _sweep_forward(system: BlockSystem, patches: CoarseLevel, work: PcgWorkspace, span: Span) -> None:
     """In one pass: take the last iteration's step, sum the residual by patch, and sweep."""
     alpha = _alpha(work)
@@ -205,7 +230,7 @@ def _sweep_forward(system: BlockSystem, patches: CoarseLevel, work: PcgWorkspace
             add_to(work.carried, slot.column, transposed_times(slot, moved))
 
 
-@kernel
+@inline
 def _sweep_back(system: BlockSystem, patches: CoarseLevel, work: PcgWorkspace, span: Span) -> None:
     """In one pass: sweep back, update the search direction, and multiply it by the matrix."""
     beta = view(work.progress, 0).beta

@@ -12,7 +12,7 @@ from solver.cloth.cloth_mesh import ClothMesh
 from solver.cloth.self_collision.springs import depth_of
 from solver.geometry.measures import sum_by
 from solver.geometry.topology import components
-from solver.kernels.growable_buffer import chosen_rows, joined_rows
+from solver.kernels.growable_buffer import joined_rows
 from solver.kernels.jit import kernel, single
 from solver.kernels.simd.memory import add_to, view
 
@@ -56,7 +56,7 @@ def resolve(
         ]
         _move_as_one(zone, np.flatnonzero(np.isin(zone, zone[found["a"]])), mobilities, start, end)
         found = find()
-        found = chosen_rows(found, np.any([zone[found[at]] != zone[found["a"]] for at in "bcd"], axis=0))
+        found = found.compress(np.any([zone[found[at]] != zone[found["a"]] for at in "bcd"], axis=0))
 
 
 def _move_as_one(

@@ -15,7 +15,6 @@ from solver.cloth.self_collision.leaf_pairs import MOST_VERTICES, Narrowing
 from solver.cloth.self_collision.pairs import CANDIDATE
 from solver.collision.overlapping_triangles import MOST_PAIRS_EACH
 from solver.geometry.measures import area_vectors, length
-from solver.geometry.simd_normals import fill_normals
 from solver.kernels.growable_buffer import PAIR, GrowableBuffer, as_columns, joined_rows
 from solver.kernels.jit import single, zeros
 from solver.kernels.simd import WIDTH
@@ -47,14 +46,17 @@ class Search:
     def begin_step(self, start: np.ndarray, drift: np.ndarray, vertex_reach: float) -> None:
         """`drift` is the motion that the whole body shares."""
         self._drift, self._reaches = drift, (max(vertex_reach, self.edge_reach), self.edge_reach)
-        self.bvh.start[:], self.bvh.end[:], self.bvh.creased[:] = start, np.nan, 0
+        self._is_fitted = False
         for part in self._parts:
             part.candidates = part.candidates[:0]
-        fill_normals(start, self.bvh.triangles, self.bvh.normals)
+        swept_bvh.begin_step(self.bvh, start)
 
     def refit(self, end: np.ndarray) -> bool:
         """Fit the BVH to a step that ends within the allowance of `end`, and return whether that changed it."""
-        if not swept_bvh.find_stale(self.bvh, end, self._allowance):
+        if not self._is_fitted:
+            self._is_fitted = True
+            swept_bvh.make_all_stale(self.bvh, end)
+        elif not swept_bvh.find_stale(self.bvh, end, self._allowance):
             return False
         self._pool.run(self._leaf_cuts, swept_bvh.refit_leaves, self.bvh, self._drift, *self._reaches)
         swept_bvh.finish_refit(self.bvh)

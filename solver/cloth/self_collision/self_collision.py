@@ -10,13 +10,13 @@ from solver.cloth.self_collision import impact_response
 from solver.cloth.self_collision.impacts import find_impacts
 from solver.cloth.self_collision.proximity import MARGIN, Gaps, find_contacts
 from solver.cloth.self_collision.search import Search
-from solver.cloth.self_collision.springs import SPRING
+from solver.cloth.self_collision.springs import NO_SPRINGS, SPRING
 from solver.cloth.self_collision.untangle import Untangling
 from solver.collision.overlapping_triangles import MOST_PAIRS_EACH
 from solver.cues import Passage, passing
 from solver.geometry.simd_normals import fast_vertex_normals
-from solver.kernels.growable_buffer import GrowableBuffer, chosen_rows, joined_rows
-from solver.kernels.jit import single, zeros
+from solver.kernels.growable_buffer import GrowableBuffer, joined_rows
+from solver.kernels.jit import single
 from solver.kernels.simd import as_vectors
 from solver.kernels.thread_pool import ThreadPool
 from solver.settings import ClothSettings
@@ -56,7 +56,7 @@ class SelfCollision:
         if not self._is_on:
             self._search.refit(end)
             crossed[:] = 0
-            return zeros(0, SPRING)
+            return NO_SPRINGS
         candidates = self._search.update(end)
         if self._untangling_springs is None:
             self._untangling_springs = self._untangling.springs(self._start, self._search.straddling, self._may_collide)
@@ -82,7 +82,7 @@ class SelfCollision:
             found = self._lists[part].fill(
                 kernel, self._start, end, candidates[part], self._untangling.contours, *arguments
             )
-            return chosen_rows(found, self._may_collide(found["a"], found["d"])) if self.filters else found
+            return found.compress(self._may_collide(found["a"], found["d"])) if self.filters else found
 
         return self._pool.map(narrow, range(len(candidates)))
 

@@ -10,9 +10,10 @@ import numpy as np
 
 from solver.collision.friction import STICK
 from solver.kernels.growable_buffer import next_row
-from solver.kernels.jit import inline, kernel
+from solver.kernels.jit import inline, kernel, zeros
 from solver.kernels.simd import Vec, layout
 from solver.kernels.simd.geometry import dot, length
+from solver.kernels.simd.lanes import vec
 from solver.kernels.simd.memory import put, vec_at, view
 from solver.linear.couplings import share_out, weighted_sum
 
@@ -21,6 +22,7 @@ SPRING = layout(
     weights="vec", normal="vec", a="int", b="int", c="int", d="int",
     gap="float", anchor="int", stiffness="float", force="float",
 )  # fmt: skip
+NO_SPRINGS = zeros(0, SPRING)
 
 NO_ANCHOR, UNTANGLING = -1, -2  # as `anchor`: a contact whose friction has no memory, and a spring with no friction
 UNTANGLING_STIFFNESS = 20.0  # N/m
@@ -67,7 +69,9 @@ def _slip(spring: Any, friction: SelfFriction, end: np.ndarray) -> Vec:
 
 @kernel
 def drag_anchors(springs: np.ndarray, friction: SelfFriction, end: np.ndarray, anchors: np.ndarray) -> None:
-    """Write to `anchors`, which are zero, those for the next step: within `STICK` of each vertex that is pressed."""
+    """Write to `anchors` those for the next step: within `STICK` of each vertex that is pressed, and else on it."""
+    for side in range(len(anchors)):
+        put(anchors, side, vec(0, 0, 0))
     for index in range(len(springs)):
         spring = view(springs, index)
         if spring.anchor >= 0 and spring.force > 0:

@@ -10,12 +10,13 @@ from solver.cloth.self_collision.oriented_boxes import OrientedBox, fit_box
 from solver.collision.bvh import Bvh, empty_bvh, refit_above_leaves, set_box
 from solver.collision.triangle_bvh import owned_sides, points_at, triangle_order
 from solver.geometry.graph import Graph, graph_of, mesh_adjacency
+from solver.geometry.simd_normals import fill_normals
 from solver.geometry.topology import border_vertices, components
 from solver.kernels.jit import indices, inline, kernel, zeros
 from solver.kernels.simd import WIDTH, layout, packed, packs
 from solver.kernels.simd.geometry import cross, dot, unit
 from solver.kernels.simd.lanes import bits, first_bit, highest, lane, lowest, maximum, minimum, sqrt, vec, where
-from solver.kernels.simd.memory import floats_at, gather, ints_at, prefetch, put, vecs_at, view
+from solver.kernels.simd.memory import floats_at, gather, ints_at, prefetch, put, vec_at, vecs_at, view
 from solver.kernels.thread_pool import Span
 
 EXISTS = 1 << 3  # set in `owns`, but for a spare lane
@@ -42,7 +43,7 @@ class SweptBvh(NamedTuple):
     spread: np.ndarray  # how far a leaf's normals stray from its oriented box's; infinite if a vertex is creased
     stale: np.ndarray  # as bits by node: the leaves that the last refit changed
     start: np.ndarray  # the vertices, at the start of the step
-    end: np.ndarray  # the positions to which the BVH is fitted; NaN before a step's first fit
+    end: np.ndarray  # the positions to which the BVH is fitted
     normals: np.ndarray  # of the vertices, at the start
     creased: np.ndarray  # 1 for a vertex whose own triangles may meet
 
@@ -104,6 +105,22 @@ def _patches(triangles: np.ndarray, vertices: int) -> np.ndarray:
     table, at = zeros(len(inner), BESIDE), (by_node.row[place < WIDTH], place[place < WIDTH])
     table["node"][at], table["leaves"][at] = by_node.col[place < WIDTH], by_node.data[place < WIDTH]
     return table
+
+
+@kernel
+def begin_step(bvh: SweptBvh, start: np.ndarray) -> None:
+    for vertex in range(len(start)):
+        put(bvh.start, vertex, vec_at(start, vertex))
+        bvh.creased[vertex] = 0
+    fill_normals(start, bvh.triangles, bvh.normals)
+
+
+@kernel
+def make_all_stale(bvh: SweptBvh, end: np.ndarray) -> None:
+    for vertex in range(len(end)):
+        put(bvh.end, vertex, vec_at(end, vertex))
+    for node in range(len(bvh.stale)):
+        bvh.stale[node] = (1 << min(len(bvh.leaves) - WIDTH * node, WIDTH)) - 1
 
 
 @kernel

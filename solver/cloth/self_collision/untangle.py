@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from solver.cloth.cloth_mesh import ClothMesh
-from solver.cloth.self_collision.springs import SPRING, UNTANGLING, append_spring
+from solver.cloth.self_collision.springs import NO_SPRINGS, SPRING, UNTANGLING, append_spring
 from solver.cloth.self_collision.swept_bvh import SweptBvh
 from solver.collision.crossings import CROSSING, find_crossings
 from solver.collision.triangle_bvh import corners_at
 from solver.geometry.graph import Graph, adjacency, graph_of
 from solver.geometry.simd_normals import fast_vertex_normals
-from solver.kernels.growable_buffer import GrowableBuffer, chosen_rows
+from solver.kernels.growable_buffer import GrowableBuffer
 from solver.kernels.jit import indices, inline, kernel, zeros
 from solver.kernels.simd.geometry import dot, unit
 from solver.kernels.simd.lanes import lane, quad, vec
@@ -45,7 +45,7 @@ class Contours(NamedTuple):
 class Untangling:
     def __init__(self, mesh: ClothMesh, bvh: SweptBvh) -> None:
         rows, self._mesh, self._bvh = len(mesh.rest), mesh, bvh
-        self._graph = graph_of(adjacency(mesh.edges, rows))
+        self._graph, self._has_marks = graph_of(adjacency(mesh.edges, rows)), False
         mark, contour, source, flooded_by, queue = zeros((5, rows), np.int32)
         self.contours = Contours(mark, zeros((rows, 4)), contour, zeros(rows), source, flooded_by, queue)
         self._crossings, self._springs = (GrowableBuffer(each, 64 * len(mesh.triangles)) for each in (CROSSING, SPRING))
@@ -66,13 +66,14 @@ class Untangling:
     def springs(self, positions: np.ndarray, pairs: np.ndarray, may_collide: Callable[..., np.ndarray]) -> np.ndarray:
         """Find the crossings among these pairs of triangles, mark the cloth round them, and return its springs."""
         bvh, contours = self._bvh, self.contours
-        if contours.mark.any():
-            contours.mark[:], contours.escape[:] = 0, 0
+        if self._has_marks:
+            contours.mark[:], contours.escape[:], self._has_marks = 0, 0, False
         crossings = self._crossings.fill(find_crossings, bvh, positions, pairs)
-        crossings = chosen_rows(crossings, may_collide(crossings["front"], bvh.triangles[crossings["pierced"], 0]))
+        if len(crossings):
+            crossings = crossings.compress(may_collide(crossings["front"], bvh.triangles[crossings["pierced"], 0]))
         if not len(crossings):
-            return zeros(0, SPRING)
-        roots = zeros(len(crossings), np.int32)
+            return NO_SPRINGS
+        roots, self._has_marks = zeros(len(crossings), np.int32), True
         group_contours(bvh, crossings, contours, roots)
         order, pierced = np.argsort(roots, kind="stable"), bvh.triangles[crossings["pierced"], 0]
         given = np.sign(self._order[crossings["front"]] - self._order[pierced])

@@ -126,7 +126,7 @@ def test_conjugate_gradients_reach_the_dense_solution():
         patch.mesh.rest, patch.mesh.edges, patch.entries, patch.system, patch.mesh.part, patch.mesh.layered()
     )
     coarse_level.rebuild(coarse, patch.system, as_vectors(points), couplings, cuts, pool)
-    found = ConjugateGradients(patch.system, coarse, cuts, pool, lambda *_: 0.0).solve(couplings, 60, 0.0, 1e-12)
+    found = ConjugateGradients(patch.system, coarse, cuts, pool).solve(couplings, 60, 0.0, 1e-12, None)
     true = np.linalg.solve(matrix, forces.ravel())
     assert np.linalg.norm(found[:, :3].ravel() - true) < 0.002 * np.linalg.norm(true)
 
