@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import reduce
 from typing import Any, get_args
 
+from pydantic import TypeAdapter
 from pydantic_core import core_schema
 
 from farm.job.section import Section, fault_at, suggest
@@ -17,11 +18,14 @@ class of_kind:
     kinds: tuple[type[Section], ...]
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> Any:
-        forms = handler.generate_schema(reduce(operator.or_, self.kinds, bool))  # only the JSON Schema goes by these
         writer = core_schema.plain_serializer_function_ser_schema(_written, info_arg=True)
-        return core_schema.no_info_wrap_validator_function(self._read, forms, serialization=writer)
+        return core_schema.no_info_plain_validator_function(self._read, serialization=writer)
 
-    def _read(self, value: Any, _: Any) -> Any:
+    def __get_pydantic_json_schema__(self, core: Any, handler: Any) -> Any:
+        """Only this needs the schemas of all the kinds, which are slow to build."""
+        return handler(TypeAdapter(reduce(operator.or_, self.kinds, bool)).core_schema)
+
+    def _read(self, value: Any) -> Any:
         if str(value).lower() in ("off", "false", "no"):
             return False
         if not isinstance(value, dict) or "type" not in self.kinds[0].model_fields:

@@ -4,14 +4,14 @@ import sys
 import time
 from collections import Counter
 from contextlib import suppress
-from typing import Self
-
-from rich import progress
-from rich.console import Console
+from typing import TYPE_CHECKING, Self
 
 from farm.job.quantities import time_in_words
 from farm.results.report.wording import counts_in_words, printable, verdict
 from farm.results.sim_result import SimResult
+
+if TYPE_CHECKING:
+    from rich import progress
 
 
 class Progress:
@@ -23,24 +23,15 @@ class Progress:
         self._total, self._spent, self._whole = 0, 0.0, 0.0
         self._since: float | None = None
         self._said: set[str] = set()
-        self._bar = progress.Progress(
-            progress.BarColumn(bar_width=20),
-            progress.TimeElapsedColumn(),
-            progress.TextColumn("{task.description}", markup=False),
-            console=Console(file=sys.stderr, markup=False, highlight=False, emoji=False),
-            transient=True,
-            refresh_per_second=2,
-            redirect_stdout=False,
-            disable=not sys.stderr.isatty(),
-        )
-        self._task = self._bar.add_task("", total=None)
+        self._bar = _bar() if sys.stderr.isatty() else None
 
     def __enter__(self) -> Self:
-        self._bar.start()
+        if self._bar:
+            self._bar.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        if not self._bar.disable:
+        if self._bar:
             self._bar.stop()
 
     @property
@@ -59,17 +50,16 @@ class Progress:
 
     def say(self, line: str) -> None:
         with suppress(OSError):  # a log that is full or gone must not end the run
-            if self._bar.disable:
-                print(printable(line), file=sys.stderr, flush=True)
-            else:
+            if self._bar:
                 self._bar.console.print(printable(line), soft_wrap=True)
+            else:
+                print(printable(line), file=sys.stderr, flush=True)
 
     def show(self, doing: str = "") -> None:
-        if not self._bar.disable:
+        if self._bar:
             parts = self._position(), counts_in_words(self.counts), printable(doing)
-            self._bar.update(
-                self._task, description="; ".join(filter(None, parts)), completed=self._spent, total=self._whole
-            )
+            description = "; ".join(filter(None, parts))
+            self._bar.update(*self._bar.task_ids, description=description, completed=self._spent, total=self._whole)
 
     def finished(self, sim: SimResult) -> None:
         for warning in sim.warnings:
@@ -87,3 +77,20 @@ class Progress:
     def _position(self) -> str:
         left = self.seconds_left if self._costs else None
         return f"{self._total - len(self._costs)}/{self._total}" + (f", {time_in_words(left)} left" if left else "")
+
+
+def _bar() -> "progress.Progress":
+    from rich import progress  # slow to import, and a farm has no terminal
+    from rich.console import Console
+
+    bar = progress.Progress(
+        progress.BarColumn(bar_width=20),
+        progress.TimeElapsedColumn(),
+        progress.TextColumn("{task.description}", markup=False),
+        console=Console(file=sys.stderr, markup=False, highlight=False, emoji=False),
+        transient=True,
+        refresh_per_second=2,
+        redirect_stdout=False,
+    )
+    bar.add_task("", total=None)
+    return bar
