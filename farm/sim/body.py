@@ -4,6 +4,7 @@ import math
 import time
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing
+from functools import lru_cache
 from itertools import islice, tee
 from typing import IO
 
@@ -65,8 +66,7 @@ class BodyMotion:
 
     def volume(self) -> "solver.BodyVolume":
         """A new body volume, at rest."""
-        body, stage = self.body, self.stage
-        return solver.BodyVolume(body.points, body.triangles, stage.settings_for(body), fps=stage.fps, scale=body.scale)
+        return _set_up_volume(self.body, self.stage.settings_for(self.body), self.stage.fps).twin()
 
     def _animation_of(self, actor: Actor, body: rigs.Body) -> rigs.Animation:
         stage = self.stage
@@ -128,3 +128,9 @@ class BodyMotion:
         for animated, cleaned in zip(frames, volume.clean(frame.pose.points for frame in ahead), strict=True):
             checkpoints.add(data := packed(cleaned, animated.pose.points), volume.save, file)
             yield animated, data
+
+
+@lru_cache(maxsize=2)
+def _set_up_volume(body: rigs.Body, settings: solver.BodySettings, fps: float) -> "solver.BodyVolume":
+    """It is never run, but has a twin for each clip that this process puts the body on."""
+    return solver.BodyVolume(body.points, body.triangles, settings, fps=fps, scale=body.scale)

@@ -8,8 +8,9 @@ spheres that fill the body are first kept apart over the next few frames, by the
 The first term, being linear, leaves all but the limb exactly where it was animated.
 """
 
+import copy
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
@@ -79,8 +80,13 @@ class LimbAvoidance:
         self._spheres, self._limbs = spheres, _limbs(spheres, SMOOTHNESS * (fps / 24) ** 4)
         self._shares = vertex_weights(spheres.shares)
         self._iterations = int(np.clip(ITERATIONS * fps / 24, ITERATIONS, MOST_ITERATIONS))
-        self._pairs = GrowableBuffer(SPHERE_PAIR, limit=len(spheres.radii) ** 2 * packs(self.frames_ahead + 2))
-        self._bounds = zeros((len(spheres.radii), 4)), zeros(len(spheres.radii))
+        self._scratch = _scratch_for(len(spheres.radii), self.frames_ahead)
+
+    def twin(self) -> Self:
+        """Another for the same body, with scratch space of its own."""
+        twin = copy.copy(self)
+        twin._scratch = _scratch_for(len(self._spheres.radii), self.frames_ahead)
+        return twin
 
     def displace(
         self, poses: Sequence[np.ndarray], avoidance: AvoidanceState | None
@@ -106,9 +112,14 @@ class LimbAvoidance:
         arrays = zeros((5, 4, count, stride))
         arrays[0, ..., :frames], arrays[1:3, ..., :frames] = spheres.T, moved.T
         window = LookAhead(frames, stride, *arrays.reshape(5, 4, -1))
-        pairs = self._pairs.fill(_find_pairs, self._limbs, window, self._bounds)
-        _descend(self._limbs, window, pairs, self._iterations)
+        pairs, bounds = self._scratch
+        _descend(self._limbs, window, pairs.fill(_find_pairs, self._limbs, window, bounds), self._iterations)
         return arrays[1, ..., :frames].T.copy()
+
+
+def _scratch_for(spheres: int, frames_ahead: int) -> tuple[GrowableBuffer, tuple[np.ndarray, np.ndarray]]:
+    pairs = GrowableBuffer(SPHERE_PAIR, limit=spheres**2 * packs(frames_ahead + PAST))
+    return pairs, (zeros((spheres, 4)), zeros(spheres))
 
 
 def _limbs(spheres: SphereProxy, smoothness: float) -> Limbs:
@@ -120,7 +131,8 @@ def _limbs(spheres: SphereProxy, smoothness: float) -> Limbs:
     links = sparse.csr_array(4 * LEVERAGE * shared * linked / np.add.outer(spread, spread))
 
     together = np.add.outer(radii, radii)
-    through = csgraph.shortest_path(sparse.csr_array(distance * linked), directed=False) if len(radii) else distance
+    paths, longest = sparse.csr_array(distance * linked), JOINT * together.max(initial=0)
+    through = csgraph.dijkstra(paths, limit=longest) if len(radii) else distance
     allowed = OVERLAP * np.minimum.outer(radii, radii) - CLEARANCE
     allowed += JOINT_OVERLAP * np.maximum(JOINT * together - through, 0)
     allowed = np.where(distance < together - allowed + MARGIN, np.inf, allowed)  # they overlap at rest

@@ -5,11 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
+from solver.collision.kd_tree import build_kd_tree
 from solver.collision.surface import Surface
 from solver.geometry.graph import mesh_adjacency
 
 MOST_PASSES = 60
 PASS_SHARE = 0.15
+NEAR = 0.03  # m around a crossing, within which smoothing can make another
 
 
 class RestRepair(NamedTuple):
@@ -27,29 +29,36 @@ class RestRepair(NamedTuple):
 
 
 def rest_repair(points: np.ndarray, triangles: np.ndarray) -> RestRepair:
-    surface, links = Surface(points, triangles), mesh_adjacency(triangles, len(points))
-    mean = sparse.diags_array(1 / np.maximum(links.sum(axis=1), 1)) @ links
-
-    def crossed(pose: np.ndarray) -> np.ndarray:
-        return np.bincount(surface.crossing_vertices(pose), minlength=len(points)) > 0
-
-    identity = sparse.eye_array(len(points), format="csr")
-    exempt = np.zeros(len(points), bool)
+    surface, exempt = Surface(points, triangles), np.zeros(len(points), bool)
+    links, at_rest = mesh_adjacency(triangles, len(points)), _crossed(surface, points)
     for _ in range(2):  # the second time, without those that the first could not mend
-        weights, moved, crossing = identity, np.zeros(len(points), bool), crossed(points) & ~exempt
-        for _ in range(MOST_PASSES):
-            if not crossing.any():
-                break
-            # One pass more than is needed, so that rounding cannot bring a crossing back.
-            step = identity + sparse.diags_array(PASS_SHARE * crossing) @ (mean - identity)
-            weights, moved = step @ weights, moved | crossing
-            crossing = crossed(weights @ points) & ~exempt
-            if not crossing.any():
-                weights = step @ weights
-        if not crossing.any():
+        weights, moved = _smoothing(points, triangles, links, at_rest & ~exempt, exempt)
+        if not moved.any() or not (crossing := _crossed(surface, weights @ points) & ~exempt).any():
             break
         around = moved | crossing
         for _ in range(MOST_PASSES):
             crossing = around & (links @ crossing + crossing > 0)
         exempt |= links @ (links @ crossing) > 0
     return RestRepair(np.flatnonzero(moved), weights[moved], exempt)
+
+
+def _smoothing(
+    points: np.ndarray, triangles: np.ndarray, links: sparse.csr_array, crossing: np.ndarray, exempt: np.ndarray
+) -> tuple[sparse.csr_array, np.ndarray]:
+    """The matrix that smooths skin for as long as it crosses, and which vertices that moves."""
+    weights, moved = sparse.eye_array(len(points), format="csr"), np.zeros(len(points), bool)
+    if not crossing.any():
+        return weights, moved
+    is_near = build_kd_tree(points[crossing]).query(points, distance_upper_bound=NEAR)[0] < NEAR
+    nearby = Surface(points, triangles[is_near[triangles].any(axis=1)])
+    to_mean = sparse.diags_array(PASS_SHARE / np.maximum(links.sum(axis=1), 1)) @ links - PASS_SHARE * weights
+    for _ in range(MOST_PASSES):
+        step = sparse.diags_array(crossing, dtype=float, format="csr") @ to_mean
+        weights, moved = weights + step @ weights, moved | crossing
+        if not (crossing := _crossed(nearby, weights @ points) & ~exempt).any():
+            return weights + step @ weights, moved  # one pass more, so that rounding cannot bring a crossing back
+    return weights, moved
+
+
+def _crossed(surface: Surface, points: np.ndarray) -> np.ndarray:
+    return np.bincount(surface.crossing_vertices(points), minlength=len(points)) > 0

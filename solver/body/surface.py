@@ -16,7 +16,7 @@ from solver.kernels.simd import WIDTH, as_vectors, layout
 
 # Eight vertices within a few centimetres of one, and their inverse squared distances at rest.
 STRAIN_SAMPLES = layout(vertex="ints", per_square="floats")
-SAMPLE_RANKS = [2, 5, 9, 14, 22, 30, 40, 50]
+NEAR_RANKS, FAR_RANKS = [2, 5, 9], [2, 3, 4, 5, 6]
 # The edge from a to b, its two triangles, and the cosine between their normals under which it is a crease.
 HINGE = layout(a="int", b="int", first="int", second="int", sharpest="float")
 
@@ -63,10 +63,20 @@ def body_surface(points: np.ndarray, triangles: np.ndarray) -> BodySurface:
     hinges["sharpest"] = np.minimum((faces[mine // 3] * faces[theirs // 3]).sum(axis=1) - 0.4, 0)
 
     strain_samples = zeros(len(points), STRAIN_SAMPLES)
-    strain_samples["vertex"] = cKDTree(points).query(points, np.minimum(SAMPLE_RANKS, len(points)))[1]
-    strain_samples["per_square"] = 1 / (length(points[strain_samples["vertex"]] - points[:, None]) ** 2 + 1e-12)
+    strain_samples["vertex"] = samples = _samples_around(points, in_order[::WIDTH])
+    strain_samples["per_square"] = 1 / (length(points.take(samples, axis=0) - points[:, None]) ** 2 + 1e-12)
 
     ring = graph_of(mesh_adjacency(triangles, len(points)))
-    points_now, normals_now = zeros((2, *rest.shape))
-    posed = PosedSurface(points_now, normals_now, zeros(len(points), np.int8), *zeros((2, len(points)), bool))
-    return BodySurface(RestSurface(rest, normals, ring, in_order, hinges, strain_samples), bvh, posed)
+    return unposed(RestSurface(rest, normals, ring, in_order, hinges, strain_samples), bvh)
+
+
+def unposed(shape: RestSurface, bvh: TriangleBvh) -> BodySurface:
+    vertices, (points, normals) = len(shape.strain_samples), zeros((2, *shape.rest.shape))
+    return BodySurface(shape, bvh, PosedSurface(points, normals, zeros(vertices, np.int8), *zeros((2, vertices), bool)))
+
+
+def _samples_around(points: np.ndarray, thinned: np.ndarray) -> np.ndarray:
+    """(vertices, 8): some of the nearest vertices to each, and some of the nearest of a `thinned` eighth of them."""
+    near = cKDTree(points).query(points, np.minimum(NEAR_RANKS, len(points)))[1]
+    far = cKDTree(points[thinned]).query(points, np.minimum(FAR_RANKS, len(thinned)))[1]
+    return np.hstack([near, thinned[far]])

@@ -4,6 +4,7 @@ import copy
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -13,10 +14,11 @@ from solver.body.flesh import skin_on_flesh
 from solver.body.limb_avoidance import AvoidanceState, LimbAvoidance
 from solver.body.rest_intersections import rest_repair
 from solver.body.self_intersection import SelfIntersectionQuery
-from solver.body.surface import body_surface
+from solver.body.surface import body_surface, unposed
 from solver.body.temporal_smoothing import SolvedFrame, smoothed_frame
 from solver.body.tissue import skin_alone
 from solver.collision.sphere_proxy import fit_spheres
+from solver.collision.triangle_bvh import twin_of
 from solver.geometry.measures import centroid, translated
 from solver.kernels.jit import denormals_flushed, zeros
 from solver.kernels.simd import as_vectors
@@ -59,12 +61,21 @@ class BodyVolume:
         rest, triangles = rest_points - np.mean(rest_points, axis=0, dtype=float), np.asarray(triangles)
         self._repair = rest_repair(rest, triangles)
         rest = self._repair.apply(rest)
-        surface, self._vertices = body_surface(rest, triangles), len(rest)
-        normals = surface.shape.rest_normals[: len(rest), :3].astype(float)
+        self._surface, self._vertices = body_surface(rest, triangles), len(rest)
+        normals = self._surface.shape.rest_normals[: len(rest), :3].astype(float)
         self._avoidance = LimbAvoidance(fit_spheres(rest, triangles, normals), fps)
-        self._posed, self._query = surface.posed, SelfIntersectionQuery(surface, self._repair.exempt)
-        self._denting = Denting(surface, TISSUES[self.settings.model](rest, triangles), self._query)
-        self._state = BodyState(None, self._denting.no_dents())
+        self._tissue = TISSUES[self.settings.model](rest, triangles)
+        self._start()
+
+    def twin(self) -> Self:
+        """Another volume of the same body, at rest, which shares all that is slow to make and never changes."""
+        twin = copy.copy(self)
+        twin._surface, twin._avoidance = (
+            unposed(self._surface.shape, twin_of(self._surface.bvh)),
+            self._avoidance.twin(),
+        )
+        twin._start()
+        return twin
 
     def save(self) -> BodyState:
         """A copy of the state, from which `restore` goes on to the same bytes."""
@@ -102,6 +113,11 @@ class BodyVolume:
     def _gap(self) -> float:
         return self._units.inward(self.settings.gap)
 
+    def _start(self) -> None:
+        self._query = SelfIntersectionQuery(self._surface, self._repair.exempt)
+        self._denting = Denting(self._surface, self._tissue, self._query)
+        self._state = BodyState(None, self._denting.no_dents())
+
     def _uncross_between(self, shown: SolvedFrame | None, *pending: SolvedFrame | None) -> None:
         frames = [frame for frame in (shown, *pending) if frame]
         poses = uncrossed_between(
@@ -123,4 +139,6 @@ class BodyVolume:
         cleaned = np.add(
             points, (steered + state.dents.displacement[: self._vertices])[:, :3], order="F", out=np.empty_like(points)
         )
-        return SolvedFrame(points, cleaned, self._posed.normals[: self._vertices].copy(), state.dents.touching.copy())
+        return SolvedFrame(
+            points, cleaned, self._surface.posed.normals[: self._vertices].copy(), state.dents.touching.copy()
+        )

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 from scipy.spatial import cKDTree
 
+from solver.geometry import measures
 from solver.geometry.graph import mesh_adjacency
 from solver.geometry.measures import length, translated, vertex_areas
 from solver.geometry.vertex_weights import VertexWeights, vertex_weights, weighted_point
@@ -34,7 +35,7 @@ def fit_spheres(
     points: np.ndarray, triangles: np.ndarray, normals: np.ndarray, *, widest: float = WIDEST, multiple: int = WIDTH
 ) -> SphereProxy:
     """Fill a closed mesh with spheres. Their count is cut to a `multiple`, which by default makes whole packs."""
-    near = cKDTree(points)
+    near = cKDTree(points, leafsize=32, balanced_tree=False)
     all_radii = _inscribed_radii(near, normals, widest / 2)
     all_centres = points - normals * all_radii[:, None]
     chosen: list[int] = []
@@ -44,9 +45,9 @@ def fit_spheres(
             continue
         centre, radius = all_centres[vertex], all_radii[vertex]
         skin = np.array(near.query_ball_point(centre, 1.25 * radius + 0.012, return_sorted=True))
-        offsets = points[skin] - centre
-        own = (offsets * normals[skin]).sum(axis=1) > 0.3 * length(offsets)  # not that of a limb nearby
-        covered[skin[own & (length(offsets) < 1.05 * radius + FIT)]] = True
+        distances = length(offsets := points.take(skin, axis=0) - centre)
+        own = measures.dot(offsets, normals.take(skin, axis=0)) > 0.3 * distances  # not that of a limb nearby
+        covered[skin[own & (distances < 1.05 * radius + FIT)]] = True
         if own.sum() >= 4:
             chosen.append(vertex)
             around.append(skin[own])
@@ -83,7 +84,8 @@ def _affine_weights(sphere: np.ndarray, offsets: np.ndarray, areas: np.ndarray) 
     """The evenest weights that give each centre from the offsets around it, in any affine motion."""
     basis = np.column_stack([np.ones(len(sphere)), offsets])
     starts = np.flatnonzero(np.diff(sphere, prepend=-1))
-    moments = np.add.reduceat(basis[:, :, None] * basis[:, None] * areas[:, None, None], starts)
+    blocks = zip(np.split(basis, starts)[1:], np.split(areas, starts)[1:], strict=True)
+    moments = np.array([rows.T * shares @ rows for rows, shares in blocks]).reshape(-1, 4, 4)
     moments += moments[:, :1, :1] * np.diag([0, 1e-5, 1e-5, 1e-5])
     return areas * (basis * np.linalg.inv(moments)[sphere, 0]).sum(axis=1)
 
@@ -100,7 +102,8 @@ def _spread(nearness: sparse.csr_array, triangles: np.ndarray) -> sparse.csr_arr
 
 
 def _by_rows(matrix: sparse.csr_array) -> sparse.csr_array:
-    return sparse.csr_array(sparse.diags_array(1 / np.maximum(matrix.sum(axis=1), 1e-30)) @ matrix)
+    sums = np.repeat(np.maximum(matrix.sum(axis=1), 1e-30), np.diff(matrix.indptr))
+    return sparse.csr_array((matrix.data / sums, matrix.indices, matrix.indptr), matrix.shape)
 
 
 def posed_spheres(spheres: SphereProxy, points: np.ndarray) -> np.ndarray:

@@ -54,9 +54,13 @@ def triangle_bvh(points: np.ndarray, triangles: np.ndarray) -> TriangleBvh:
 def twin_of(bvh: TriangleBvh) -> TriangleBvh:
     """A BVH of the same triangles in the same order, to fit to another pose."""
     leaves = zeros(len(bvh.leaves), LEAF)
-    leaves[:] = bvh.leaves
+    leaves.view(np.uint8)[:] = bvh.leaves.view(np.uint8)
     return bvh._replace(
-        leaves=leaves, boxes=empty_bvh(len(leaves)), axis=zeros(bvh.axis.shape), spread=zeros(bvh.spread.shape)
+        leaves=leaves,
+        found=zeros(len(leaves), np.int32),
+        boxes=empty_bvh(len(leaves)),
+        axis=zeros(bvh.axis.shape),
+        spread=zeros(bvh.spread.shape),
     )
 
 
@@ -73,8 +77,8 @@ def owned_sides(triangles: np.ndarray) -> np.ndarray:
 
 def _first_uses(keys: np.ndarray) -> np.ndarray:
     """For keys that come in threes: as bits, which of each three appear there for the first time."""
-    first = np.zeros(len(keys), int)
-    first[np.unique(keys, return_index=True)[1]] = 1
+    first, order = np.zeros(len(keys), int), np.argsort(keys)  # a stable sort takes four times as long
+    first[np.minimum.reduceat(order, np.flatnonzero(np.diff(keys[order], prepend=-1)))] = 1
     return first.reshape(-1, 3) @ [1, 2, 4]
 
 

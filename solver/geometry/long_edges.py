@@ -4,7 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from solver.geometry.edge_splitting import cut_triangles
-from solver.geometry.measures import area_vectors, length, unit
+from solver.geometry.measures import dot, length, unit
 from solver.geometry.simd_normals import fast_vertex_normals
 from solver.geometry.topology import sides, unique_edges
 
@@ -19,18 +19,21 @@ def split_long_edges(points: np.ndarray, triangles: np.ndarray, longest: float) 
     """
     weights = sparse.eye_array(len(points), format="csr")
     while True:
-        faces = unit(area_vectors(points, triangles))
-        agreement = np.einsum("tci,ti->tc", fast_vertex_normals(points, triangles)[triangles], faces)
-        sharp = np.bincount(triangles[agreement < SHARP], minlength=len(points)) > 0
-        pairs = sides(triangles)
-        lengths = length(points[pairs[:, 0]] - points[pairs[:, 1]]) * np.where(sharp[pairs].any(axis=1), FINER, 1)
+        corners = points.take(triangles.T, axis=0)
+        spans = np.roll(corners, -1, axis=0) - corners
+        normals = fast_vertex_normals(points, triangles).take(triangles.T, axis=0)
+        is_sharp = np.zeros(len(points), bool)
+        is_sharp[triangles.T[dot(normals, unit(np.cross(spans[0], spans[1]))) < SHARP]] = True
+        at_crease = is_sharp[triangles]
+        lengths = length(spans).T * np.where(at_crease | np.roll(at_crease, -1, axis=1), FINER, 1)
         split = lengths > max(longest, 0.7 * lengths.max())  # the longest first, which keeps triangles in shape
         if not split.any():
             return weights, triangles
-        edges, edge_of = unique_edges(pairs[split])
-        middle = np.full(len(pairs), -1)
-        middle[split] = len(points) + edge_of
+        cut = split.any(axis=1)
+        edges, edge_of = unique_edges(sides(triangles[cut])[split[cut].ravel()])
+        middles = np.full(split.shape, -1)
+        middles[split] = len(points) + edge_of
         tails, heads = edges.T
         points = np.vstack([points, (points[tails] + points[heads]) / 2])
         weights = sparse.vstack([weights, (weights[tails] + weights[heads]) / 2], format="csr")
-        triangles = cut_triangles(triangles, middle.reshape(-1, 3))
+        triangles = np.vstack([triangles[~cut], cut_triangles(triangles[cut], middles[cut])])

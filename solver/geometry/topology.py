@@ -10,7 +10,7 @@ import numpy as np
 
 def half_edges(triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The vertex that each half-edge starts at, and the vertex that it ends at."""
-    return triangles.ravel(), triangles[:, [1, 2, 0]].ravel()
+    return triangles.ravel(), triangles.take([1, 2, 0], axis=1).ravel()
 
 
 def sides(triangles: np.ndarray) -> np.ndarray:

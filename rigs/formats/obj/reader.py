@@ -36,14 +36,13 @@ def read_mesh(path: Path) -> SourceMesh:
     check_limit(path, "vertices", len(vertices.rows))
     points = number_rows(path, vertices.rows, vertices.lines, 3, "a vertex")
 
-    polygons = [row.split() for row in faces.rows]
-    counts = np.array([len(polygon) for polygon in polygons])
+    counts = np.array([len(row.split()) for row in faces.rows])
     if counts.min() < 3:
         problem = f"a face needs 3 corners, and this has {counts.min()}"
         raise InputError.at(path, problem, CUT_SHORT, line=faces.lines[counts.argmin()])
     check_limit(path, "corners of a polygon", counts.max(), line=faces.lines[counts.argmax()])
     lines = np.repeat(faces.lines, counts)
-    vertex_numbers, uv_numbers = _corner_numbers(path, list(chain.from_iterable(polygons)), lines)
+    vertex_numbers, uv_numbers = _corner_numbers(path, " ".join(faces.rows).split(), lines)
     corners = _indices(path, vertex_numbers, lines, vertices, "vertex")
 
     uvs, warnings = _uvs(path, texture, uv_numbers, lines), _skipped(path, records)
@@ -149,7 +148,7 @@ def _records_by_keyword(text: str) -> dict[str, _Records]:
 def _corner_numbers(path: Path, words: list[str], lines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The vertex and the texture number of each `v`, `v/t`, `v/t/n` or `v//n`; 0 where there is none."""
     try:
-        table = np.loadtxt([word.replace("//", "/0/") for word in words], np.int64, delimiter="/", ndmin=2)
+        table = np.loadtxt(" ".join(words).replace("//", "/0/").split(), np.int64, delimiter="/", ndmin=2)
     except ValueError:
         table = np.zeros((len(words), 2), np.int64)
         for index, word in enumerate(words):

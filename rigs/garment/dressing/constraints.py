@@ -31,6 +31,8 @@ class SeparationSearch:
         self._clearance = worn.gap * np.where(np.arange(worn.sampling.shape[0]) < len(worn.points), 1, FACE_GAP)
         self._searched = worn.sampling @ worn.points
         self._over = worn.skin.under(self._searched)
+        self._points, self._margins = worn.points, np.zeros(len(worn.triangles))
+        self._neighbours = np.zeros((len(worn.triangles), min(NEIGHBOURS, len(worn.points))), int)
 
     def find(self, points: np.ndarray, tangled: np.ndarray) -> Separations:
         """`tangled` vertices may be on the wrong side of their own garment, so they are not kept there."""
@@ -68,17 +70,29 @@ class SeparationSearch:
             separations = Separations(found.vertices, found.weights, side[:, None] * found.normal, shortfall)
             yield separations.where(found.is_stacked | (found.is_facing & (found.height > -FACING_DEPTH * gap)))
 
+    def _neighbours_on(self, points: np.ndarray) -> np.ndarray:
+        """The vertices nearest to each triangle, of its own garment.
+
+        They are kept until any vertex may have come halfway to the triangle from beyond the furthest of them.
+        """
+        self._margins -= 2 * length(points - self._points).max()
+        self._points, stale = points, self._margins <= 0
+        apart = np.column_stack([points, self._worn.garment * np.ptp(points)])
+        centres = apart.take(self._worn.triangles[stale].T, axis=0).mean(axis=0)
+        distances, self._neighbours[stale] = KDTree(apart).query(centres, self._neighbours.shape[1])
+        self._margins[stale] = distances[:, -1] / 2
+        return self._neighbours
+
     def _within(self, points: np.ndarray, tangled: np.ndarray) -> Separations:
         """Each vertex keeps to the side of its own garment's triangles that it is on."""
-        worn, corners = self._worn, points[self._worn.triangles]
-        apart = np.column_stack([points, worn.garment * np.ptp(points)])  # so that neighbours are of one garment
-        nearest = KDTree(apart).query(apart[worn.triangles].mean(axis=1), min(NEIGHBOURS, len(points)))[1]
+        worn, corners = self._worn, points.take(self._worn.triangles, axis=0)
+        nearest = self._neighbours_on(points)
         twice_area = np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
         normal, opposite = unit(twice_area), np.roll(corners, -2, axis=1) - np.roll(corners, -1, axis=1)
         gradients = np.cross(normal[:, None], opposite) / np.maximum(length(twice_area), 1e-18)[:, None, None]
-        offsets = points[nearest] - corners.mean(axis=1, keepdims=True)
+        offsets = points.take(nearest, axis=0) - corners.mean(axis=1, keepdims=True)
         weights, height = 1 / 3 + offsets @ gradients.mT, (offsets @ normal[:, :, None])[..., 0]
-        is_over = (weights.min(axis=2) > -OVERHANG) & (nearest[:, :, None] != worn.triangles[:, None]).all(axis=2)
+        is_over = np.all([(weights[..., k] > -OVERHANG) & (nearest != worn.triangles[:, k, None]) for k in range(3)], 0)
         triangle, which = np.nonzero(is_over & (length(normal) > 0)[:, None])
         vertices, height = (
             np.column_stack([nearest[triangle, which], worn.triangles[triangle]]),

@@ -20,7 +20,8 @@ class Separations(NamedTuple):
     shortfall: np.ndarray  # m; negative where there is room to spare
 
     def where(self, mask: np.ndarray) -> "Separations":
-        return Separations(*(column[mask] for column in self))
+        rows = np.flatnonzero(mask)
+        return Separations(*(column.take(rows, axis=0) for column in self))
 
 
 def joined(parts: Sequence[Separations]) -> Separations:

@@ -109,3 +109,12 @@ def test_a_shoulder_that_is_twisted_inside_out_is_uncrossed(shared_data, gap):
     result = np.array(list(BodyVolume(body.points, body.triangles, BodySettings(gap=gap)).clean(poses)))
     assert not ever_crossed(Surface(body.points, body.triangles), result)
     assert np.quantile(length(np.diff(result, 2, axis=0)) - length(np.diff(poses, 2, axis=0)), 0.999) < 0.015
+
+
+def test_twins_give_the_same_bytes_side_by_side():
+    frames = [swing(frame)[0] for frame in range(16)]
+    (first := BodyVolume(*swing(0))).advance(frames[10])
+    forward, backward = zip(
+        *zip(first.twin().clean(frames), first.twin().clean(frames[::-1]), strict=True), strict=True
+    )
+    assert np.array_equal(forward, cleaned(frames)) and np.array_equal(backward, cleaned(frames[::-1]))
