@@ -14,9 +14,10 @@ from solver.cloth.integrator import at_rest, follow_origin
 from solver.cloth.links import table_of
 from solver.cloth.obstacles import FASTEST, Obstacles
 from solver.cloth.pin_targets import PinTargets
-from solver.cloth.quality import QUALITIES, steps_in
+from solver.cloth.quality import QUALITIES
 from solver.cloth.self_collision.springs import SPRING
 from solver.cloth.state import ClothState
+from solver.cloth.step_count import steps_for, travel_near, typical
 from solver.cloth.stepper import StepInputs, Stepper
 from solver.cloth.target_constraints import MOST_FORCE, YIELDING_FORCE, TargetConstraint, limits_of, target_constraint
 from solver.collision.orientation import outward
@@ -144,10 +145,8 @@ class Cloth:
                 self.between = [self.points for _ in range(cues.subframes - 1)]
                 return self.points
             path = SubframeRecorder(lambda: state.motion.position[:, :3] + state.origin, cues.subframes, cues.carry)
-            targets, drift, speed = self._begin_frame(body, cues, frame)
-            state.exploded |= not speed < EXPLODED
-            duration = min(max(quality.travel / (speed + 1e-9), quality.shortest_step), quality.longest_step)
-            steps = 0 if state.exploded else max(steps_in(frame, duration), self.settings.substeps)
+            targets, drift, travel = self._begin_frame(body, cues, frame)
+            steps = 0 if state.exploded else max(steps_for(quality, frame, travel), self.settings.substeps)
             links, done, halvings = table_of(cues.links, self._mesh, self._stepper.mass), 0, 0
             while done < steps and not state.exploded:
                 shares = done / steps, (done + 1) / steps
@@ -189,7 +188,7 @@ class Cloth:
     ) -> tuple[list[TargetConstraint], np.ndarray, float]:
         """Move the origin to the body, and pass the cues to the forces.
 
-        Returns the target constraints, the body's mean motion in the frame, and the greatest speed relative to that.
+        Returns the target constraints, the body's mean motion in the frame, and the `travel` that sets its steps.
         """
         state, mesh, stepper = self._state, self._mesh, self._stepper
         if cues.carry is not None:
@@ -197,7 +196,7 @@ class Cloth:
         shift = as_vectors((centroid(body) - state.origin)[None], 1)[0]
         state.origin = state.origin + shift[:3]
         speeds = follow_origin(state.motion, shift, frame) * mesh.free
-        prop_speed = min(self._obstacles.begin_frame(state, body, cues) / frame, FASTEST)
+        prop_travel = min(self._obstacles.begin_frame(state, body, cues), FASTEST * frame)
         state.held_angles = stepper.bending.hold_shape(state.motion.position, state.held_angles)
         if self._is_scaled or cues.scales is not None:
             scales, self._is_scaled = np.ones((len(mesh.rest), 2)), cues.scales is not None
@@ -209,12 +208,25 @@ class Cloth:
         ]
         pins = self._pins.follow(body) if self._pins else state.pins
         targets = self._targets(pins, cues)
-        skin_speed = length(translated(body - state.body, -shift[:3])).max() / frame
-        fastest = int(0.99 * len(speeds))  # a few whipping vertices do not set the substep count
+        drift = shift[:3].astype(float)
+        travel = max(
+            prop_travel, length(pins - state.pins - drift).max(initial=0), self._travel(body, drift, speeds, frame)
+        )
         state.body, state.pins = body, pins
-        state.exploded |= not speeds.max() < EXPLODED
-        speed = max(skin_speed, prop_speed, float(np.partition(speeds, fastest)[fastest]))
-        return targets, shift[:3].astype(float), speed
+        return targets, drift, travel
+
+    def _travel(self, body: np.ndarray, drift: np.ndarray, speeds: np.ndarray, frame: float) -> float:
+        """How far the cloth, or skin that may reach it, moves in the frame, relative to the body's `drift`."""
+        state, quality, motion = self._state, self._stepper.quality, translated(body - self._state.body, -drift)
+        state.exploded |= not (speeds.max() < EXPLODED and (travel := length(motion)).max() < EXPLODED * frame)
+        if state.exploded:
+            return 0.0
+        own = typical(speeds) * frame
+        least = quality.travel * steps_for(quality, frame, own)  # what moves less than this adds no step
+        if not len(fast := np.flatnonzero(travel > least)):
+            return own
+        cloth, skin = state.motion.position[self._mesh.used, :3] + drift, state.body[fast] + drift - state.origin
+        return max(own, travel_near(cloth, skin, motion[fast], (own + self._longest_edges) / 2))
 
     def _targets(self, pins: np.ndarray, cues: Cues) -> list[TargetConstraint]:
         state, mesh, mass, limits = self._state, self._mesh, self._stepper.mass, self._pin_limits

@@ -207,3 +207,13 @@ def test_each_setting_has_an_effect_from_the_next_frame(change):
     for frame in range(1, 10):
         points = [np.vstack(cloth.advance(dance(frame / 24))) for cloth in (usual, changed)]
     assert np.abs(points[0] - points[1]).max() > 0.001
+
+
+@pytest.mark.parametrize(("distance", "steps"), [(1.0, 3), (0.26, 8)])
+def test_a_fast_limb_shortens_the_steps_only_if_it_may_reach_the_cloth(distance, steps):
+    fist, faces = capsule(0.02, 0.03)
+    points, triangles = np.vstack([TRUNK[0], fist + np.array([distance, 0, -0.15])]), faces + len(TRUNK[0])
+    cloth = Cloth([skirt()], points, np.vstack([TRUNK[1], triangles]), fps=24)
+    points[len(TRUNK[0]) :, 2] += 0.3
+    cloth.advance(points)
+    assert cloth.take_health().steps == steps
