@@ -30,7 +30,7 @@ def compile_kernels() -> None:
     triangles = np.vstack([faces, faces + len(ring)])
     apart, overlapping = (np.vstack([ring, ring + shift]) for shift in ([0.5, 0, 0], [0.01, 0.02, 0.03]))
     at_rest = (volume := BodyVolume(apart, triangles)).save()
-    volume.advance(overlapping)
+    volume.advance(np.vstack([ring, ring + np.array([0.12, 0.02, 0.01])]))  # linked, so that its crossings last
     volume.restore(at_rest)
     list(volume.clean([apart] * 3))
     Surface(apart, triangles).depths(apart, overlapping)

@@ -129,7 +129,7 @@ def _clear(mesh: _Mesh, points: np.ndarray, count: int, scene: _Scene, limits: L
             leaf = face // WIDTH
             if scratch.refitted[leaf] != number:
                 scratch.refitted[leaf] = number
-                refit_leaves(mesh.bvh, points, points, 1e-6, (leaf, leaf + 1))
+                refit_leaves(mesh.bvh, points, 1e-6, (leaf, leaf + 1))
         refit_above_leaves(mesh.bvh.boxes)
 
 

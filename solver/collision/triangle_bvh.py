@@ -1,4 +1,4 @@
-"""The BVH of a mesh's triangles, with the bounding spheres and normal cones that the broad phase culls by."""
+"""The BVH of a mesh's triangles, with the normal cones that the broad phase culls by."""
 
 from typing import NamedTuple
 
@@ -9,25 +9,20 @@ from solver.geometry import measures
 from solver.geometry.measures import area_vectors
 from solver.geometry.spatial_order import spatial_order
 from solver.geometry.topology import edge_keys, sides, vertex_components
-from solver.kernels.jit import indices, inline, kernel, zeros
+from solver.kernels.jit import indices, inline, kernel, single, zeros
 from solver.kernels.simd import WIDTH, Ints, Vec, Vecs, layout, packed, packs
 from solver.kernels.simd.geometry import cross, dot, unit
 from solver.kernels.simd.lanes import highest, lane, lowest, maximum, minimum, sqrt
 from solver.kernels.simd.memory import gather, prefetch, put, view
 from solver.kernels.thread_pool import Span
 
-# Boxes and spheres cover a triangle through the whole step. The normal is the one at its end.
-LEAF = layout(
-    a="ints", b="ints", c="ints",
-    low="vecs", high="vecs", normal="vecs", centre="vecs", motion="vecs", radius="floats",
-)  # fmt: skip
+LEAF = layout(a="ints", b="ints", c="ints", low="vecs", high="vecs", normal="vecs", centre="vecs")
 FACING_WEIGHT = 0.02  # m: sorts triangles that face apart into different leaves, however near they are
 
 
 class TriangleBvh(NamedTuple):
     triangles: np.ndarray  # (m, 3) in the BVH's order, by which all queries number them
     original: np.ndarray  # each one's number in the mesh
-    owns: np.ndarray  # bits 0-2: the corners, and 3-5: the sides, for which this triangle alone is tested
     leaves: np.ndarray  # LEAF
     boxes: Bvh
     axis: np.ndarray  # a leaf's normals all lie within the distance `spread` of this unit vector
@@ -42,7 +37,6 @@ def triangle_bvh(points: np.ndarray, triangles: np.ndarray) -> TriangleBvh:
     return TriangleBvh(
         triangles=indices(triangles),
         original=indices(order),
-        owns=indices(_first_uses(triangles.ravel()) | owned_sides(triangles) << 3),
         leaves=packed(LEAF, a=triangles[:, 0], b=triangles[:, 1], c=triangles[:, 2]),
         boxes=empty_bvh(count),
         axis=zeros((WIDTH * packs(count), 4)),
@@ -66,40 +60,29 @@ def twin_of(bvh: TriangleBvh) -> TriangleBvh:
 
 def triangle_order(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     normals = measures.unit(area_vectors(points, triangles))
-    centres = points[triangles].mean(axis=1) - points[0]
+    centres = points.take(triangles.T, axis=0).mean(axis=0) - points[0]
     return spatial_order(np.hstack([centres, FACING_WEIGHT * normals]), vertex_components(triangles)[triangles[:, 0]])
 
 
 def owned_sides(triangles: np.ndarray) -> np.ndarray:
     """As bits, each triangle's sides that no earlier triangle has."""
-    return _first_uses(edge_keys(*sides(triangles).T))
-
-
-def _first_uses(keys: np.ndarray) -> np.ndarray:
-    """For keys that come in threes: as bits, which of each three appear there for the first time."""
+    keys = edge_keys(*sides(triangles).T)
     first, order = np.zeros(len(keys), int), np.argsort(keys)  # a stable sort takes four times as long
     first[np.minimum.reduceat(order, np.flatnonzero(np.diff(keys[order], prepend=-1)))] = 1
     return first.reshape(-1, 3) @ [1, 2, 4]
 
 
 @kernel
-def refit_leaves(bvh: TriangleBvh, start: np.ndarray, end: np.ndarray, reach: float, span: Span) -> None:
-    """Fit leaves to triangles that move from `start` to `end`, so that any two within `reach` overlap in them."""
-    margin = reach / 2
+def refit_leaves(bvh: TriangleBvh, points: np.ndarray, reach: float, span: Span) -> None:
+    """Fit leaves to their triangles, so that any two within `reach` overlap in them."""
+    margin = single(reach / 2)
     for index in range(span[0], span[1]):
         prefetch(bvh.leaves, index + 3)
         leaf = view(bvh.leaves, index)
-        a0, b0, c0 = gather(start, leaf.a), gather(start, leaf.b), gather(start, leaf.c)
-        a1, b1, c1 = gather(end, leaf.a), gather(end, leaf.b), gather(end, leaf.c)
-        leaf.low = minimum(minimum(minimum(a0, b0), c0), minimum(minimum(a1, b1), c1)) - margin
-        leaf.high = maximum(maximum(maximum(a0, b0), c0), maximum(maximum(a1, b1), c1)) + margin
+        a, b, c = points_at(points, (leaf.a, leaf.b, leaf.c))
+        leaf.low, leaf.high = minimum(minimum(a, b), c) - margin, maximum(maximum(a, b), c) + margin
+        leaf.centre = (a + b + c) * (1 / 3)
         set_box(bvh.boxes.leaves, index, lowest(leaf.low), highest(leaf.high))
-
-        centre = (a1 + b1 + c1) * (1 / 3)
-        leaf.centre = (a0 + b0 + c0) * (1 / 3)
-        leaf.motion = centre - leaf.centre
-        a, b, c = a1 - centre, b1 - centre, c1 - centre
-        leaf.radius = sqrt(maximum(maximum(dot(a, a), dot(b, b)), dot(c, c))) + margin
 
         normal = unit(cross(b - a, c - a))
         axis = unit(lowest(normal) + highest(normal))
@@ -115,7 +98,7 @@ def refit_above(boxes: Bvh) -> None:
 
 def refit_still(bvh: TriangleBvh, points: np.ndarray, reach: float = 0.0) -> None:
     reach += 1e-6  # a box with no thickness would overlap nothing
-    refit_leaves(bvh, points, points, reach, (0, len(bvh.leaves)))
+    refit_leaves(bvh, points, reach, (0, len(bvh.leaves)))
     refit_above(bvh.boxes)
 
 

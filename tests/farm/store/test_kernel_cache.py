@@ -62,10 +62,13 @@ def test_a_callee_in_the_farm_is_part_of_the_key(tree, folder):
         assert load(tree) == [f"{answer} compiled"]
 
 
-def test_every_kernel_outside_the_solver_is_loaded_and_in_the_key():
-    files = [file for name in ("farm", "rigs") for file in (CODE / name).rglob("*.py")]
+def test_every_kernel_is_loaded_and_in_the_key():
+    files = [file for name in ("farm", "rigs", "solver") for file in (CODE / name).rglob("*.py")]
     with_kernels = [file.relative_to(CODE) for file in files if re.search("^@kernel", file.read_text(), re.M)]
-    assert {file.parent.as_posix() for file in with_kernels} == {"farm/checks", "farm/preview"}
+    assert {file.parent.as_posix() for file in with_kernels if file.parts[0] != "solver"} == {
+        "farm/checks",
+        "farm/preview",
+    }
     script = """
 import sys
 from farm.store.kernel_cache import load_kernels
