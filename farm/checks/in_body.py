@@ -3,7 +3,7 @@
 import numpy as np
 
 from farm.checks.closed_mesh import Sunk
-from farm.checks.delivered import UNAFFECTED, Affected
+from farm.checks.delivered import Affected
 from farm.checks.mesh_probes import MeshProbes
 from farm.checks.penetration import DEPTH
 from farm.checks.scene import CheckedScene
@@ -12,6 +12,7 @@ from farm.frame import Frame
 from rigs.garment.cached_faces import TOUCHING
 
 EVERY = 1 / 4  # s between tests against the full body, while next to nothing is inside it or the collision body
+IN_CREASE = 0.5  # what cloth counts for where skin closes over it, as in an armpit, and only the full body reaches it
 
 
 class InBody:
@@ -27,12 +28,12 @@ class InBody:
         skin, scene = self._skin, self._scene
         is_due = frame.fraction == 1 and (frame.number - scene.first_frame) % scene.frames_in(EVERY) == 0
         if not (skin and (skin.is_union or is_due or self._last_share > notable)):
-            found = self._counted(frame, self._in_collision_body(frame.body, self._depth))
+            found = self.probes.affected(self._counted(frame, self._in_collision_body(frame.body, self._depth)))
             if not skin or found.share <= notable:
                 return found
-        found = self._counted(frame, self._in_full_body(skin.points_on(frame), self._depth))
-        self._last_share = found.share
-        return found
+        probes = self._counted(frame, self._in_full_body(skin.points_on(frame), self._depth))
+        self._last_share = float(self.probes.shares[probes].sum())
+        return self._less_creases(frame, probes) if self._last_share > notable else self.probes.affected(probes)
 
     def between(self, before: Frame, after: Frame, share: float) -> Affected:
         """A share of the way along the straight path between two frames."""
@@ -40,9 +41,10 @@ class InBody:
         self.probes.pose(start + share * (end - start))
         if (skin := self._skin) and skin.is_union:
             start, end = skin.points_on(before), skin.points_on(after)
-            return self._counted(after, self._in_full_body(start + share * (end - start), self._depth))
+            sunk = self._in_full_body(start + share * (end - start), self._depth)
+            return self._less_creases(after, self._counted(after, sunk))
         body = before.body + share * (after.body - before.body)
-        return self._counted(after, self._in_collision_body(body, self._depth))
+        return self.probes.affected(self._counted(after, self._in_collision_body(body, self._depth)))
 
     def _in_collision_body(self, body: np.ndarray, least: float) -> Sunk:
         return self._scene.collision_body.sunk(body, self.probes, least)
@@ -53,10 +55,18 @@ class InBody:
         sunk = self._scene.full_body.sunk(solid.closed(points), self.probes, least)
         return sunk._replace(vertices=solid.nearest[sunk.vertices])
 
-    def _counted(self, frame: Frame, sunk: Sunk) -> Affected:
+    def _less_creases(self, frame: Frame, probes: np.ndarray) -> Affected:
+        """Of probes that are inside the full body."""
+        found, scene = self.probes.affected(probes), self._scene
+        if not len(clear := np.setdiff1d(probes, self.probes.inside(frame.body, scene.collision_body.triangles))):
+            return found
+        pinched = clear[scene.penetration.pinched(frame.pose.points, self.probes.places(clear))]
+        return found._replace(share=found.share - (1 - IN_CREASE) * float(self.probes.shares[pinched].sum()))
+
+    def _counted(self, frame: Frame, sunk: Sunk) -> np.ndarray:
         """Which body another program's cloth met is unknown, so that counts only where it is inside both."""
         if not len(probes := sunk.probes):
-            return UNAFFECTED
+            return probes
         counts = ~(self._is_excused[probes] | self._scene.is_ignored[sunk.vertices])
         if isinstance(self._subject, ClothSubject):
             for cloth, through in frame.cues.through_body:
@@ -64,7 +74,7 @@ class InBody:
         probes = probes[counts]
         if not self._scene.simulated:
             probes = probes[self._scene.penetration.exposed(frame.pose.points, self.probes.places(probes))]
-        return self.probes.affected(probes)
+        return probes
 
     def _excused_at_rest(self) -> np.ndarray:
         """What was modelled inside the body. A sim mesh must still come out of the body that it collides with."""

@@ -21,7 +21,7 @@ PRESSING = 0.015  # m: skin that is nearer to a prop leaves no room for cloth, a
 class InProps:
     def __init__(self, body_vertices: int, size: float) -> None:
         self._size, self._meshes = size, dict[str, ClosedMesh]()
-        self._skin = Probes(np.arange(body_vertices).repeat(3).reshape(-1, 3), np.tile([1.0, 0, 0], (body_vertices, 1)))
+        self._skin = Probes.at_vertices(body_vertices)
 
     def on(self, frame: Frame, probes: MeshProbes, subject: Subject) -> Affected:
         """The probes are posed on `frame`. Hair is tested against the props that have no `where`."""
@@ -41,8 +41,7 @@ class InProps:
 
     def in_other(self, other: MeshProp, probes: MeshProbes) -> Affected:
         """The cloth has not met another sim's character, so nothing of it is excused."""
-        inside = self._sunk(other, 1, probes)[0]
-        return probes.affected(inside, other.name) if len(inside) else UNAFFECTED
+        return probes.affected(self._sunk(other, 1, probes)[0], other.name)
 
     def _sunk(self, prop: Prop | MeshProp, share: float, probes: MeshProbes) -> tuple[np.ndarray, np.ndarray]:
         """The probes inside a prop at a fraction of the frame, the deepest first, and their depths."""

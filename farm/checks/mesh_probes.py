@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from farm.checks.delivered import Affected, DeliveredMesh
+from farm.checks.delivered import UNAFFECTED, Affected, DeliveredMesh
 from rigs.garment.cached_faces import SPACING
 from rigs.garment.even_mesh import EDGE
 from rigs.geometry.binding import spread_over
@@ -37,6 +37,8 @@ class MeshProbes(Probes):
 
     def affected(self, probes: np.ndarray, obstacle: str | None = None) -> Affected:
         """The vertices are in the order of the probes."""
+        if not len(probes):
+            return UNAFFECTED
         vertices = self.drivers[probes, int(self.mesh.is_curves) :].ravel()
         firsts = np.sort(np.unique(vertices, return_index=True)[1])
         return Affected(float(self.shares[probes].sum()), vertices[firsts], obstacle)

@@ -31,9 +31,13 @@ class PenetrationQuery:
             return under
         if not len(under := under[self.whole.windings(body, points[under]) == 1]):
             return under
-        pinch, low, high = PINCH * self._size, points[under].min(axis=0), points[under].max(axis=0)
+        return under[~self.pinched(body, points[under])]
+
+    def pinched(self, body: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """A mask of the points that are near a place where a body overlaps or touches itself."""
+        pinch, low, high = PINCH * self._size, points.min(axis=0), points.max(axis=0)
         buried = self.buried(body, np.flatnonzero(((body > low - pinch) & (body < high + pinch)).all(axis=1)))
-        return under[KDTree(body[buried]).query(points[under], distance_upper_bound=pinch)[0] > pinch]
+        return KDTree(body[buried]).query(points, distance_upper_bound=pinch)[0] <= pinch
 
     def buried(self, body: np.ndarray, vertices: np.ndarray) -> np.ndarray:
         """Those of a body's own vertices that are inside it, or touch it."""

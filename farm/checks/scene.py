@@ -1,7 +1,7 @@
 """The body, garments and grooms that the checks watch, and where they intersect on a frame."""
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 import numpy as np
 from scipy.spatial import KDTree
@@ -16,6 +16,7 @@ from farm.checks.subject import ClothSubject, GarmentAtRest, GroomAtRest, HairSu
 from farm.frame import Frame
 from rigs.character.glitches.filtering import FILM_FPS
 from rigs.character.scale import ADULT
+from solver.collision.probes import Probes
 from solver.cues import passing
 
 
@@ -53,6 +54,7 @@ class CheckedScene:
         self._first_triangles = np.cumsum([0, *(len(each.triangles) for each in self.garments)])
         # Several checks and remarks ask about the current frame.
         self.exposed = lru_cache(len(worn))(self._exposed)
+        self._at_vertices = cache(Probes.at_vertices)
         self._all_crossed = lru_cache(1)(self._crossed_triangles)
 
     @property
@@ -113,10 +115,14 @@ class CheckedScene:
 
     def _exposed(self, frame: Frame, subject: Subject) -> np.ndarray:
         """The vertices that the animated body shows through, the deepest first."""
-        return self.penetration.exposed(frame.pose.points, subject.points_on(frame))
+        probes, points = self._at_vertices(len(subject.points)), subject.points_on(frame)
+        probes.pose(points)
+        inside = probes.inside(frame.pose.points, self.collision_body.triangles)
+        return inside[self.penetration.exposed(frame.pose.points, points[inside])]
 
     def _crossed_triangles(self, frame: Frame) -> np.ndarray:
-        pairs = self._cloth.crossings(frame.cloth)
+        if not len(pairs := self._cloth.crossings(frame.cloth)):
+            return pairs.ravel()
         return np.unique(pairs[~passing(frame.cues.through_cloth, *self.cloth_triangles[pairs.T])])
 
     @cached_property

@@ -46,6 +46,10 @@ class Probes:
             rows=rows,
         )
 
+    @classmethod
+    def at_vertices(cls, count: int) -> "Probes":
+        return cls(np.arange(count).repeat(3).reshape(-1, 3), np.tile([1.0, 0, 0], (count, 1)))
+
     def pose(self, points: np.ndarray) -> None:
         """Put the probes on this pose of their mesh, for all queries until the next."""
         self._origin = np.array(points[0], float)

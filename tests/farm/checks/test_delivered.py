@@ -92,6 +92,18 @@ def test_a_detail_of_the_full_body_counts_by_the_cloth_that_it_hides(radius, exp
     assert found(skin=RenderedSkin(solid, lambda it: moved if it.number >= START else full.points, False)) == expected
 
 
+def test_cloth_that_only_the_full_body_reaches_counts_half_in_a_crease():
+    """The animation turns the form inside out, so that all of its skin is buried."""
+    solid = VisibleSkin(BODY, (), np.zeros(len(BODY.points), bool))
+    skin = RenderedSkin(solid, lambda it: BODY.points * [1 + 0.1 * (it.number >= START), 1, 1], True)
+    folded = Pose(BODY.points * [1, 1, -1], BODY.points.copy)
+    mesh = tube([0.124] * 14, np.linspace(0.7, 1.0, 14), 60)
+    narrow = mesh[0], mesh[1][np.abs(mesh[0][mesh[1], 2]).max(axis=1) < 0.03]
+    (in_view,) = watched(mesh=narrow, skin=skin).defects
+    (hidden,) = watched(lambda frame: replace(frame, pose=folded), mesh=narrow, skin=skin).defects
+    assert (in_view.value, hidden.value) == pytest.approx((100, 50))
+
+
 def test_cloth_in_a_prop_names_it():
     ball = prop("colliders.ball", [0, 0.65, 0.24], shape="box", radius=0.08)
     points, triangles = mesh_of(ball)

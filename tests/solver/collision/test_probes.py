@@ -9,7 +9,7 @@ from tests.farm.scenes import dress_form
 
 
 def at_vertices(points):
-    probes = Probes(np.arange(len(points)).repeat(3).reshape(-1, 3), np.tile([1.0, 0, 0], (len(points), 1)))
+    probes = Probes.at_vertices(len(points))
     probes.pose(points)
     return probes
 
