@@ -8,17 +8,19 @@ from solver.geometry.measures import length
 from solver.geometry.topology import vertex_components
 
 TRUNK = ("pelvis", "belly", "chest", "neck", "head", "body")
+DOWN_THE_LIMB = 0.7  # of the cloth over it, so that the cut is past the crotch or the armpit
 
 
 def girth_of(garment: Subject, body: rigs.Body, region: str) -> float | None:
-    """In m, at rest, through the middle of the cloth over that region. Round a limb, it is of one sleeve or leg."""
+    """In m, at rest, through the cloth over that region. None if no ring of cloth goes round it there."""
     under = body.vertex_regions[garment.nearest_skin]
     if not len(cloth := garment.points[under == region]):
         return None
     skin, axis = body.points[body.vertex_regions == region], np.array([0.0, 1, 0])
     if region not in TRUNK:
         axis = np.linalg.svd(skin - skin.mean(axis=0), full_matrices=False)[2][0]
-    heights = (garment.points - cloth.mean(axis=0)) @ axis
+        axis *= np.sign((skin.mean(axis=0) - body.points.mean(axis=0)) @ axis)
+    heights = garment.points @ axis - np.quantile(cloth @ axis, 0.5 if region in TRUNK else DOWN_THE_LIMB)
     is_cut = (is_above := heights[garment.triangles] > 0) != np.roll(is_above, -1, axis=1)
     if not len(triangles := garment.triangles[is_cut.any(axis=1)]):
         return None
@@ -26,5 +28,10 @@ def girth_of(garment: Subject, body: rigs.Body, region: str) -> float | None:
     shares = (heights[tails] / (heights[tails] - heights[heads]))[..., None]
     ends = (1 - shares) * garment.points[tails] + shares * garment.points[heads]
     contours = vertex_components(triangles)[triangles[:, 0]]
-    own = np.bincount(contours, under[triangles[:, 0]] == region).argmax()
-    return float(length(ends[:, 0] - ends[:, 1])[contours == own].sum())
+    is_own = contours == np.bincount(contours, under[triangles[:, 0]] == region).argmax()
+    edges = np.sort(np.column_stack([tails[is_own].ravel(), heads[is_own].ravel()]))
+    is_closed = (np.unique(edges, axis=0, return_counts=True)[1] == 2).all()
+    on_trunk = np.isin(under[triangles[is_own, 0]], TRUNK).mean()
+    if not is_closed or (on_trunk > 0.5) != (region in TRUNK):
+        return None
+    return float(length(ends[is_own, 0] - ends[is_own, 1]).sum())
