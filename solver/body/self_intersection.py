@@ -18,7 +18,7 @@ from solver.kernels.simd.memory import floats_at, put
 
 FOLDED = -0.4  # triangles that share a vertex are tested only if the cosine between their normals is under this
 ALIKE = 1.4  # the distance between unit normals, about a right angle, under which skin faces the same way
-ALIKE_BETWEEN = 1.0  # the same between frames, where no later search makes up for a miss
+ALIKE_BETWEEN = 0.8  # the same between frames, where no later search makes up for a miss
 TIMES = 12  # at which the skin is tested on its way from one frame to the next, evenly up to that frame
 
 
@@ -29,7 +29,7 @@ class SelfIntersectionQuery:
         self._surface, self._exempt = surface, exempt
         self._bvh, self._posed = surface.bvh, surface.posed
         self._vertices = vertices = len(exempt)
-        self._overlapping = OverlappingTriangles(self._bvh, surface.shape.rest)
+        self._overlapping = OverlappingTriangles(self._bvh)
         self._found = GrowableBuffer(CROSSING, limit=MOST_PAIRS_EACH * len(self._bvh.triangles))
         self._nearest, self._contacts = no_nearest(vertices), zeros(2 * vertices, CONTACT)
         self._between, self._any_crossing = zeros(self._posed.points.shape), zeros(1, CROSSING)

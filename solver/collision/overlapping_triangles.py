@@ -16,9 +16,6 @@ from solver.kernels.simd.memory import floats_at, vec_at, vecs_at, view
 
 MOST_PAIRS_EACH = 256
 ROUNDING = 2e-6  # of the mesh's size: more than single precision can move a point or its projection
-# Triangles are alike if the cosine between their normals is over the first of these, and the distance between their
-# centres is over the second times that at rest. Those of a flat pleat are parallel too, but have come closer.
-PARALLEL, UNFOLDED = 0.5, 0.8
 
 _Corners = tuple[Vecs, Vecs, Vecs]
 _Box = tuple[Vec, Vec]
@@ -27,7 +24,6 @@ _Box = tuple[Vec, Vec]
 class _Search(NamedTuple):
     bvh: TriangleBvh  # fitted to `end`
     earlier: TriangleBvh  # fitted to `start`
-    at_rest: np.ndarray  # the leaves of a BVH that is fitted to the rest pose
     start: np.ndarray
     end: np.ndarray
     moves: bool
@@ -37,19 +33,14 @@ class _Search(NamedTuple):
 
 
 class OverlappingTriangles:
-    def __init__(self, bvh: TriangleBvh, rest: np.ndarray | None = None) -> None:
-        """The `rest` points are needed only for a search with `alike`."""
+    def __init__(self, bvh: TriangleBvh) -> None:
         self._bvh, self._pairs = bvh, GrowableBuffer(PAIR, limit=MOST_PAIRS_EACH * len(bvh.triangles))
-        self._at_rest = bvh if rest is None else twin_of(bvh)
-        if rest is not None:
-            refit_still(self._at_rest, rest)
 
     def find(self, start: np.ndarray, end: np.ndarray, *, adjacent: float = -np.inf, alike: float = 0.0) -> np.ndarray:
         """Refit the BVH to `end`, and list each pair once, in the BVH's numbers. The list is valid until the next call.
 
         Triangles that share a vertex are listed only if the cosine between their normals is under `adjacent`.
-        With `alike`, surface that faces one way is skipped: leaves whose normals are all within that distance of each
-        other, and nearly parallel triangles that lie as they did at rest. By default, nothing is.
+        Leaves whose normals are all within the distance `alike` of each other, at both ends, are skipped.
         """
         moves, rounding = start is not end, ROUNDING * float(np.fmax.reduce(np.abs(end), axis=None))
         refit_still(self._bvh, end, rounding)
@@ -57,7 +48,7 @@ class OverlappingTriangles:
             refit_still(self._earlier, start, rounding)
         earlier = self._earlier if moves else self._bvh
         limits = map(single, (rounding, adjacent, alike))
-        search = _Search(self._bvh, earlier, self._at_rest.leaves, start, end, moves, *limits)
+        search = _Search(self._bvh, earlier, start, end, moves, *limits)
         return as_columns(self._pairs.fill(_find_pairs, search))
 
     @cached_property
@@ -169,20 +160,8 @@ def _near_triangles(search: _Search, first: int, second: int) -> int:
         a, b, c = lane(mine.a, row), lane(mine.b, row), lane(mine.c, row)
         joined = _has_corner(theirs, a) | _has_corner(theirs, b) | _has_corner(theirs, c)
         hits &= bits(~joined | (dot(theirs.normal, lane(mine.normal, row)) < search.adjacent))
-        if search.alike:
-            alike = _alike_triangles(search, tables[1], first, row, second)
-            hits &= ~(alike & _alike_triangles(search, tables[0], first, row, second) if search.moves else alike)
         near |= hits << WIDTH * row
     return near
-
-
-@inline
-def _alike_triangles(search: _Search, leaves: np.ndarray, first: int, row: int, second: int) -> int:
-    mine, theirs = view(leaves, first), view(leaves, second)
-    apart = theirs.centre - lane(mine.centre, row)
-    at_rest = view(search.at_rest, second).centre - lane(view(search.at_rest, first).centre, row)
-    is_parallel = dot(theirs.normal, lane(mine.normal, row)) > PARALLEL
-    return bits(is_parallel & (dot(apart, apart) > UNFOLDED**2 * dot(at_rest, at_rest)))
 
 
 @inline

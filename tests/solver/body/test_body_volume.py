@@ -111,6 +111,14 @@ def test_a_shoulder_that_is_twisted_inside_out_is_uncrossed(shared_data, gap):
     assert np.quantile(length(np.diff(result, 2, axis=0)) - length(np.diff(poses, 2, axis=0)), 0.999) < 0.015
 
 
+def test_a_pleat_whose_layers_face_the_same_way_is_uncrossed(shared_data):
+    body = rigs.load_body(shared_data / "bodies/heavy.glb")
+    poses = rigs.load_animation(shared_data / "mocap/cmu/16_08.bvh", body, fps=24).poses()
+    result = BodyVolume(body.points, body.triangles).clean(pose.points for pose in poses)
+    surface = Surface(body.points, body.triangles)
+    assert not any(len(surface.crossings(points)) for points in result)
+
+
 def test_twins_give_the_same_bytes_side_by_side():
     frames = [swing(frame)[0] for frame in range(16)]
     (first := BodyVolume(*swing(0))).advance(frames[10])
