@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from solver.collision.bvh import find_leaves
+from solver.collision.bvh import find_nodes
 from solver.collision.triangle_bvh import TriangleBvh, points_at
 from solver.kernels.jit import inline, single
 from solver.kernels.simd import WIDTH, Floats, Vec, Vecs
 from solver.kernels.simd.geometry import clamp, dot
-from solver.kernels.simd.lanes import bits, first_bit, lane, lowest, sqrt, vec, where
+from solver.kernels.simd.lanes import bits, first_bit, lane, lowest, maximum, sqrt, vec, where
 from solver.kernels.simd.memory import view
 
 
@@ -55,15 +55,22 @@ def closest_triangle(bvh: TriangleBvh, points: np.ndarray, probe: Vec) -> tuple[
     best, best_weights, least = 0, vec(1, 0, 0), single(np.inf)
     radius = 0.01
     while radius < 1e6:
-        for place in range(find_leaves(bvh.boxes, probe - radius, probe + radius, bvh.found)):
-            leaf = view(bvh.leaves, bvh.found[place])
-            corners = points_at(points, (leaf.a, leaf.b, leaf.c))
-            weights = closest_weights(probe, corners[0], corners[1], corners[2])
-            miss = probe - blend(corners, weights)
-            row = least_lane(dot(miss, miss))
-            squared = lane(dot(miss, miss), row)
-            if squared < least:
-                best, best_weights, least = WIDTH * bvh.found[place] + row, lane(weights, row), squared
+        for place in range(find_nodes(bvh.boxes, probe - radius, probe + radius)):
+            node = bvh.boxes.found[place]
+            boxes = view(bvh.boxes.leaves.siblings, node)
+            outside = maximum(boxes.low - probe, 0) + maximum(probe - boxes.high, 0)
+            near = bits(dot(outside, outside) <= min(least, single(radius * radius)))
+            while near:
+                index = WIDTH * node + first_bit(near)
+                near &= near - 1
+                leaf = view(bvh.leaves, index)
+                corners = points_at(points, (leaf.a, leaf.b, leaf.c))
+                weights = closest_weights(probe, corners[0], corners[1], corners[2])
+                miss = probe - blend(corners, weights)
+                row = least_lane(dot(miss, miss))
+                squared = lane(dot(miss, miss), row)
+                if squared < least:
+                    best, best_weights, least = WIDTH * index + row, lane(weights, row), squared
         if sqrt(least) <= radius:
             break
         radius *= 2
