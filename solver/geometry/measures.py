@@ -74,8 +74,9 @@ def vertex_areas(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
 
 def corner_angles(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     """(m, 3) angles in radians."""
-    sides = unit(points[np.roll(triangles, -1, axis=1)] - points[triangles])
-    return np.arccos(np.clip(-dot(sides, np.roll(sides, 1, axis=1)), -1, 1))
+    a, b, c = points.take(triangles.T, axis=0)
+    ab, bc, ca = unit(b - a), unit(c - b), unit(a - c)
+    return np.arccos(np.clip(-np.column_stack([dot(ab, ca), dot(bc, ab), dot(ca, bc)]), -1, 1))
 
 
 def cone_volumes(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
@@ -85,8 +86,14 @@ def cone_volumes(points: np.ndarray, triangles: np.ndarray) -> np.ndarray:
 
 def winding_numbers(points: np.ndarray, triangles: np.ndarray, probes: np.ndarray) -> np.ndarray:
     """1 for a probe inside a closed, outward-wound mesh and 0 outside (Van Oosterom and Strackee's solid angle)."""
-    a, b, c = unit(points - probes[:, None])[:, triangles.T].swapaxes(0, 1)
-    return np.arctan2(dot(a, np.cross(b, c)), 1 + dot(a, b) + dot(b, c) + dot(c, a)).sum(axis=1) / (2 * np.pi)
+    corners, windings = points[triangles].transpose(1, 2, 0).copy(), np.empty(len(probes))
+    twice_area = np.cross(corners[1] - corners[0], corners[2] - corners[0], axis=0)
+    for at, probe in enumerate(probes):
+        a, b, c = rays = corners - probe[:, None]
+        la, lb, lc = np.sqrt(np.einsum("cit,cit->ct", rays, rays))
+        volume, ab, bc, ca = (np.einsum("it,it->t", *pair) for pair in ((a, twice_area), (a, b), (b, c), (c, a)))
+        windings[at] = np.arctan2(volume, la * lb * lc + ab * lc + bc * la + ca * lb).sum() / (2 * np.pi)
+    return windings
 
 
 def edge_distances(points: np.ndarray, triangles: np.ndarray, start: int, limit: float) -> np.ndarray:
