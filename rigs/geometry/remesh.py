@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from solver.geometry.edge_splitting import bisect_triangles
 from solver.geometry.measures import (
@@ -69,7 +70,7 @@ def split_borders(points: np.ndarray, triangles: np.ndarray, edge: float) -> Poi
     """Halve a mesh's border edges until none is over 1.4 times `edge`."""
     while True:
         edges = _edges(triangles)
-        lengths = length(points[edges.a] - points[edges.b])
+        lengths = _lengths(points, edges)
         if not (long := (edges.twin < 0) & (lengths > 1.4 * edge)).any():
             return points, triangles
         points, triangles = _halve(points, triangles, edges, long, -lengths)
@@ -80,7 +81,7 @@ def coarsen(points: np.ndarray, triangles: np.ndarray, shortest: float) -> np.nd
     random, stalled = np.random.default_rng(0), 0
     while stalled < 3:
         edges = _edges(triangles)
-        border, lengths = _on_border(edges, len(points)), length(points[edges.a] - points[edges.b])
+        border, lengths = _on_border(edges, len(points)), _lengths(points, edges)
         # Chance varies the order and the end that stays, so that a refused collapse does not block others for good.
         cost = lengths * random.uniform(1, 2, len(lengths))
         chosen = _collapsible(edges, len(points), lengths < shortest, cost, hold_border=False)
@@ -102,7 +103,14 @@ def _edges(triangles: np.ndarray) -> _Edges:
 
 
 def _on_border(edges: _Edges, count: int) -> np.ndarray:
-    return np.bincount(edges.a[edges.twin < 0], minlength=count) > 0
+    return _mask(count, edges.a[edges.twin < 0])
+
+
+def _mask(count: int, *indices: np.ndarray) -> np.ndarray:
+    mask = np.zeros(count, bool)
+    for each in indices:
+        mask[each] = True
+    return mask
 
 
 def _chords(edges: _Edges, count: int) -> np.ndarray:
@@ -110,18 +118,27 @@ def _chords(edges: _Edges, count: int) -> np.ndarray:
     return border[edges.a] & border[edges.b] & (edges.twin >= 0)
 
 
+def _lengths(points: np.ndarray, edges: _Edges) -> np.ndarray:
+    return length((points.take(edges.a, axis=0) - points.take(edges.b, axis=0))[:, :3])
+
+
 def _relative_lengths(points: np.ndarray, edges: _Edges, goal: RemeshGoal) -> np.ndarray:
     wanted = np.broadcast_to(goal.edge(points), len(points))
-    return 2 * length(points[edges.a, :3] - points[edges.b, :3]) / (wanted[edges.a] + wanted[edges.b])
+    return 2 * _lengths(points, edges) / (wanted[edges.a] + wanted[edges.b])
 
 
 def _independent_set(candidates: np.ndarray, cost: np.ndarray, claims: list[np.ndarray], count: int) -> np.ndarray:
-    """The candidates that cost least at every vertex or triangle that they claim, so that no two share one."""
-    candidates = candidates[np.argsort(cost[candidates], kind="stable")]
-    rank, best = np.arange(len(candidates)), np.full(count, len(candidates))
-    for claim in claims:
-        np.minimum.at(best, claim[candidates], rank)
-    return candidates[np.all([best[claim[candidates]] == rank for claim in claims], axis=0)]
+    """The candidates that cost least at every vertex or triangle that they claim, so that no two share one.
+
+    Of equals, the first wins. They are returned cheapest first.
+    """
+    cost, claimed = cost[candidates], np.array([claim[candidates] for claim in claims])
+    least, first = np.full(count, np.inf), np.full(count, len(candidates))
+    np.minimum.at(least, claimed.ravel(), np.tile(cost, len(claims)))
+    is_least = least[claimed] == cost
+    np.minimum.at(first, claimed[is_least], np.nonzero(is_least)[1])
+    chosen = np.flatnonzero((first[claimed] == np.arange(len(candidates))).all(axis=0))
+    return candidates[chosen[np.argsort(cost[chosen], kind="stable")]]
 
 
 def _split(points: np.ndarray, triangles: np.ndarray, goal: RemeshGoal) -> PointsAndTriangles:
@@ -159,21 +176,18 @@ def _collapsible(edges: _Edges, count: int, wanted: np.ndarray, cost: np.ndarray
     short = np.flatnonzero(wanted & (may_slide | ~(border[edges.a] & border[edges.b])))
 
     # Ends with a common neighbour besides `c` and `d` would pinch the surface; a tetrahedron would go flat.
-    tails, heads = np.r_[edges.a, edges.b], np.r_[edges.b, edges.a]
-    valence, order = np.bincount(tails, minlength=count), np.argsort(tails, kind="stable")
-    rings = np.full((count, min(valence.max(), _MOST_NEIGHBOURS) + 1), -1)
-    slots = np.arange(len(order)) - np.repeat(np.cumsum(valence) - valence, valence)
-    rings[tails[order], np.minimum(slots, _MOST_NEIGHBOURS)] = heads[order]
-    around = np.sort(np.hstack([rings[edges.a[short]], rings[edges.b[short]]]), axis=1)
-    common = ((np.diff(around, axis=1) == 0) & (around[:, 1:] >= 0)).sum(axis=1)
-    together = valence[edges.a[short]] + valence[edges.b[short]]
+    tails, heads, a, b = np.r_[edges.a, edges.b], np.r_[edges.b, edges.a], edges.a[short], edges.b[short]
+    valence, is_end = np.bincount(tails, minlength=count), _mask(count, a, b)[tails]
+    rings = sparse.csr_array((np.ones(is_end.sum(), bool), (tails[is_end], heads[is_end])), shape=(count, count))
+    together = valence[a] + valence[b]
+    common = together - np.diff((rings[a] + rings[b]).indptr)
     short = short[(common == 1 + (edges.twin[short] >= 0)) & (together > 6) & (together <= _MOST_NEIGHBOURS)]
 
     chosen = _independent_set(short, cost, [edges.a, edges.b, edges.c, edges.d], count)
     owner = np.full(count, len(chosen))
     owner[edges.a[chosen]] = owner[edges.b[chosen]] = np.arange(len(chosen))
     crowded = owner[tails][owner[heads] < owner[tails]]
-    return chosen[~np.isin(np.arange(len(chosen)), crowded)]
+    return chosen[~_mask(len(chosen) + 1, crowded)[:-1]]
 
 
 def _merge(
@@ -187,11 +201,14 @@ def _merge(
     """Join pairs of vertices at new places, except where that would turn a triangle too far."""
     moved, becomes = points.copy(), np.arange(len(points))
     moved[kept], becomes[gone] = places, kept
-    changed = triangles[np.isin(becomes[triangles], kept).any(axis=1) & _distinct(becomes[triangles])]
+    a, b, c = _mask(len(points), kept, gone)[triangles.T]
+    changed = triangles[a | b | c]
+    changed = changed[_distinct(becomes[changed])]
     before, after = unit(area_vectors(points[:, :3], changed)), unit(area_vectors(moved[:, :3], becomes[changed]))
     undone = np.isin(kept, becomes[changed[dot(before, after) < least_cosine]])
     moved[kept[undone]], becomes[gone[undone]] = points[kept[undone]], gone[undone]
-    return moved, becomes[triangles][_distinct(becomes[triangles])]
+    merged = becomes[triangles]
+    return moved, merged.compress(_distinct(merged), axis=0)
 
 
 def _distinct(triangles: np.ndarray) -> np.ndarray:
@@ -205,7 +222,9 @@ def _flip(points: np.ndarray, triangles: np.ndarray, slack: float = 1e-6, least_
     facing = corner_angles(points, triangles)[:, [2, 0, 1]].ravel()
     excess = facing[edges.half] + facing[edges.twin] - np.pi
     bad = np.flatnonzero((excess > slack) & (edges.twin >= 0))
-    bad = bad[~np.isin(edge_keys(edges.c[bad], edges.d[bad]), edge_keys(edges.a, edges.b))]
+    is_end = _mask(len(points), edges.c[bad], edges.d[bad])
+    near = is_end[edges.a] & is_end[edges.b]
+    bad = bad[~np.isin(edge_keys(edges.c[bad], edges.d[bad]), edge_keys(edges.a[near], edges.b[near]))]
     a, b, c, d = (points[corner[bad]] for corner in edges[:4])
     bad = bad[dot(unit(np.cross(d - a, c - a)), unit(np.cross(c - b, d - b))) > least_cosine]
     chosen = _independent_set(bad, -excess, [edges.left, edges.right], len(triangles))
