@@ -1,6 +1,5 @@
 """Write meshes and curves as OBJ text."""
 
-from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -36,10 +35,10 @@ def _lines_text(counts: np.ndarray, corners: np.ndarray) -> str:
 
 
 def faces_text(counts: np.ndarray, corners: np.ndarray, uvs: np.ndarray | None) -> str:
-    words, lines = [str(corner) for corner in (corners + 1).tolist()], []
+    numbers, corner, header = corners + 1, " %d", ""
     if uvs is not None:
-        table, index = np.unique(uvs.round(5), axis=0, return_inverse=True)
-        lines = [f"vt {u:.5f} {v:.5f}" for u, v in table.tolist()]
-        words = [f"{word}/{number}" for word, number in zip(words, (index.ravel() + 1).tolist(), strict=True)]
-    lines += ["f " + " ".join(words[start:end]) for start, end in pairwise([0, *np.cumsum(counts).tolist()])]
-    return "\n".join(lines) + "\n"
+        table, index = np.unique(np.ascontiguousarray(uvs.round(5), float).view(complex), return_inverse=True)
+        header = "vt %.5f %.5f\n" * len(table) % tuple(table.view(float).tolist())
+        numbers, corner = np.column_stack([numbers, index.ravel() + 1]).ravel(), " %d/%d"
+    rows = {count: f"f{corner * count}\n" for count in set(counts.tolist())}
+    return header + "".join(map(rows.__getitem__, counts.tolist())) % tuple(numbers.tolist())
