@@ -19,6 +19,7 @@ from solver.kernels.simd.memory import put, vec_at
 SMALLEST, WIDEST = 0.008, 0.25  # m, in radius and across
 FIT = 0.007  # m: skin this near to a sphere, plus a twentieth of its radius, needs no other
 MOST_SPHERES = 256
+MOST_TRIED = 20_000  # vertices; the time to fit a sphere at each grows faster than their number
 SMOOTHING_PASSES = 6
 
 
@@ -36,7 +37,8 @@ def fit_spheres(
 ) -> SphereProxy:
     """Fill a closed mesh with spheres. Their count is cut to a `multiple`, which by default makes whole packs."""
     near = cKDTree(points, leafsize=32, balanced_tree=False)
-    all_radii = _inscribed_radii(near, normals, widest / 2)
+    tried, all_radii = np.sort(np.random.default_rng(0).permutation(len(points))[:MOST_TRIED]), np.zeros(len(points))
+    all_radii[tried] = _inscribed_radii(points[tried], normals[tried], widest / 2)
     all_centres = points - normals * all_radii[:, None]
     chosen: list[int] = []
     covered, around = all_radii < SMALLEST, []
@@ -65,10 +67,10 @@ def fit_spheres(
     return SphereProxy(centres, radii, matrix, vertex_weights(matrix), shares, areas * (shares @ radii) / 2)
 
 
-def _inscribed_radii(near: cKDTree, normals: np.ndarray, most: float) -> np.ndarray:
+def _inscribed_radii(points: np.ndarray, normals: np.ndarray, most: float) -> np.ndarray:
     """The radius of the largest sphere inside the skin at each vertex, by shrinking (Ma, Bae and Choi 2012)."""
-    points, radii = near.data, np.full(near.n, most)
-    shrinking = np.arange(near.n)
+    near = cKDTree(points, leafsize=32, balanced_tree=False)
+    radii, shrinking = np.full(len(points), most), np.arange(len(points))
     while len(shrinking):
         centres = points[shrinking] - normals[shrinking] * radii[shrinking, None]
         distance, nearest = near.query(centres, eps=0.01)
