@@ -18,6 +18,7 @@ from farm.results.waivers import Waivers
 from farm.results.wedge_mosaics import wedges_of
 from farm.store.keys import key_of
 from farm.store.result_store import Store, file_name
+from rigs.garbage_collection import collection_paused
 
 RUNS_SHOWN = 30
 slug = lru_cache(maxsize=2**18)(file_name)  # the file name of a sim's, garment's or wedge's page
@@ -108,6 +109,7 @@ class IndexLoader:
         self._journals: dict[Path, tuple[list[SimResult], int]] = {}
         self._index: ResultsIndex | None = None
 
+    @collection_paused()
     def current(self) -> ResultsIndex:
         with self._lock:
             if (reports := _listing(self._store.root / "reports")) != self._reports:

@@ -21,6 +21,7 @@ from farm.job.paths import expand, matching_files
 from farm.job.references import broken_references
 from farm.job.schema import Job, SequenceIndex, ShotSection
 from farm.job.wedge import as_text
+from rigs.garbage_collection import collection_paused
 
 MAX_PROBLEMS = 10
 
@@ -73,6 +74,7 @@ class JobFile:
             return matching_files(self.path.parent, expand(pattern, self.variables))
 
 
+@collection_paused()
 def read_job(
     path: Path, overrides: Sequence[str] = (), variables: Mapping[str, str] = os.environ, *, is_whole: bool = True
 ) -> JobFile:

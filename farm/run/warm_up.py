@@ -7,10 +7,10 @@ from contextlib import nullcontext
 
 from farm.errors import Fault
 from farm.plan.stages import SimStage
-from farm.run.garbage_collection import never_collected
 from farm.store.code_version import code_version
 from farm.store.kernel_cache import COMPILING, is_filled, load_kernels
 from farm.store.result_store import Store
+from rigs.garbage_collection import never_collected
 
 _M_TRIM_THRESHOLD, _M_TOP_PAD, _M_MMAP_THRESHOLD = -1, -2, -3
 _LARGEST_BLOCK, _SPARE = 32 * 2**20, 256 * 2**20  # bytes that come from the heap at once, and that it keeps in hand

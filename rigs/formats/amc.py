@@ -14,6 +14,7 @@ from rigs.formats.contents.recording import Recording
 from rigs.formats.contents.skeleton import Skeleton
 from rigs.formats.files.dependencies import skeleton_of
 from rigs.formats.files.text import number, read_text
+from rigs.garbage_collection import collection_paused
 from rigs.limits import check_limit
 from solver.geometry.rotations import from_vector, slerp
 
@@ -32,6 +33,7 @@ class _Bone:
     channels: list[str] = field(default_factory=list)
 
 
+@collection_paused()
 def read_animation(path: Path, take: str | None) -> Recording:
     rows, asf = _rows(path), skeleton_of(path)
     sections = _sections(_rows(asf))

@@ -78,8 +78,10 @@ def split_borders(points: np.ndarray, triangles: np.ndarray, edge: float) -> Poi
 
 def coarsen(points: np.ndarray, triangles: np.ndarray, shortest: float) -> np.ndarray:
     """Triangles on fewer of the same points: edges under `shortest` are collapsed where the shape allows."""
-    random, stalled = np.random.default_rng(0), 0
+    random, stalled, original = np.random.default_rng(0), 0, np.arange(len(points))
     while stalled < 3:
+        used, numbers = compact(triangles, len(points))  # so that each round costs less than the one before
+        points, triangles, original = points.take(used, axis=0), numbers[triangles], original[used]
         edges = _edges(triangles)
         border, lengths = _on_border(edges, len(points)), _lengths(points, edges)
         # Chance varies the order and the end that stays, so that a refused collapse does not block others for good.
@@ -91,7 +93,7 @@ def coarsen(points: np.ndarray, triangles: np.ndarray, shortest: float) -> np.nd
         _, fewer = _merge(points, triangles, kept, gone, points[kept], least_cosine=0.7)
         stalled += len(fewer) > 0.996 * len(triangles)
         triangles = _flip(points, fewer, slack=0.5, least_cosine=0.9)
-    return triangles
+    return original[triangles]
 
 
 def _edges(triangles: np.ndarray) -> _Edges:

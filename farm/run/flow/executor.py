@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from farm.run.flow.prefect_flow.server import prefect_server
 from farm.run.flow.tls import Tls
-from farm.run.garbage_collection import never_collected
 from farm.run.run_state import Run
 from farm.store.kernel_cache import COMPILING, is_filled
+from rigs.garbage_collection import never_collected
 
 WAIT_SECONDS, QUEUE_SECONDS = 120.0, 12 * 3600.0  # for a worker, and for a queue to start one
 

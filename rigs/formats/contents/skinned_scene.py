@@ -20,6 +20,8 @@ from rigs.formats.contents.space import Space
 from rigs.limits import check_limit
 from solver.geometry.rotations import transformed
 
+_BLOCK = 2048  # vertices that are skinned at once, so that their matrices stay in the CPU's cache
+
 
 class NodeSkin(NamedTuple):
     nodes: np.ndarray  # that move the mesh
@@ -142,8 +144,11 @@ def _posed(part: NodeMesh, pose: NodePose) -> np.ndarray:
     if not (binding := part.binding):
         return transformed(points, pose.worlds[part.node, :3])
     matrices = (pose.worlds[binding.nodes] @ binding.inverse_binds)[:, :3]
-    blended = np.einsum("nk,nkij->nij", binding.weights, matrices[binding.slots])
-    linear = np.einsum("nij,nj->ni", blended[:, :, :3], points) + blended[:, :, 3]
+    linear = np.empty(points.shape)
+    for start in range(0, len(points), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        blended = np.einsum("nk,nkij->nij", binding.weights[block], matrices.take(binding.slots[block], axis=0))
+        linear[block] = np.einsum("nij,nj->ni", blended[:, :, :3], points[block]) + blended[:, :, 3]
     if binding.dual_shares is None:
         return linear
     return DualQuaternionBlend(binding.slots, binding.weights, binding.dual_shares)(points, matrices, linear)

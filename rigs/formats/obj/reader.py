@@ -12,6 +12,7 @@ import numpy as np
 from rigs.errors import CUT_SHORT, InputError
 from rigs.formats.contents.mesh import SourceMesh, Spline
 from rigs.formats.files.text import number_rows, read_text
+from rigs.garbage_collection import collection_paused
 from rigs.limits import check_limit
 from solver.geometry.topology import edge_paths
 
@@ -60,6 +61,7 @@ def read_mesh(path: Path) -> SourceMesh:
     return replace(mesh, groups=_groups(records, faces), materials=materials, maps=_colours(path, vertices))
 
 
+@collection_paused()
 def read_curves(path: Path) -> SourceMesh | None:
     """Lines of two points are joined end to end, as Blender writes them. A loose vertex is a curve of one point."""
     records = _records_by_keyword(read_text(path))
@@ -76,7 +78,7 @@ def read_curves(path: Path) -> SourceMesh | None:
     written = np.split(corners, np.cumsum(counts)[:-1])
     curves = [each.tolist() for each in written if len(each) != 2]
     curves += edge_paths([each.tolist() for each in written if len(each) == 2])
-    loose = () if records["f"].rows else np.setdiff1d(np.arange(len(points)), corners).tolist()
+    loose = () if records["f"].rows else np.flatnonzero(np.bincount(corners, minlength=len(points)) == 0).tolist()
     curves = sorted([*curves, *([vertex] for vertex in loose)], key=min)
     line_of = np.zeros(len(points), int)
     line_of[corners] = lines

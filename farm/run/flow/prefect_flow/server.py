@@ -19,8 +19,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from farm.errors import FarmError
-from farm.run.garbage_collection import never_collected
 from farm.run.spawning import spawn
+from rigs.garbage_collection import never_collected
 
 START_SECONDS = 300
 

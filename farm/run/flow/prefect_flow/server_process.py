@@ -12,9 +12,9 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from farm.run.garbage_collection import never_collected
 from farm.run.spawning import die_with_parent
 from farm.store.memos import read_memo, write_memo
+from rigs.garbage_collection import never_collected
 
 if TYPE_CHECKING:
     from starlette.types import ASGIApp, Receive, Scope, Send
