@@ -6,6 +6,7 @@ from pathlib import Path
 from farm.run.thread_limits import one_thread
 
 SECTIONS = (
+    "costs",
     "phases",
     "blender",
     "vectors",
@@ -13,10 +14,7 @@ SECTIONS = (
     "threads",
     "outfits",
     "body_volume",
-    "collision_body",
-    "dressing",
     "hair",
-    "start",
     "checks",
     "blame",
     "night",
@@ -24,9 +22,7 @@ SECTIONS = (
     "chaos",
     "throughput",
     "scale",
-    "pages",
     "formats",
-    "parsers",
 )
 
 
@@ -39,8 +35,9 @@ def main() -> None:
     parser.add_argument("--minutes", type=float, default=10, help="of sims, for `throughput`; default: 10")
     parser.add_argument("--count", type=int, default=120, help="of planted causes, for `blame`; default: 120")
     parser.add_argument("--seed", type=int, default=1, help="for `blame`; default: 1")
+    parser.add_argument("--row", metavar="GLOB", action="append", help="for `costs`: only these rows, as in 'read:*'")
     library = parser.add_argument_group(
-        "for `outfits` and `night`; --data and --clip also for `body_volume` and `blame`"
+        "for `outfits` and `night`; --data and --clip also for `body_volume` and `blame`, and --keep for `costs`"
     )
     library.add_argument("--data", type=Path, metavar="DIR", help="the reference data; default: the demo's assets")
     library.add_argument("--outfit", metavar="GLOB", action="append", help="only these outfits, as in 'slim_*'")
@@ -59,19 +56,15 @@ def main() -> None:
         blame,
         body_volume,
         chaos,
-        collision_body,
-        dressing,
+        costs,
         growth,
         hair,
         night,
         outfits,
-        pages,
-        parsers,
         phases,
         repairs,
         round_trip,
         scale,
-        start_up,
         threads,
         vectors,
         verdicts,
@@ -82,6 +75,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         scenes = [bake(scene, Path(folder) / scene.name, options.frames) for scene in SCENES]
         reports = {
+            "costs": lambda: costs.report(options.row or ["*"], options.keep),
             "phases": lambda: phases.report(scenes),
             "blender": lambda: against_blender.report(scenes, options.blender),
             "vectors": vectors.report,
@@ -91,10 +85,7 @@ def main() -> None:
                 options.data, options.outfit or ["*"], options.clip or ["*"], options.frames, options.keep
             ),
             "body_volume": lambda: body_volume.report(options.data, options.clip or ["*"], options.frames),
-            "collision_body": collision_body.report,
-            "dressing": dressing.report,
             "hair": lambda: hair.report(options.frames, options.blender),
-            "start": lambda: start_up.report(scenes[0]),
             "checks": lambda: verdicts.report(options.job or [held_job(scene) for scene in scenes]),
             "blame": lambda: blame.report(options.data, options.clip or ["*"], options.count, options.seed),
             "night": lambda: night.report(
@@ -104,9 +95,7 @@ def main() -> None:
             "chaos": chaos.report,
             "throughput": lambda: scale.throughput(options.minutes),
             "scale": scale.growth,
-            "pages": pages.report,
             "formats": lambda: round_trip.report(options.blender),
-            "parsers": parsers.report,
         }
         for section in options.sections or SECTIONS:
             print(f"\n{reports[section]()}", flush=True)

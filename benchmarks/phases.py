@@ -1,14 +1,11 @@
 """Where a sim's time goes."""
 
-import time
-from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any
-from unittest.mock import patch
 
 from benchmarks.scenes import frames_of, simulate
+from benchmarks.stopwatch import Place, Stopwatch
 from benchmarks.tables import table
 from farm.checks.scene import CheckedScene
 from farm.checks.verdict import Verdict
@@ -23,7 +20,7 @@ from solver.linear import coarse_level
 from solver.linear.pcg import ConjugateGradients
 
 CLOTH, REST = "Cloth: the rest", "Reading, set-up, writing"
-PHASES: dict[str, list[tuple[Any, str]]] = {
+PHASES: dict[str, list[Place]] = {
     "Body volume": [(BodyVolume, "advance")],
     "Cloth: stretch and bending": [
         (Membrane, "begin_step"),
@@ -46,22 +43,9 @@ def report(scenes: Sequence[Path]) -> str:
 
 
 def _measure(scene: Path) -> dict[str, float]:
-    nanoseconds: Counter[str] = Counter()
-
-    def timed(phase: str, function: Callable[..., Any]) -> Callable[..., Any]:
-        def call(*arguments: Any, **options: Any) -> Any:
-            started = time.process_time_ns()
-            result = function(*arguments, **options)
-            nanoseconds[phase] += time.process_time_ns() - started
-            return result
-
-        return call
-
     with ExitStack() as stack:
-        for phase, places in PHASES.items():
-            for owner, name in places:
-                stack.enter_context(patch.object(owner, name, timed(phase, getattr(owner, name))))
+        stopwatches = {phase: stack.enter_context(Stopwatch(places)) for phase, places in PHASES.items()}
         whole = simulate(scene)
-    times = {phase: nanoseconds[phase] / 1e6 / frames_of(scene) for phase in PHASES}
+    times = {phase: 1000 * each.seconds / frames_of(scene) for phase, each in stopwatches.items()}
     times[CLOTH] -= sum(value for phase, value in times.items() if phase.startswith("Cloth") and phase != CLOTH)
     return times | {REST: whole - sum(times.values()), "All": whole}
