@@ -19,8 +19,10 @@ from farm.plan.resolve import body_settings_of, cloth_settings_of, crowd_output_
 from farm.plan.sim_digests import digest_of_inputs
 from farm.plan.sim_specs import CastMember, SimSpec, WedgeVariant, specs_of, with_predecessors
 from farm.plan.stages import Actor, BodyStage, CameraInput, GarmentInput, GroomInput, SimStage, Start
+from farm.store.file_digests import FileStamp
 from farm.store.plugins import plugin_checks
 from rigs.formats import may_be_numbered
+from rigs.formats.loading.look_files import look_files
 
 MOST_LAYERS = 3  # more garments than this are taken to be on different parts of the body
 _FROM_REST = Start()
@@ -126,6 +128,7 @@ class _Planner:
         self.inputs = Inputs()
         self._templates: dict[tuple[object, ...], tuple[SimSettings, SimStage]] = {}
         self._may_be_numbered = cache(may_be_numbered)
+        self._look_files_of = cache(look_files)
 
     def sim(self, spec: SimSpec) -> Sim:
         shared = spec.parts[0].character, spec.parts[0].extras, id(spec.source), *map(id, spec.sections)
@@ -191,7 +194,15 @@ class _Planner:
             is_wedged=bool(spec.wedge),
             checkpoint_seconds=job.farm.checkpoint,
         )
+        if spec.place[0] == "shots" and not {"usd", "obj"}.isdisjoint(job.output.caches):
+            stage = replace(stage, look_files=self._look_files(stage))
         return _with_solver_settings(stage, settings)
+
+    def _look_files(self, stage: SimStage) -> tuple[tuple[str, int, int], ...]:
+        """Caches link to textures, so their places count. Their contents, which may be gigabytes, are not read."""
+        meshes = [*(file for each in stage.worn for file in each.inputs), *(stage.body.inputs * stage.output.body)]
+        files = {file for each in meshes for file in self._look_files_of(each.path)}
+        return tuple(sorted((str(file), (stamp := FileStamp.of(file)).size, stamp.modified) for file in files))
 
     def _actor(self, spec: SimSpec, member: CastMember, settings: SimSettings) -> Actor:
         role, is_shared, mesh = member.role, len(spec.parts) > 1, self.inputs.body(spec.source, member.character)

@@ -298,6 +298,7 @@ class SimStage(_ClothInputs):
     keeps_cloth: bool  # whether the solver's frames are stored too
     is_wedged: bool  # it draws a tile for a mosaic
     camera: CameraInput | None = None
+    look_files: tuple[tuple[str, int, int], ...] = ()  # a shot's textures and MTL files: path, size and time modified
     checkpoint_seconds: float = field(default=math.inf, compare=False)
 
     @cached_property

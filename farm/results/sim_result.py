@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple, NotRequired, Self, TypedDict, TypeV
 
 from farm.store.plugins import is_check_name
 from farm.store.severity import severity_of
+from rigs.formats.files.textures import textures_folder
 
 Status = Literal["passed", "repaired", "waived", "failed", "error", "not_run"]
 Change = Literal["new_failures", "fixed", "still_failing"]
@@ -169,9 +170,10 @@ class SimResult:
 
     @property
     def files(self) -> list[Path]:
-        """The paths of all its caches, with the OBJ that goes with each MDD."""
+        """The paths of all its caches, with the OBJ that goes with each MDD, and their folders of textures."""
         files = [Path(path) for formats in (*self.caches.values(), self.body) for path in formats.values()]
-        return [*files, *(file.with_suffix(".obj") for file in files if file.suffix == ".mdd")]
+        textures = filter(Path.is_dir, dict.fromkeys(map(textures_folder, files)))
+        return [*files, *(file.with_suffix(".obj") for file in files if file.suffix == ".mdd"), *textures]
 
 
 def _with_whole_findings(record: Mapping[str, Any]) -> dict[str, Any]:

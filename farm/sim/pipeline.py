@@ -124,7 +124,7 @@ def _record_of(sim: LoadedSim, verdict: Verdict, investigation: Investigation, c
         cpu_seconds=round(sim.cpu_seconds, 3),
         blame_seconds=round(blame_seconds, 3),
         reused_stages=list(dict.fromkeys(each.stage.kind for each in sim.reused)),
-        warnings=list(_warnings(sim)),
+        warnings=[*_warnings(sim), *caches.warnings],
         inputs=[str(file.path) for file in stage.inputs],
         caches=caches.garment_files,
         body=caches.body_files,

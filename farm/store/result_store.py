@@ -105,7 +105,8 @@ class Store:
             shutil.rmtree(folder, ignore_errors=True)
 
     def commit(self, stage: str, key: str, draft: Path, record: dict[str, Any]) -> None:
-        files = sorted(path for path in draft.rglob("*") if path.is_file())
+        """Links, which point to the user's textures, need not be whole for the result to be."""
+        files = sorted(path for path in draft.rglob("*") if path.is_file() and not path.is_symlink())
         sizes = {path.relative_to(draft).as_posix(): path.stat().st_size for path in files}
         record = {"format": FORMAT, **record, "files": sizes} | ({"rerun": self.rerun} if self.rerun else {})
         (draft / RECORD).write_text(json.dumps(record, indent=1))

@@ -20,6 +20,7 @@ class CacheWriter:
         self._writer, self._source, self._rate = writer, source, rate
         self._pending: list[np.ndarray] = []  # the last sample waits for the next, which its velocity needs
         self._shading: Shading | None = None  # of that sample
+        self.warnings: tuple[str, ...] = getattr(writer, "warnings", ())  # about the look, such as a missing texture
 
     def write(self, points: np.ndarray, *, after_cut: bool = False, shading: Shading | None = None) -> None:
         """Add a sample. `after_cut` keeps its velocity, and the sample before's, from spanning the cut."""
@@ -33,7 +34,7 @@ class CacheWriter:
             self._write_pending([] if after_cut else [points])
         self._pending = [*([] if after_cut else self._pending[-1:]), points]
         rotated = Space(up=self._source.space.up).to_file
-        self._shading = shading and Shading(rotated(shading.normals), rotated(shading.tangents), shading.order)
+        self._shading = shading and Shading(rotated(shading.tangents), shading.order)
 
     def __enter__(self) -> Self:
         return self

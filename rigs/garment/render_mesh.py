@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 import solver
+from rigs.formats.contents.look import Look
 from rigs.formats.contents.mesh import SourceMesh, rewound
 from rigs.geometry.weld import triangulate
 from rigs.limits import check_limit
 from solver.geometry.measures import length, vertex_normals
-from solver.geometry.subdivision import subdivide
+from solver.geometry.subdivision import subdivide, subdivide_linearly
 from solver.geometry.topology import edge_keys, neighbouring_corners
 
 MAX_CAGE_EDGE = 0.025  # m: a cage with longer edges is smoothed, or its facets would show in what it drives
@@ -25,13 +26,23 @@ class RenderMesh:
         """One level of Loop or Catmull-Clark subdivision. UVs stay linear."""
         mesh, sides = self.source, 3 if scheme == "loop" else 4
         check_limit(mesh.path, "vertices", 4 * len(mesh.points))
-        counts, corners, uvs = mesh.counts, mesh.corners, mesh.uvs
+        counts, order = mesh.counts, np.arange(len(mesh.corners))
         if scheme == "loop" and counts.max() > 3:
-            order = triangulate(mesh.points, counts, corners).ravel()
-            counts, corners, uvs = np.full(len(order) // 3, 3), corners[order], None if uvs is None else uvs[order]
-        matrix, corners, uvs = subdivide(len(mesh.points), counts, corners, uvs, scheme)
-        counts = np.full(len(corners) // sides, sides)
-        finer = SourceMesh(mesh.path, matrix @ mesh.points, counts, corners, uvs, space=mesh.space)
+            order = triangulate(mesh.points, counts, mesh.corners).ravel()
+            counts = np.full(len(order) // 3, 3)
+
+        def at_new_corners(values: np.ndarray) -> np.ndarray:
+            return subdivide_linearly(counts, values[order], scheme)
+
+        def finer_look(look: Look) -> Look:
+            return look.resampled(
+                np.rint(at_new_corners(_polygon_at(mesh)[:, None])[::sides, 0]).astype(int), at_new_corners
+            )
+
+        matrix, corners = subdivide(len(mesh.points), counts, mesh.corners[order], scheme)
+        uvs = None if mesh.uvs is None else at_new_corners(mesh.uvs)
+        finer = SourceMesh(mesh.path, matrix @ mesh.points, np.full(len(corners) // sides, sides), corners, uvs)
+        finer = replace(finer, space=mesh.space, look=mesh.look_after(finer_look))
         return RenderMesh(finer, lambda points: matrix @ self.follow(points))
 
     def thickened(self, thickness: float) -> "RenderMesh":
@@ -52,7 +63,14 @@ class RenderMesh:
 
         counts, uvs = np.r_[mesh.counts, mesh.counts, np.full(len(rim), 4)], None if mesh.uvs is None else mesh.uvs[old]
         shell = SourceMesh(mesh.path, both_sides(mesh.points), counts, mesh.corners[old] + count * is_lining, uvs)
-        return RenderMesh(replace(shell, space=mesh.space), lambda points: both_sides(self.follow(points)))
+        polygons = _polygon_at(mesh)[old[np.cumsum(counts) - 1]]
+        look = mesh.look_after(lambda look: look.resampled(polygons, lambda values: values[old]))
+        return RenderMesh(replace(shell, space=mesh.space, look=look), lambda points: both_sides(self.follow(points)))
+
+
+def _polygon_at(mesh: SourceMesh) -> np.ndarray:
+    """Each corner's polygon."""
+    return np.repeat(np.arange(len(mesh.counts)), mesh.counts)
 
 
 def wrapped(detail: SourceMesh, points: np.ndarray, triangles: np.ndarray, scale: float = 1.0) -> RenderMesh:

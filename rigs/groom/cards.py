@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import dijkstra
 from rigs.formats.contents.cache_layout import Shading
 from rigs.formats.contents.mesh import SourceMesh
 from rigs.geometry.weld import triangulate
-from solver.geometry.measures import area_vectors, dot, length, mean_by, sum_by, unit, vertex_normals
+from solver.geometry.measures import area_vectors, length, mean_by, sum_by
 from solver.geometry.topology import components, half_edges
 
 LEVELS = 24  # points on a card's centre line
@@ -41,14 +41,13 @@ class Cards:
 
     def shading(self, points: np.ndarray, along: np.ndarray, camera: np.ndarray | None) -> Shading:
         """`along` is the hair's direction at each vertex."""
-        normals = vertex_normals(points, self._triangles)
-        tangents, order = unit(along - normals * dot(along, normals)[:, None]), None
+        order = None
         if camera is not None:
             owners, areas = self.owners[self._triangles[:, 0]], length(area_vectors(points, self._triangles)) + 1e-15
             centres = sum_by(owners, points[self._triangles].mean(axis=1) * areas[:, None], self._count)
             distances = length(centres / np.bincount(owners, areas)[:, None] - camera)
             order = np.lexsort([self._face_owners, -distances[self._face_owners]])
-        return Shading(normals, tangents, order)
+        return Shading(along, order)
 
     def _end_to_end_distances(self) -> np.ndarray:
         points, (tails, heads) = self.mesh.points, half_edges(self._triangles)

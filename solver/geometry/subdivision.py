@@ -10,9 +10,9 @@ from solver.geometry.topology import edge_keys, neighbouring_corners, sides, uni
 
 
 def subdivide(
-    vertices: int, counts: np.ndarray, corners: np.ndarray, uvs: np.ndarray | None, scheme: str
-) -> tuple[sparse.csr_array, np.ndarray, np.ndarray | None]:
-    """One level of Loop's scheme on triangles, or Catmull and Clark's: the matrix, the corners and linear UVs."""
+    vertices: int, counts: np.ndarray, corners: np.ndarray, scheme: str
+) -> tuple[sparse.csr_array, np.ndarray]:
+    """One level of Loop's scheme on triangles, or Catmull and Clark's: the matrix and the corners."""
     face = np.repeat(np.arange(len(counts)), counts)
     after, before = neighbouring_corners(counts)
     keys = edge_keys(corners, corners[after])
@@ -41,10 +41,14 @@ def subdivide(
     ]
     fan = [corners, vertices + edge, vertices + len(first) + face, vertices + edge[before]]
     matrix = sparse.vstack(rows if scheme == "loop" else [*rows, centres], format="csr")
-    if uvs is not None:
-        in_face = (averaging_matrix(face, np.arange(len(face)), (len(counts), len(face))) @ uvs)[face]
-        uvs = _faces([uvs, (uvs + uvs[after]) / 2, in_face, (uvs + uvs[before]) / 2], scheme)
-    return matrix, _faces(fan, scheme), uvs
+    return matrix, _faces(fan, scheme)
+
+
+def subdivide_linearly(counts: np.ndarray, values: np.ndarray, scheme: str) -> np.ndarray:
+    """Values at a mesh's corners, such as UVs, at the corners that `subdivide` gives."""
+    face, (after, before) = np.repeat(np.arange(len(counts)), counts), neighbouring_corners(counts)
+    in_face = (averaging_matrix(face, np.arange(len(face)), (len(counts), len(face))) @ values)[face]
+    return _faces([values, (values + values[after]) / 2, in_face, (values + values[before]) / 2], scheme)
 
 
 def subdivide_among(triangles: np.ndarray, chosen: np.ndarray) -> tuple[sparse.csr_array, np.ndarray, np.ndarray]:

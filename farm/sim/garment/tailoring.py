@@ -185,4 +185,8 @@ def _unpacked(arrays: dict[str, np.ndarray], like: rigs.SourceMesh | None, path:
         sets[kind][name] = arrays[f"named{number}"]
     corners = arrays["corners"]
     mesh = rigs.SourceMesh(path, arrays["points"], np.full(len(corners) // 3, 3), corners, arrays.get("uvs"), **sets)
-    return replace(mesh, path=like.path, space=like.space) if like else mesh
+    if not like:
+        return mesh
+    return replace(
+        mesh, path=like.path, space=like.space, look=like.look_after(lambda old: mesh.plain_look(old.materials))
+    )

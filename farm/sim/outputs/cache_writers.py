@@ -48,6 +48,7 @@ class CacheWriters:
         self._stage, self._folder, self._stack = stage, folder, stack
         self.files: dict[str, dict[str, str]] = {}  # by name and format
         self.spaces: dict[str, dict[str, str]] = {}
+        self.warnings: dict[str, None] = {}  # in order
 
     def open(
         self, name: str, source: rigs.SourceMesh, wearer: MergedCharacter, also: Collection[str] = ()
@@ -57,7 +58,9 @@ class CacheWriters:
         space = self.space_of(source, wearer)
         paths, layout = self.register(name, suffixes, space), self.layout("body" if name == BODY else name)._asdict()
         caches = (rigs.open_cache(kind, path, source, space=space, **layout) for kind, path in paths.items())
-        return MeshCache([self._stack.enter_context(cache) for cache in caches])
+        writers = [self._stack.enter_context(cache) for cache in caches]
+        self.warnings |= dict.fromkeys(line for writer in writers for line in writer.warnings)
+        return MeshCache(writers)
 
     def register(self, name: str, suffixes: dict[str, str], space: rigs.Space) -> dict[str, Path]:
         """List a cache, and return its path in each format."""

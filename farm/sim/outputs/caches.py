@@ -27,7 +27,7 @@ class Caches:
         self._hair = [HairCaches(each, writers) for each in sim.hair_deliveries] if is_wanted else []
         members = motion.members if stage.output.body else []
         self._bodies = [(each, writers.open(each.prefix + BODY, each.body.source, each)) for each in members]
-        self.spaces, self.garment_files = writers.spaces, writers.files
+        self.spaces, self.garment_files, self.warnings = writers.spaces, writers.files, writers.warnings
         self.body_files = writers.files.pop(BODY) if len(members) == 1 else {}  # several are listed with the garments
 
     def write(self, frame: Frame) -> None:

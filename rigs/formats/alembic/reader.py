@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -12,9 +12,12 @@ import numpy as np
 
 from rigs.errors import InputError, as_input_error, open_input
 from rigs.formats.alembic import BASES, UNITS_NOTE, import_alembic
+from rigs.formats.alembic.look import AlembicLooks
+from rigs.formats.alembic.values import array, at_corners, integers
 from rigs.formats.contents.camera import CameraTrack, CameraView, choose_camera
 from rigs.formats.contents.instancing import MeshSize, check_sizes
 from rigs.formats.contents.joining import animated_visibility_warning, join_meshes
+from rigs.formats.contents.look import Look
 from rigs.formats.contents.mesh import SourceMesh, Spline, curves_of, rewound
 from rigs.formats.contents.recording import PointCache, Recording
 from rigs.formats.contents.space import UNITS, Space
@@ -34,14 +37,24 @@ class _Object(NamedTuple):
 def read_mesh(path: Path) -> SourceMesh:
     """The archive's meshes on their first frame."""
     with _as_input_error(path):
-        return _Archive(path).mesh()
+        return replace(_Archive(path).mesh(), look=cache(partial(_read_look, path, of_curves=False)))
 
 
 def read_curves(path: Path) -> SourceMesh | None:
     """The archive's curves on their first frame, or None if it has none."""
     with _as_input_error(path):
         archive = _Archive(path)
-        return archive.mesh() if archive.switch_to_curves() else None
+        look = cache(partial(_read_look, path, of_curves=True))
+        return replace(archive.mesh(), look=look) if archive.switch_to_curves() else None
+
+
+def _read_look(path: Path, *, of_curves: bool) -> Look:
+    """The archive is opened again, so that no mesh holds it open."""
+    with _as_input_error(path):
+        archive = _Archive(path)
+        if of_curves:
+            archive.switch_to_curves()
+        return archive.mesh().read_look()
 
 
 def read_animation(path: Path, take: str | None) -> Recording:
@@ -71,6 +84,7 @@ class _Archive:
         self._info = self._alembic.Abc.GetArchiveInfo(self._archive)
         units = self._info.get("userDescription", "").removeprefix(UNITS_NOTE)
         self._stated = Space(units) if units in UNITS else None
+        self._looks = AlembicLooks(self._alembic.AbcGeom)
         self._kinds: tuple[Any, ...] = self._alembic.AbcGeom.IPolyMesh, self._alembic.AbcGeom.ISubD
         self._find_objects()
 
@@ -102,8 +116,8 @@ class _Archive:
             return np.vstack([mover(frame / fps) for mover in samplers])
 
         units, up = (self._stated.units, self._stated.up) if self._stated else (None, None)
-        cache = PointCache(objects, first, last, at, fps, units, up, numbered=True, usual_up="y")
-        return replace(cache, may_be_subframes=not stated_fps)
+        points = PointCache(objects, first, last, at, fps, units, up, numbered=True, usual_up="y")
+        return replace(points, may_be_subframes=not stated_fps)
 
     def camera(self, name: str | None, fps: float) -> CameraTrack:
         """Alembic's cameras are all perspective. Apertures are in cm, and focal lengths in mm."""
@@ -183,7 +197,7 @@ class _Archive:
         """A function from a time in seconds to the object's points in the world."""
 
         def sample(index: int) -> np.ndarray:
-            if len(points := _array(each.schema.getPositionsProperty().getValue(index), 3)) != vertices:
+            if len(points := array(each.schema.getPositionsProperty().getValue(index), 3)) != vertices:
                 problem = f"{each.node.getFullName()} has {len(points)} vertices in sample {index + 1}, not {vertices}"
                 raise InputError.at(self._path, problem, "Export it with one topology on every frame")
             return points
@@ -215,24 +229,25 @@ class _Archive:
         scale = np.cbrt(abs(np.prod([np.linalg.det(self._matrix(schema, 0)) for schema in each.transforms])))
         points = self._point_sampler(each, len(sample.getPositions()))(-np.inf)
         spline = Spline("linear" if str(sample.getType()) == "kLinear" else basis)
-        scaled = scale * _array(widths.getExpandedValue().getVals(), 1).ravel() if widths.valid() else None
-        curves = curves_of(self._path, points, _integers(sample.getCurvesNumVertices()), spline, scaled)
-        return curves.checked(each.node.getFullName())
+        scaled = scale * array(widths.getExpandedValue().getVals(), 1).ravel() if widths.valid() else None
+        curves = curves_of(self._path, points, integers(sample.getCurvesNumVertices()), spline, scaled)
+        return replace(curves, look=partial(self._looks.of, each.node, curves)).checked(each.node.getFullName())
 
     def _read(self, each: _Object) -> SourceMesh:
         sample, schema, geometry = each.schema.getValue(), each.schema, self._alembic.AbcGeom
         if isinstance(each.node, geometry.ICurves):
             return self._read_curves(each)
-        counts, corners = _integers(sample.getFaceCounts()), _integers(sample.getFaceIndices())
+        counts, corners = integers(sample.getFaceCounts()), integers(sample.getFaceIndices())
         mesh = SourceMesh(self._path, self._point_sampler(each, len(sample.getPositions()))(-np.inf), counts, corners)
         mesh.checked(each.node.getFullName())
-        uvs = _at_corners(schema.getUVsParam(), 2, mesh) if schema.getUVsParam().valid() else None
+        uvs = at_corners(schema.getUVsParam(), 2, mesh) if schema.getUVsParam().valid() else None
         sets = {name: schema.getFaceSet(name).getSchema().getValue() for name in schema.getFaceSetNames()}
-        sets = {name: np.intersect1d(_integers(own.getFaces()), np.arange(len(counts))) for name, own in sets.items()}
+        sets = {name: np.intersect1d(integers(own.getFaces()), np.arange(len(counts))) for name, own in sets.items()}
         order, maps = rewound(counts), self._maps(schema, mesh)
-        mesh = replace(mesh, corners=corners[order], uvs=None if uvs is None else uvs[order])
+        look = partial(self._looks.of, each.node, replace(mesh, materials=sets), order)
+        mesh = replace(mesh, corners=corners[order], uvs=uvs[1][order] if uvs else None, look=look)
         holes = schema.getHolesProperty() if isinstance(each.node, geometry.ISubD) else None
-        numbers = _integers(holes.getValue(0) if holes and holes.valid() else None)
+        numbers = integers(holes.getValue(0) if holes and holes.valid() else None)
         return replace(mesh, groups=sets, materials=sets, maps=maps).without_holes(numbers).checked()
 
     def _maps(self, schema: Any, mesh: SourceMesh) -> dict[str, np.ndarray]:
@@ -240,26 +255,6 @@ class _Archive:
         kinds = (geometry.IC3fGeomParam, 3), (geometry.IC4fGeomParam, 4), (geometry.IFloatGeomParam, 1)
         for header, (kind, width) in itertools.product(extras.propertyheaders if extras.valid() else (), kinds):
             name = header.getName()
-            if kind.matches(header) and (values := _at_corners(kind(extras, name), width, mesh)) is not None:
-                maps[name] = mean_by(mesh.corners, values, len(mesh.points))
+            if kind.matches(header) and (found := at_corners(kind(extras, name), width, mesh)):
+                maps[name] = mean_by(mesh.corners, found[1], len(mesh.points))
         return maps
-
-
-def _array(values: Any, width: int) -> np.ndarray:
-    if values is None or not len(values):
-        return np.empty((0, width))
-    try:
-        return np.array(memoryview(values), float).reshape(-1, width)
-    except TypeError:  # arrays of colours have no buffer protocol
-        return np.array([[value[axis] for axis in range(width)] for value in values], float)
-
-
-def _integers(values: Any) -> np.ndarray:
-    return _array(values, 1).ravel().astype(int)
-
-
-def _at_corners(parameter: Any, width: int, mesh: SourceMesh) -> np.ndarray | None:
-    values = _array(parameter.getExpandedValue().getVals(), width)
-    faces = np.repeat(np.arange(len(mesh.counts)), mesh.counts)
-    by_scope = {len(mesh.counts): faces, len(mesh.points): mesh.corners, len(faces): np.arange(len(faces))}
-    return values[by_scope[len(values)]] if len(values) in by_scope else None

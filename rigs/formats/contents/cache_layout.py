@@ -2,6 +2,7 @@
 
 A writer's module has `Writer(path, source, layout)`, with `write(points)` and `close()`. One that sets
 `has_velocities` gets `write(points, velocities, shading)`. All are in the units and axes of `source.space`.
+One that writes the mesh's look has `warnings` about what it had to leave out.
 """
 
 from typing import NamedTuple
@@ -15,10 +16,9 @@ DEFAULT_WIDTH = 0.001  # m, of curves whose file gives none
 
 
 class Shading(NamedTuple):
-    """What a renderer needs of hair cards on one sample, beside their points."""
+    """What a renderer needs of hair cards on one sample, beside their points and normals."""
 
-    normals: np.ndarray
-    tangents: np.ndarray  # toward the tips
+    tangents: np.ndarray  # toward the tips; a writer makes them square to its normals
     order: np.ndarray | None  # the numbers of the faces, card by card from the back to the front
 
 

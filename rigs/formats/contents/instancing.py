@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from rigs.formats.contents.look import Look
 from rigs.formats.contents.mesh import SourceMesh
 from rigs.limits import check_limit
 
@@ -55,6 +56,11 @@ def instance_mesh(mesh: SourceMesh, transforms: np.ndarray) -> SourceMesh:
     def of_all_copies(sets: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         return {name: renumbered(polygons, len(mesh.counts)) for name, polygons in sets.items()}
 
+    def repeated(look: Look) -> Look:
+        objects = tuple(replace(each, vertices=count * each.vertices) for each in look.objects)
+        polygons, corners = (np.tile(np.arange(len(each)), count) for each in (mesh.counts, mesh.corners))
+        return replace(look.taken(polygons, corners), objects=objects)
+
     return replace(
         mesh,
         points=instance_points(mesh.points, transforms),
@@ -66,6 +72,7 @@ def instance_mesh(mesh: SourceMesh, transforms: np.ndarray) -> SourceMesh:
         materials=of_all_copies(mesh.materials),
         maps={name: values[rows] for name, values in mesh.maps.items()},
         widths=widths,
+        look=mesh.look_after(repeated),
     )
 
 

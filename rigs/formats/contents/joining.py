@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 
 from rigs.errors import InputError, listing
+from rigs.formats.contents.look import Look, join_looks
 from rigs.formats.contents.mesh import SourceMesh, Spline
 from rigs.formats.contents.skeleton import Skin
 from rigs.limits import check_limit
@@ -52,6 +54,7 @@ def join_meshes(path: Path, objects: Sequence[tuple[str, SourceMesh]]) -> Source
         maps=maps,
         spline=meshes[0].spline if len({mesh.spline for mesh in meshes}) == 1 else Spline(),
         widths=_joined_widths(meshes),
+        look=cache(partial(_joined_look, objects)),
     )
 
 
@@ -67,6 +70,11 @@ def unique_names(names: Sequence[str]) -> list[str]:
         seen[name] += 1
         numbered.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
     return numbered
+
+
+def _joined_look(objects: Sequence[tuple[str, SourceMesh]]) -> Look:
+    looks = [mesh.look() if mesh.look else mesh.plain_look().named([name]) for name, mesh in objects]
+    return join_looks([name for name, _ in objects], looks, [len(mesh.corners) for _, mesh in objects])
 
 
 def _joined_widths(meshes: Sequence[SourceMesh]) -> np.ndarray | None:

@@ -1,6 +1,6 @@
 """A mesh, or some curves, as their file holds them."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
@@ -8,6 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from rigs.errors import InputError
+from rigs.formats.contents.look import Look, ObjectLook, Primvar, object_look
+from rigs.formats.contents.material import Material
 from rigs.formats.contents.skeleton import Skin
 from rigs.formats.contents.space import UNITS, Space
 from rigs.limits import check_limit
@@ -43,6 +45,22 @@ class SourceMesh:
     maps: Mapping[str, np.ndarray] = field(default_factory=dict)  # (n, 1, 3 or 4) weights and colours, from 0 to 1
     spline: Spline | None = None
     widths: np.ndarray | None = None  # of curves, at each vertex
+    look: Callable[[], Look] | None = None  # reads it, which only a cache that holds a look pays for
+
+    def read_look(self) -> Look:
+        return self.look() if self.look else self.plain_look()
+
+    def plain_look(self, known: Sequence[Material] = ()) -> Look:
+        """A look of its own UVs and groups. Its materials are the `known` ones of their names, or only names."""
+        primvars = {} if self.uvs is None else {"st": Primvar("texCoord2f", "faceVarying", self.uvs)}
+        by_name = {material.name: material for material in known}
+        assignments = [(by_name.get(name) or Material(name), each) for name, each in self.materials.items()]
+        subsets = {name: each for name, each in self.groups.items() if len(each) < len(self.counts)}
+        return object_look(ObjectLook(len(self.points)), len(self.counts), primvars, assignments, subsets)
+
+    def look_after(self, change: Callable[[Look], Look]) -> Callable[[], Look]:
+        """The `look` of a mesh that is made from this one."""
+        return lambda: change(self.read_look())
 
     def in_space(self, space: Space) -> "SourceMesh":
         """Convert a mesh that a reader has just returned, whose numbers are in `space`."""
@@ -93,6 +111,7 @@ class SourceMesh:
             uvs=None if self.uvs is None else self.uvs[at_corners],
             groups=narrowed(self.groups),
             materials=narrowed(self.materials),
+            look=self.look and self.look_after(lambda look: look.taken(kept, at_corners)),
         )
 
 

@@ -13,6 +13,7 @@ from rigs.formats.contents.clip import baked_clip
 from rigs.formats.contents.dual_quaternions import DualQuaternionBlend
 from rigs.formats.contents.instancing import instance_mesh
 from rigs.formats.contents.joining import join_meshes
+from rigs.formats.contents.look import Look
 from rigs.formats.contents.mesh import SourceMesh
 from rigs.formats.contents.recording import PointCache, Recording
 from rigs.formats.contents.skeleton import Skeleton, Skin
@@ -101,7 +102,8 @@ class SkinnedScene:
                 skin = Skin(skeleton, number[binding.nodes][binding.slots], binding.weights, binding.dual_shares)
             elif part.node in rigid:
                 skin = Skin(skeleton, np.full((count, 1), number[part.node]), np.ones((count, 1)))
-            objects.append((part.name, replace(part.mesh, points=_posed(part, self.rest), skin=skin)))
+            look = part.mesh.look_after(partial(self._named, part))
+            objects.append((part.name, replace(part.mesh, points=_posed(part, self.rest), skin=skin, look=look)))
         return replace(join_meshes(self.path, objects), stated=self.stated)
 
     def recording(self, animation: NodeAnimation) -> Recording:
@@ -123,6 +125,11 @@ class SkinnedScene:
         space = self.stated or Space()
         cache = PointCache(self.mesh.objects, first, last, points, fps, space.units, space.up, numbered=first > 0)
         return Recording(clip=clip, points=cache, rest=self.mesh)
+
+    def _named(self, part: NodeMesh, look: Look) -> Look:
+        """Joints are no part of the hierarchy of objects."""
+        above = [self.names[node] for node in self._lineage(part.node)[:0:-1] if node not in self._joints]
+        return look.named([*above, part.name])
 
     def _lineage(self, node: int) -> list[int]:
         return Skeleton((), self.parents, np.empty(0)).lineage(node)

@@ -1,15 +1,22 @@
 """Run by Blender, not imported: FBX in, arrays out, in metres with Z up. `reader.py` reads them."""
 
 import json
+import os
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import bpy
 import numpy as np
+from bpy_extras.node_shader_utils import PrincipledBSDFWrapper
 
 Node = tuple[Any, Any]  # an object, and one of its bones or None
+_INPUTS = {  # Blender's names for those of UsdPreviewSurface
+    **{"diffuseColor": "base_color", "emissiveColor": "emission_color", "opacity": "alpha", "normal": "normalmap"},
+    **{"metallic": "metallic", "roughness": "roughness"},
+}
 
 
 def main(source: str, target: str, limits: str) -> None:
@@ -41,6 +48,7 @@ def main(source: str, target: str, limits: str) -> None:
     bpy.context.view_layer.update()
     arrays["rest"] = _worlds(list(number))
     metadata["meshes"] = [_mesh(mesh, number, arrays, f"mesh{at}") for at, mesh in enumerate(meshes)]
+    metadata["materials"] = {each.name: _material(each, source, arrays) for each in bpy.data.materials}
     for armature in armatures:
         armature.data.pose_position = "POSE"
     for modifier in (modifier for mesh in meshes for modifier in mesh.modifiers):
@@ -129,6 +137,10 @@ def _mesh(owner: Any, number: dict[Node, int], arrays: dict[str, Any], key: str)
         arrays[f"{key}.uvs"] = _column(mesh.uv_layers[0].data, "uv", 2)
     for at, colours in enumerate(mesh.color_attributes):
         arrays[f"{key}.colours{at}"] = _column(colours.data, "color_srgb", 4)
+        arrays[f"look.{key}.colours{at}"] = _column(colours.data, "color", 4)
+    for at, layer in enumerate(mesh.uv_layers):
+        arrays[f"look.{key}.uvs{at}"] = _column(layer.data, "uv", 2)
+    arrays[f"look.{key}.normals"] = _column(mesh.corner_normals, "vector", 3)
     if armature := next((each.object for each in owner.modifiers if each.type == "ARMATURE" and each.object), None):
         bones = [armature.pose.bones.get(group.name) for group in owner.vertex_groups]
         entries = ((vertex.index, bones[each.group], each.weight) for vertex in mesh.vertices for each in vertex.groups)
@@ -139,8 +151,27 @@ def _mesh(owner: Any, number: dict[Node, int], arrays: dict[str, Any], key: str)
         "node": number[owner, None],
         "materials": [material.name if material else "" for material in mesh.materials],
         "colours": [colours.name for colours in mesh.color_attributes],
+        "uv_sets": [layer.name for layer in mesh.uv_layers],
         "morphs": [shape.value for shape in _shape_keys(owner)],
     }
+
+
+def _material(material: Any, source: str, arrays: dict[str, Any]) -> dict[str, Any]:
+    """Its values and textures, by UsdPreviewSurface's names. Files are named from the FBX's folder, which may move."""
+    shader, textures = PrincipledBSDFWrapper(material), {}
+    values = {name: float(getattr(shader, _INPUTS[name])) for name in ("metallic", "roughness", "opacity")}
+    colours = {
+        "diffuseColor": list(shader.base_color)[:3],
+        "emissiveColor": [shader.emission_strength * each for each in list(shader.emission_color)[:3]],
+    }
+    for name, own in _INPUTS.items():
+        if (texture := getattr(shader, f"{own}_texture")) and (image := texture.image):
+            number, file = bpy.data.images.find(image.name), bpy.path.abspath(image.filepath) or image.name
+            textures[name] = {"image": number, "file": os.path.relpath(file, Path(source).parent)}
+            textures[name] |= {"scale": list(texture.scale)[:2], "translation": list(texture.translation)[:2]}
+            if image.packed_file:
+                arrays[f"look.image{number}"] = np.frombuffer(image.packed_file.data, np.uint8)
+    return {"values": values | colours, "textures": textures}
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@ import struct
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -16,12 +16,14 @@ import numpy as np
 
 from rigs.errors import InputError, as_input_error, open_input
 from rigs.formats.contents.instancing import MeshSize, check_sizes
+from rigs.formats.contents.look import Look
 from rigs.formats.contents.mesh import SourceMesh
 from rigs.formats.contents.recording import Recording, choose_take
 from rigs.formats.contents.skinned_scene import NodeAnimation, NodeMesh, NodePose, NodeSkin, SkinnedScene
 from rigs.formats.contents.space import Space, stated_space
 from rigs.formats.contents.timing import standard_rate
 from rigs.formats.fbx.blender import converted
+from rigs.formats.fbx.look import PREFIX, FbxLooks
 from rigs.formats.fbx.skinning import SkinningTypes
 from rigs.limits import LIMITS, check_limit
 from solver.geometry.measures import mean_by
@@ -56,9 +58,9 @@ class _File:
         self._arrays: dict[str, dict[str, np.ndarray]] = defaultdict(dict)  # by the two parts of their names
         try:
             with np.load(npz) as arrays:
-                for key, values in arrays.items():
+                for key in (key for key in arrays if not key.startswith(PREFIX)):
                     owner, _, name = key.rpartition(".")
-                    self._arrays[owner][name] = values
+                    self._arrays[owner][name] = arrays[key]
         except (OSError, ValueError, EOFError, zipfile.BadZipFile):
             npz.unlink(missing_ok=True)
             raise InputError.at(path, f"its conversion, {npz}, was damaged and is removed", "Run it again") from None
@@ -67,8 +69,10 @@ class _File:
         self._to_file = np.eye(4)
         self._to_file[:3, :3] = space.to_file(Space("m", "z").to_world(np.eye(3))).T
         worlds = self._to_file @ self._arrays[""]["rest"]
-        listed = enumerate(metadata["meshes"])
-        meshes = [_node_mesh(path, each, self._arrays[f"mesh{at}"], worlds, types) for at, each in listed]
+        meshes, looks = [], FbxLooks(path, npz, metadata["materials"])
+        for at, each in enumerate(metadata["meshes"]):
+            own = self._arrays[f"mesh{at}"]
+            meshes.append(_node_mesh(path, each, own, worlds, types, partial(looks.of, at, each, own)))
         rest = NodePose(worlds, {each["node"]: np.array(each["morphs"]) for each in metadata["meshes"]})
         self.scene = SkinnedScene(path, metadata["names"], np.array(metadata["parents"], int), rest, meshes, space)
 
@@ -89,14 +93,21 @@ class _File:
 
 
 def _node_mesh(
-    path: Path, metadata: dict[str, Any], arrays: Mapping[str, np.ndarray], worlds: np.ndarray, types: SkinningTypes
+    path: Path,
+    metadata: dict[str, Any],
+    arrays: Mapping[str, np.ndarray],
+    worlds: np.ndarray,
+    types: SkinningTypes,
+    look: Callable[[], Look],
 ) -> NodeMesh:
     points, corners = arrays["points"].astype(float), arrays["corners"]
     maps = {name: arrays[f"colours{at}"] for at, name in enumerate(metadata["colours"])}
     maps |= {name: mean_by(corners, values, len(points)) for name, values in maps.items() if len(values) != len(points)}
     slots = enumerate(metadata["materials"])
     materials = {name: np.flatnonzero(arrays["materials"] == at) for at, name in slots if name}
-    mesh = SourceMesh(path, points, arrays["counts"], corners, arrays.get("uvs"), materials=materials, maps=maps)
+    mesh = SourceMesh(
+        path, points, arrays["counts"], corners, arrays.get("uvs"), materials=materials, maps=maps, look=look
+    )
     binding = None
     if len(arrays.get("weights", ())):
         binding = _binding(arrays["weights"], len(points), metadata["node"], worlds)

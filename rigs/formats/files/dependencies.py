@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import struct
 from contextlib import suppress
 from pathlib import Path
@@ -10,6 +11,8 @@ from urllib.parse import unquote
 from rigs.errors import InputError
 from rigs.formats.files import sequence
 from rigs.limits import LIMITS
+
+_HEADER_BYTES = 1 << 16
 
 
 def member_files(path: Path) -> list[Path]:
@@ -25,7 +28,18 @@ def member_files(path: Path) -> list[Path]:
 def referenced_files(path: Path) -> list[Path]:
     """The files that a glTF or USD file refers to, whether they exist or not."""
     suffix = path.suffix.lower()
-    return _buffers(path) if suffix in (".gltf", ".glb") else _layers(path) if suffix.startswith(".usd") else []
+    if suffix in (".gltf", ".glb"):
+        return [path.parent / uri for uri in gltf_uris(path, "buffers")]
+    return _layers(path) if suffix.startswith(".usd") else []
+
+
+def material_libraries(path: Path) -> list[Path]:
+    """The MTL files that an OBJ names near its start, and that exist. A name may have spaces, or be several names."""
+    with path.open("rb") as file:
+        lines = re.findall(rb"^mtllib[ \t]+([^\r\n\0]+)", file.read(_HEADER_BYTES), re.M)
+    names = [os.fsdecode(name).strip('" ').replace("\\", "/") for line in lines for name in (line, *line.split())]
+    files = (path.parent / each for name in names for each in (name, name.rpartition("/")[2]))
+    return list(dict.fromkeys(filter(os.path.isfile, files)))
 
 
 def skeleton_of(amc: Path) -> Path:
@@ -38,15 +52,16 @@ def skeleton_of(amc: Path) -> Path:
     raise InputError.at(amc, "its skeleton is not beside it", f"Copy the ASF file there, as {amc.stem}.asf")
 
 
-def _buffers(path: Path) -> list[Path]:
+def gltf_uris(path: Path, kind: str) -> list[str]:
+    """The paths of those of a glTF's `buffers` or `images` that are files of their own."""
     with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError, struct.error):
         with path.open("rb") as file:
             start = file.read(20)
             length = struct.unpack_from("<I", start, 12)[0] if start.startswith(b"glTF") else None
             text = file.read(min(length or LIMITS["bytes of text"], path.stat().st_size))
-        buffers = json.loads(text.rstrip(b"\0") if length else start + text)["buffers"]
-        uris = [buffer.get("uri", "data:") for buffer in buffers]
-        return [path.parent / unquote(uri).replace("\\", "/") for uri in uris if not uri.startswith("data:")]
+        listed = json.loads(text.rstrip(b"\0") if length else start + text)[kind]
+        uris = [each.get("uri", "data:") for each in listed]
+        return [unquote(uri).replace("\\", "/") for uri in uris if not uri.startswith("data:")]
     return []
 
 

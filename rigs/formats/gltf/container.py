@@ -63,7 +63,7 @@ class GltfFile:
 
     def _view(self, spec: dict[str, Any], dtype: np.dtype | str, count: int, width: int) -> np.ndarray:
         view, size = self.json["bufferViews"][spec["bufferView"]], np.dtype(dtype).itemsize
-        data, stride = self._view_bytes(spec["bufferView"]), view.get("byteStride") or size * width
+        data, stride = self.view_bytes(spec["bufferView"]), view.get("byteStride") or size * width
         if (offset := spec.get("byteOffset", 0)) + stride * (count - 1) + size * width > len(data):
             raise InputError.at(self.path, f"the data of buffer view {spec['bufferView']} ends too soon", CUT_SHORT)
         return np.ndarray((count, width), dtype, data, offset, (stride, size))
@@ -71,11 +71,11 @@ class GltfFile:
     def _from_draco(self, accessor: int) -> np.ndarray | None:
         """An accessor's values, if they are in a Draco stream."""
         if accessor not in self._decoded_accessors and (primitive := self._draco_primitives.get(accessor)):
-            data = self._view_bytes(primitive["extensions"][DRACO]["bufferView"])
+            data = self.view_bytes(primitive["extensions"][DRACO]["bufferView"])
             self._decoded_accessors |= decode_draco(bytes(data), primitive)
         return self._decoded_accessors.get(accessor)
 
-    def _view_bytes(self, index: int) -> memoryview:
+    def view_bytes(self, index: int) -> memoryview:
         view = self.json["bufferViews"][index]
         if not (stream := next(filter(None, map(view.get("extensions", {}).get, MESHOPT)), None)):
             return self._range(view)

@@ -17,6 +17,7 @@ from rigs.formats.contents.recording import Recording, choose_take
 from rigs.formats.contents.skinned_scene import NodeMesh, NodeSkin, SkinnedScene
 from rigs.formats.gltf.camera import read_camera  # noqa: F401
 from rigs.formats.gltf.container import GltfFile
+from rigs.formats.gltf.look import GltfLooks
 from rigs.formats.gltf.nodes import AT_REST, Nodes, transforms_of
 from rigs.limits import check_limit
 
@@ -48,7 +49,7 @@ def _scene(file: GltfFile, nodes: Nodes) -> SkinnedScene:
     sizes = (_sizes(file, nodes.specs[node]["mesh"], instances[node]) for node in shown)
     check_sizes(file.path, chain.from_iterable(sizes))
     meshes: list[NodeMesh] = []
-    read = cache(partial(_primitives, file, nodes))
+    read = cache(partial(_primitives, file, nodes, GltfLooks(file)))
     for node, name in zip(shown, unique_names([nodes.names[node] for node in shown]), strict=True):
         for part in read(nodes.specs[node]["mesh"], nodes.specs[node].get("skin")):
             part = part._replace(name=name, node=node)
@@ -79,11 +80,12 @@ def _sizes(file: GltfFile, mesh: int, instances: np.ndarray | None) -> Iterator[
         yield MeshSize((mesh, at), vertices, corners, 1 if instances is None else len(instances))
 
 
-def _primitives(file: GltfFile, nodes: Nodes, mesh: int, skin: int | None) -> list[NodeMesh]:
+def _primitives(file: GltfFile, nodes: Nodes, looks: GltfLooks, mesh: int, skin: int | None) -> list[NodeMesh]:
     """A mesh's primitives, not yet attached to a node."""
     name, found = file.json["meshes"][mesh].get("name", mesh), []
     for primitive in _surfaces(file, mesh):
         source = _mesh(file, primitive).checked(f"mesh {name!r}")
+        source = replace(source, look=partial(looks.of, primitive, source.points, source.corners))
         morphs = [cache(partial(_offsets, file, target)) for target in primitive.get("targets", [])]
         found.append(NodeMesh("", -1, source, _binding(file, nodes, skin, primitive["attributes"]), morphs))
     return found

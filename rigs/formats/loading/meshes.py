@@ -82,4 +82,5 @@ def _with_objects(mesh: SourceMesh, kept: Collection[str]) -> SourceMesh:
         objects={name: count for name, count in mesh.objects.items() if name in kept},
         maps={name: values[rows] for name, values in mesh.maps.items()},
         widths=None if mesh.widths is None else mesh.widths[rows],
+        look=mesh.look and mesh.look_after(lambda look: look.with_vertices(rows)),
     )

@@ -4,14 +4,17 @@ import re
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from itertools import chain, pairwise
 from pathlib import Path
 
 import numpy as np
 
-from rigs.errors import CUT_SHORT, InputError
+from rigs.errors import CUT_SHORT, InputError, as_input_error
+from rigs.formats.contents.look import Look
 from rigs.formats.contents.mesh import SourceMesh, Spline
 from rigs.formats.files.text import number_rows, read_text
+from rigs.formats.obj.look import look_of_obj
 from rigs.garbage_collection import collection_paused
 from rigs.limits import check_limit
 from solver.geometry.topology import edge_paths
@@ -58,7 +61,9 @@ def read_mesh(path: Path) -> SourceMesh:
         warnings.append(f"{path}: {unused} of {len(points)} vertices are in no face; is the file cut short?")
     materials = _spans(records["usemtl"], faces, several=False)
     mesh = SourceMesh(path, points, counts, corners, uvs, warnings=tuple(warnings))
-    return replace(mesh, groups=_groups(records, faces), materials=materials, maps=_colours(path, vertices))
+    mesh = replace(mesh, groups=_groups(records, faces), materials=materials, maps=_colours(path, vertices))
+    kept = {keyword: records[keyword] for keyword in ("o", "s", "vn", "f")}
+    return replace(mesh, look=cache(partial(_look, mesh, kept)))
 
 
 @collection_paused()
@@ -97,6 +102,18 @@ def read_points(path: Path) -> np.ndarray:
             return np.loadtxt(rows, usecols=range(3), ndmin=2)
     vertices = _records_by_keyword(text)["v"]
     return number_rows(path, vertices.rows, vertices.lines, 3, "a vertex")
+
+
+def _look(mesh: SourceMesh, records: dict[str, _Records]) -> Look:
+    faces, given, normals = records["f"], records["vn"], None
+    if given.rows:
+        lines, normals = np.repeat(faces.lines, mesh.counts), np.zeros((len(mesh.corners), 3))
+        with as_input_error(mesh.path, "OBJ"):
+            numbers = np.array([(word + "//").split("/")[2] or 0 for word in " ".join(faces.rows).split()], np.int64)
+        table, named = number_rows(mesh.path, given.rows, given.lines, 3, "a normal"), numbers != 0
+        normals[named] = table[_indices(mesh.path, numbers[named], lines[named], given, "normal")]
+    objects, smoothing = (_spans(records[keyword], faces, several=False) for keyword in "os")
+    return look_of_obj(mesh, objects, smoothing, normals)
 
 
 def _spans(statements: _Records, faces: _Records, *, several: bool) -> dict[str, np.ndarray]:

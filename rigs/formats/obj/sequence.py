@@ -12,7 +12,7 @@ from rigs.formats.contents.recording import PointCache, Recording
 from rigs.formats.contents.timing import interpolated
 from rigs.formats.files.sequence import frames_of
 from rigs.formats.obj import reader as obj
-from rigs.formats.obj.writer import elements_text, points_text
+from rigs.formats.obj.look_writer import ObjText
 from rigs.limits import check_limit
 
 
@@ -50,12 +50,13 @@ class Writer:
     def __init__(self, path: Path, source: SourceMesh, layout: CacheLayout) -> None:
         path.mkdir(exist_ok=True)
         self._stem, self._layout, self._samples = path / path.name.removesuffix("_obj"), layout, 0
-        self._elements = elements_text(source)
+        self._text = ObjText(source, path, self._stem.name)
+        self.warnings = self._text.warnings
 
     def write(self, points: np.ndarray) -> None:
         frame, self._samples = self._layout.frame(self._samples), self._samples + 1
         number = f"{int(frame):04d}" if frame == int(frame) else f"{frame:09.4f}".rstrip("0")
-        Path(f"{self._stem}.{number}.obj").write_text(points_text(points) + self._elements, "ascii")
+        Path(f"{self._stem}.{number}.obj").write_text(self._text.of(points), "utf-8")
 
     def close(self) -> None:
         """Each file is whole as soon as it is written."""

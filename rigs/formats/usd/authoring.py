@@ -1,5 +1,6 @@
 """What the USD writers share: stage metadata, arrays, meshes and errors."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -26,6 +27,13 @@ def as_os_error(path: Path) -> Iterator[None]:
         yield
     except Tf.ErrorException as error:
         raise OSError(f"cannot write {path}: {' '.join(str(error).split())}") from None
+
+
+def valid_name(name: str) -> str:
+    """A name for a prim. Letters of any script stay."""
+    return (
+        plain if Sdf.Path.IsValidIdentifier(plain := re.sub(r"\W|^(?=\d)", "_", name)) else Tf.MakeValidIdentifier(name)
+    )
 
 
 def vectors(values: np.ndarray) -> Vt.Vec3fArray:

@@ -2,21 +2,23 @@
 
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from pathlib import Path
 
 import numpy as np
-from pxr import Tf, UsdGeom
+from pxr import Tf, UsdGeom, UsdUtils
 
 from rigs.errors import InputError, as_input_error
 from rigs.formats.contents.instancing import MeshSize, check_sizes, instance_mesh, instance_points
 from rigs.formats.contents.joining import animated_visibility_warning, join_meshes, unique_names
+from rigs.formats.contents.look import Look
 from rigs.formats.contents.mesh import SourceMesh
 from rigs.formats.contents.recording import PointCache, Recording, choose_take
 from rigs.formats.contents.space import Space, stated_space
 from rigs.formats.contents.timing import FrameRange, whole_frames
 from rigs.formats.usd.camera import read_camera  # noqa: F401
 from rigs.formats.usd.geometry import read_geometry
+from rigs.formats.usd.look import UsdLooks
 from rigs.formats.usd.shapes import ScenePrim, drawn, walk
 from rigs.formats.usd.skel import Skeletons
 from rigs.formats.usd.stage import check_value_clips, open_stage
@@ -26,13 +28,24 @@ from rigs.limits import check_limit
 
 def read_mesh(path: Path) -> SourceMesh:
     with _as_input_error(path):
-        return _Stage(path).mesh
+        return replace(_Stage(path).mesh, look=cache(partial(_read_look, path, of_curves=False)))
 
 
 def read_curves(path: Path) -> SourceMesh | None:
     with _as_input_error(path):
         stage = _Stage(path)
-        return stage.mesh if stage.switch_to_curves() else None
+        look = cache(partial(_read_look, path, of_curves=True))
+        return replace(stage.mesh, look=look) if stage.switch_to_curves() else None
+
+
+def _read_look(path: Path, *, of_curves: bool) -> Look:
+    """The stage is opened again. If a mesh held it open, USD would not see later changes to the file."""
+    _listener = UsdUtils.CoalescingDiagnosticDelegate()  # or USD prints its warnings
+    with _as_input_error(path):
+        stage = _Stage(path)
+        if of_curves:
+            stage.switch_to_curves()
+        return stage.mesh.read_look()
 
 
 def read_animation(path: Path, take: str | None) -> Recording:
@@ -73,9 +86,9 @@ class _Stage:
     @cached_property
     def mesh(self) -> SourceMesh:
         check_sizes(self._path, map(_size, self.shapes))
-        objects = []
+        objects, looks = [], UsdLooks(self._path)
         for shape, name in zip(self.shapes, unique_names([shape.name for shape in self.shapes]), strict=True):
-            mesh = read_geometry(self._path, shape.prim)
+            mesh = read_geometry(self._path, shape.prim, looks)
             points, transforms = self._posed(shape, mesh.points, None)
             skin = None if shape.instances else self.skeletons.skin(shape.prim, len(points))
             objects.append((name, instance_mesh(replace(mesh, points=points, skin=skin), transforms)))
@@ -97,8 +110,8 @@ class _Stage:
         if not self.shapes:
             return Recording(clip=clip)
         at, space = partial(self._points, codes), self._stated
-        cache = PointCache(self.mesh.objects, first, last, at, fps if is_timed else None, space.units, space.up, True)
-        return Recording(clip, replace(cache, reach=reach), self.mesh if self.mesh.skin else None)
+        points = PointCache(self.mesh.objects, first, last, at, fps if is_timed else None, space.units, space.up, True)
+        return Recording(clip, replace(points, reach=reach), self.mesh if self.mesh.skin else None)
 
     def _frames(self, codes: float) -> tuple[FrameRange, FrameRange]:
         """The range to play: the stage's, or the keys' if they are outside it; and a range with all moving keys."""

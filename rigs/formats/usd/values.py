@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from pxr import Usd, UsdGeom
 
+from rigs.formats.contents.mesh import SourceMesh
+
 
 def time_code(time: float | None) -> Any:
     return Usd.TimeCode.EarliestTime() if time is None else Usd.TimeCode(time)
@@ -22,6 +24,32 @@ def at_rest(attribute: Any) -> Any:
 
 def rest_indices(attribute: Any) -> np.ndarray:
     return array(at_rest(attribute), 0, int)
+
+
+def at_corners(value: Any, interpolation: str, mesh: SourceMesh) -> np.ndarray | None:
+    """A primvar's flattened value as (corners, width), or None if it is too short for the mesh."""
+    values = array(value)
+    index = {
+        "faceVarying": np.arange(len(mesh.corners)),
+        "uniform": np.repeat(np.arange(len(mesh.counts)), mesh.counts),
+        "vertex": mesh.corners,
+        "varying": mesh.corners,
+    }.get(interpolation, np.zeros(len(mesh.corners), int))
+    return values.reshape(len(values), -1)[index] if len(values) > index.max(initial=0) else None
+
+
+def is_uv_set(primvar: Any) -> bool:
+    kind = str(primvar.GetTypeName())
+    return kind.startswith("texCoord2") or (kind == "float2[]" and primvar.GetPrimvarName() in ("st", "uv", "UVMap"))
+
+
+def face_subsets(prim: Any, faces: int) -> list[tuple[Any, np.ndarray]]:
+    """The prim of each of a mesh's subsets of faces, and those faces."""
+    return [
+        (subset.GetPrim(), np.intersect1d(rest_indices(subset.GetIndicesAttr()), np.arange(faces)))
+        for subset in UsdGeom.Subset.GetAllGeomSubsets(UsdGeom.Imageable(prim))
+        if subset.GetElementTypeAttr().Get() == "face"
+    ]
 
 
 def matrix(value: Any) -> np.ndarray:

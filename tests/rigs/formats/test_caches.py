@@ -7,7 +7,7 @@ import pytest
 from pxr import Usd, UsdGeom
 
 from rigs import CACHE_FORMATS, InputError, load_garment, open_cache, read_cache
-from rigs.formats.usd import writer as usd
+from rigs.formats.usd import samples as usd
 from tests.rigs.shapes import obj_text, pc2_bytes
 
 IN_FILE = np.array([[0, 0, 0], [10, 0, 0], [10, 20, 30], [0, 20, 40], [5, 5, 5]], float)

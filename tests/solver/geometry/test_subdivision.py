@@ -27,5 +27,5 @@ def test_subdividing_a_region_leaves_no_cracks():
 def test_catmull_clark_draws_a_cubes_corners_in_to_five_ninths():
     cube = np.indices((2, 2, 2)).reshape(3, -1).T * 2.0 - 1
     faces = np.array([[0, 1, 3, 2], [4, 6, 7, 5], [0, 4, 5, 1], [2, 3, 7, 6], [0, 2, 6, 4], [1, 5, 7, 3]])
-    matrix, corners, _ = subdivide(8, np.full(6, 4), faces.ravel(), None, "catmull_clark")
+    matrix, corners = subdivide(8, np.full(6, 4), faces.ravel(), "catmull_clark")
     assert len(corners) == 96 and (matrix @ cube)[:8] == pytest.approx(cube * 5 / 9)
