@@ -7,10 +7,11 @@ from pathlib import Path
 from benchmarks.scenes import frames_of, simulate
 from benchmarks.stopwatch import Place, Stopwatch
 from benchmarks.tables import table
-from farm.checks.scene import CheckedScene
 from farm.checks.verdict import Verdict
 from farm.preview.recorder import Recorder
 from farm.sim import pipeline
+from farm.sim.loading import LoadedSim
+from farm.sim.outputs.caches import Caches
 from solver import BodyVolume, Cloth
 from solver.cloth.bending import Bending
 from solver.cloth.body_contact import BodyContact
@@ -19,8 +20,10 @@ from solver.cloth.self_collision.self_collision import SelfCollision
 from solver.linear import coarse_level
 from solver.linear.pcg import ConjugateGradients
 
-CLOTH, REST = "Cloth: the rest", "Reading, set-up, writing"
+CLOTH, REST = "Cloth: the rest", "Playing and storing frames"
 PHASES: dict[str, list[Place]] = {
+    "Reading and dressing": [(LoadedSim, "__init__")],
+    "Setting up the solvers": [(BodyVolume, "__init__"), (Cloth, "__init__")],
     "Body volume": [(BodyVolume, "advance")],
     "Cloth: stretch and bending": [
         (Membrane, "begin_step"),
@@ -31,8 +34,9 @@ PHASES: dict[str, list[Place]] = {
     "Cloth: against the body": [(BodyContact, name) for name in ("find", "follow", "add_to", "measure", "project")],
     "Cloth: against itself": [(SelfCollision, "springs"), (SelfCollision, "stop_impacts")],
     CLOTH: [(Cloth, "advance")],
-    "Checks": [(CheckedScene, "__init__"), (Verdict, "__init__"), (Verdict, "watch"), (pipeline, "record_of")],
+    "Checks": [(LoadedSim, "checked_scene"), (Verdict, "__init__"), (Verdict, "watch"), (pipeline, "_record_of")],
     "Previews": [(Recorder, "watch"), (Recorder, "finish")],
+    "Caches": [(Caches, "__init__"), (Caches, "write")],
 }
 
 

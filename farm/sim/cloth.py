@@ -1,8 +1,9 @@
 """The cloth stage: drives the cloth solver through a sim's start, keyframed settings and inner layers."""
 
-from collections.abc import Generator, Iterable
-from contextlib import closing
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import replace
+from itertools import count
 
 import numpy as np
 
@@ -46,16 +47,13 @@ class ClothMotion(SolverMotion):
             scale=body.scale,
         )
 
-    def frames_ahead(self, frames: Iterable[Frame]) -> Generator[Frame, None, None]:
+    @contextmanager
+    def frames_ahead(self, frames: Iterable[Frame]) -> Iterator[Iterator[Frame]]:
         """Its `frames`, solved on another thread if it has several. Any that are not taken leave no health behind."""
-        taken = 0
-        try:
-            with closing(self.frames(frames)) as solved, read_ahead(solved, self.stage.threads) as ahead:
-                for frame in ahead:
-                    taken += 1
-                    yield frame
-        finally:
-            del self.health[taken:]
+        taken = count()
+        with closing(self.frames(frames)) as solved, read_ahead(solved, self.stage.threads) as ahead:
+            yield (frame for frame, _ in zip(ahead, taken, strict=False))
+        del self.health[next(taken) :]
 
     def follow(self, frame: Frame) -> None:
         self.inner.follow(frame)

@@ -60,16 +60,15 @@ def _loaded(stage: SimStage, store: Store, heartbeat: Callable[[int], None], sta
 
 
 def _simulate(sim: LoadedSim, folder: Path) -> None:
-    stage, scene = sim.stage, sim.checked_scene()
-    verdict = Verdict(scene, sim.motion.animation, stage.body.despike, stage.plugin_checks)
-    investigation = Investigation(sim, verdict)
     with ExitStack() as stack:
-        recorder = None
+        stage, frames, scene = sim.stage, _body_and_cloth(sim, stack), sim.checked_scene()
+        verdict = Verdict(scene, sim.motion.animation, stage.body.despike, stage.plugin_checks)
+        investigation, recorder = Investigation(sim, verdict), None
         if stage.output.previews or stage.is_wedged:
             wanted = {"keeps_passing": stage.keeps_passing, "with_tile": stage.is_wedged}
             recorder = stack.enter_context(closing(Recorder(scene, folder / preview.FOLDER, **wanted)))
         caches = Caches(sim, folder, stack)
-        for frame in _frames(sim, investigation, stack):
+        for frame in _finished(sim, frames, investigation, stack):
             verdict.watch(frame)
             if recorder:
                 recorder.watch(frame, verdict.checks.exploded)
@@ -87,16 +86,24 @@ def _simulate(sim: LoadedSim, folder: Path) -> None:
         solved.checkpoints.clear()
 
 
-def _frames(sim: LoadedSim, investigation: Investigation, stack: ExitStack) -> Iterator[Frame]:
-    """The stages, chained. Those that store their frames are closed with `stack`, which drops unfinished results.
+def _body_and_cloth(sim: LoadedSim, stack: ExitStack) -> Iterator[Frame]:
+    """The first stages, chained. They are closed with `stack`, which drops unfinished results.
 
     With threads, the body and the cloth each have one, and the rest of the sim follows on the caller's.
     """
-    stage, motion, subframes = sim.stage, sim.motion, sim.stage.output.subframes
-    frames: Iterator[Frame] = stack.enter_context(closing(motion.frames(sim.heartbeat, stage.threads)))
-    frames = with_external_caches(frames, sim) if stage.only_checks else with_subframes(frames, subframes)
+    stage = sim.stage
+    frames: Iterator[Frame] = stack.enter_context(closing(sim.motion.frames(sim.heartbeat, stage.threads)))
+    frames = with_external_caches(frames, sim) if stage.only_checks else with_subframes(frames, stage.output.subframes)
+    return stack.enter_context(sim.cloth.frames_ahead(frames)) if sim.cloth else frames
+
+
+def _finished(
+    sim: LoadedSim, frames: Iterator[Frame], investigation: Investigation, stack: ExitStack
+) -> Iterator[Frame]:
+    """The later stages, chained: fixes, hair and the loop."""
+    stage, motion = sim.stage, sim.motion
     if sim.cloth:
-        frames = investigation.solved.watching(stack.enter_context(closing(sim.cloth.frames_ahead(frames))))
+        frames = investigation.solved.watching(frames)
     if stage.fixes and stage.garments:
         frames = with_fixes(frames, stage, motion, sim.outfit)
     for hair in sim.hair:

@@ -86,22 +86,15 @@ class Denting:
 
     def _relax(self, substep: _Substep, *, elapsed: float) -> None:
         """Solve for the displacement, with the contacts and crossings that the query last found."""
-        dents, shape, query = substep.dents, self._shape, self._query
+        dents, shape, query, tissue = substep.dents, self._shape, self._query, self._tissue
         self._posed.touching[:] = dents.touching
         creases.fair_creases(self._surface, elapsed, dents.penalties, self._steps, self._values)
         creases.measure_distortion(shape, substep.animated, dents.penalties, self._values)
         found = query.contacts(substep.gap, dents.penalties.widening, dents.displacement)
         dents.touching[:] = self._posed.touching
-        _release(dents, self._posed.normals, self._steps, self._attachment, self._tissue.attachment)
+        _release(dents, self._posed.normals, self._steps, self._attachment, tissue.attachment)
         problem = relax.RelaxProblem(
-            self._tissue,
-            shape.ring,
-            substep.animated,
-            substep.before,
-            substep.frames,
-            self._values,
-            dents.penalties,
-            found,
+            tissue, shape.ring, substep.animated, substep.before, substep.frames, self._values, dents.penalties, found
         )
         relax.relax(problem, dents.displacement, self._work)
 

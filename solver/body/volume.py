@@ -70,10 +70,8 @@ class BodyVolume:
     def twin(self) -> Self:
         """Another volume of the same body, at rest, which shares all that is slow to make and never changes."""
         twin = copy.copy(self)
-        twin._surface, twin._avoidance = (
-            unposed(self._surface.shape, twin_of(self._surface.bvh)),
-            self._avoidance.twin(),
-        )
+        twin._surface = unposed(self._surface.shape, twin_of(self._surface.bvh))
+        twin._avoidance = self._avoidance.twin()
         twin._start()
         return twin
 
@@ -124,8 +122,7 @@ class BodyVolume:
             [frame.cleaned for frame in frames], bool(shown), self._gap, self._query, self._denting
         )
         for frame, pose in zip(frames, poses, strict=True):
-            if pose is not frame.cleaned:
-                frame.cleaned[:] = pose
+            frame.cleaned[:] = pose
 
     def _solve(self, frames: Sequence[np.ndarray]) -> SolvedFrame:
         state, points = self._state, self._repair.apply(np.asarray(frames[0], float))
@@ -136,9 +133,6 @@ class BodyVolume:
         start = animated if state.animated is None else state.animated
         self._denting.follow(state.dents, start, animated, self._frame, self._gap)
         state.animated = animated
-        cleaned = np.add(
-            points, (steered + state.dents.displacement[: self._vertices])[:, :3], order="F", out=np.empty_like(points)
-        )
-        return SolvedFrame(
-            points, cleaned, self._surface.posed.normals[: self._vertices].copy(), state.dents.touching.copy()
-        )
+        cleaned = translated(points, (steered + state.dents.displacement[: self._vertices])[:, :3])
+        normals = self._surface.posed.normals[: self._vertices].copy()
+        return SolvedFrame(points, cleaned, normals, state.dents.touching.copy())

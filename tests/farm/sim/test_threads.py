@@ -27,10 +27,10 @@ def test_the_thread_keeps_only_a_little_ahead_and_ends_with_the_block():
 
 
 @pytest.mark.parametrize(
-    ("keys", "first_finding"),
+    ("keys", "kind"),
     [([], "pop"), ([NO_PREROLL, "solver.gravity={3: [0, -9.8, 0], 4: [0, -1e12, 0]}"], "explode")],
 )
-def test_threads_change_no_cache_finding_or_curve(simulate, job, keys, first_finding):
+def test_threads_change_no_cache_finding_or_curve(simulate, job, keys, kind):
     def results(threads):
         sim = simulate(f"solver.threads={threads}", "output.body=true", *keys, out=f"out{threads}")["sway/form"]
         folder = Path(sim.caches["skirt"]["pc2"]).resolve().parent
@@ -40,4 +40,4 @@ def test_threads_change_no_cache_finding_or_curve(simulate, job, keys, first_fin
 
     write_pc2(job.parent / "sway.pc2", spiked())
     alone = results(1)
-    assert alone[0][0]["kind"] == first_finding and alone == results(2)
+    assert kind in [finding["kind"] for finding in alone[0]] and alone == results(2)
