@@ -2,12 +2,13 @@
 
 import json
 import os
+import select
 import subprocess
 import tempfile
 import time
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -101,9 +102,10 @@ def _fill(job: Path, store: Store) -> None:
 def _measured(arguments: Sequence[str | Path]) -> Cost:
     used: dict[int, tuple[str, float]] = {}
     at_first: dict[int, float] | None = None
-    with tempfile.TemporaryFile("a+b") as log:
+    with tempfile.TemporaryFile("a+b") as log, ExitStack() as stack:
         started = time.monotonic()
         driver = psutil.Popen([*COMMAND, *arguments], stdout=subprocess.DEVNULL, stderr=log)
+        stack.callback(os.close, ending := os.pidfd_open(driver.pid))
         while not (ended := os.wait4(driver.pid, os.WNOHANG))[0]:
             with suppress(psutil.Error):
                 for process in (driver, *driver.children(recursive=True)):
@@ -112,7 +114,7 @@ def _measured(arguments: Sequence[str | Path]) -> Cost:
             if at_first is None and b"\n[" in os.pread(log.fileno(), 4096, 0):
                 at_first = {process: cpu for process, (_, cpu) in used.items()}
                 early = os.pread(log.fileno(), 2**20, 0).count(b"\n[")
-            time.sleep(1.0 if at_first else 0.1)
+            select.select([ending], [], [], 1.0 if at_first else 0.25)
         wall, working = time.monotonic() - started, Counter[str]()
         for pid, (role, cpu) in used.items() if at_first else ():
             working[role] += cpu - (at_first or {}).get(pid, 0)  # type: ignore[assignment]

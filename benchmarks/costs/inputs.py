@@ -22,11 +22,12 @@ from rigs.formats.gltf.writer import write_skinned_mesh
 from rigs.formats.obj.writer import write_curves, write_mesh
 from solver.geometry.long_edges import split_long_edges
 from solver.geometry.measures import vertex_normals
+from solver.geometry.topology import border_vertices
 
 CACHED_FRAMES, STRAND_POINTS = 10, 16
 CARD_ROWS, CARDS_IN_A_LAYER = 8, 30
 SKIRT_AREA, BODY_AREA = 0.6, 1.6  # m²
-PLATE_HEIGHT, PLATE_GAP = 0.12, 0.008  # m
+PLATE_HEIGHT, PLATE_GAP, THICKNESS = 0.12, 0.008, 0.003  # m
 WAVE_HEIGHT, WAVES = 0.01, 30.0  # m, and radians a metre
 
 
@@ -131,6 +132,15 @@ def _jacket(path: Path, vertices: int) -> None:
     write_mesh(path, points + waves * vertex_normals(points, triangles), triangles)
 
 
+def _thick(path: Path, vertices: int) -> None:
+    """The shirt with a second skin, which meets it at the hems."""
+    points, triangles = _garment("shirt", vertices)
+    outer, border = np.arange(len(points), 2 * len(points)), border_vertices(triangles)
+    outer[border] = border
+    both = np.vstack([points, points + THICKNESS * vertex_normals(points, triangles)])
+    write_mesh(path, both, np.vstack([outer[triangles], triangles[:, ::-1]]))
+
+
 @cache
 def _fine_body(vertices: int) -> tuple[np.ndarray, np.ndarray, Skin]:
     body = rigs.load_body(cached_demo_assets() / "bodies/slim.glb")
@@ -187,6 +197,7 @@ WRITERS: dict[str, Callable[[Path, int], object]] = {
     "skirt.obj": lambda path, vertices: write_mesh(path, *_garment("skirt", vertices)),
     "shirt.obj": lambda path, vertices: write_mesh(path, *_garment("shirt", vertices)),
     "jacket.obj": _jacket,
+    "thick.obj": _thick,
     "body.glb": lambda path, vertices: write_skinned_mesh(path, *_fine_body(vertices)),
     "body.obj": lambda path, vertices: write_mesh(path, *_fine_body(vertices)[:2]),
     "armoured.glb": _armoured,

@@ -35,7 +35,10 @@ SEWN = (
     "characters.ana.wears=sewn",
 )
 REFITTED = SKIRT, "garments.skirt.made_for=slim", "characters.ana.body=<demo>/bodies/heavy.glb"
-LAYERS = "garments.shirt.mesh=<shirt.obj>", "garments.jacket.mesh=<jacket.obj>", "characters.ana.wears=[shirt, jacket]"
+LAYERS = (
+    *(f"garments.{name}={{mesh: <{name}.obj>, tessellate: false}}" for name in ("shirt", "jacket")),
+    "characters.ana.wears=[shirt, jacket]",
+)
 CROWD = "crowds.c={agents: <n>, bodies: slim, bottoms: skirt, clips: <demo>/mocap/walk.bvh, frames: 1-4, offsets: 2}"
 
 CONTROLS = {  # as a shot's settings
@@ -154,6 +157,11 @@ ROWS: list[tuple[str, str, Timer]] = [
     ("garment: load", GRID, call(partial(rigs.load_garment, units="m", up="y"), "grid.obj")),
     ("garment: sew", "1,000 vertices", _tailoring(*SEWN)),
     ("garment: tessellate", GARMENT, _tailoring("garments.skirt.tessellate=<edge>")),
+    (
+        "garment: thick to single",
+        GARMENT,
+        _tailoring("garments.skirt.mesh=<thick.obj>", "garments.skirt.constraints=[]"),
+    ),
     ("garment: refit", GARMENT, _tailoring(*REFITTED)),
     ("garment: dress two layers", GARMENT, _dressing),
     ("cloth", GARMENT, sim(SKIRT)),

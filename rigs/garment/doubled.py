@@ -12,7 +12,9 @@ from solver.geometry.measures import area_vectors, dot, length, mean_by, sum_by,
 from solver.geometry.topology import components, half_edges, triangle_components, twins
 
 THICKEST = 2.5  # edges between the two skins of a thick cloth
+BACK_TO_BACK = 0.8  # the least cosine between the normal of one skin and the reversed normal of the other
 THICK_SHARE = 0.7  # of a piece's area, which has a second skin behind it if the piece is thick
+SAMPLES = 300  # faces of a piece, which say whether it may be thick
 UNLINED = 0.5  # of a patch of a thick piece: if more is far from the outer skin, it is single cloth and no rim
 FLAP_REACH = 1.5  # edges from a flap to the cloth that it is folded onto
 TRIM_REACH = 1.0  # edges from trim to its cloth
@@ -41,15 +43,14 @@ def middle_of_thick(
     """The points with each outer skin moved halfway to its lining, and a mask of the linings' and rims' triangles."""
     vectors, centres = area_vectors(points, triangles), points[triangles].mean(axis=1)
     areas, normals, piece = length(vectors), unit(vectors), triangle_components(triangles)
-    # With normals as further coordinates, the closest place to a face turned over is on the skin behind it.
-    weight, corners = 2 * THICKEST * edge, points[triangles].reshape(-1, 3)
-    apart = np.arange(len(corners)).reshape(-1, 3)
-    lifted = np.hstack([corners, weight * normals.repeat(3, axis=0)])
-    behind = closest_feet(lifted, apart, np.hstack([centres, -weight * normals]))
-    across = behind.of(corners, apart) - centres
-    is_skin = (length(across) < THICKEST * edge) & (dot(normals, normals[behind.triangle]) < -0.8)
-    is_skin &= piece == piece[behind.triangle]
-    is_thick = (np.bincount(piece, areas * is_skin) > THICK_SHARE * np.bincount(piece, areas))[piece]
+    # A search that finds no second skin is slow, so each piece is tried on a sample first.
+    whole = np.bincount(piece, areas)
+    chances = np.minimum(SAMPLES * areas / np.maximum(whole[piece], 1e-30), 1)
+    is_sampled = np.random.default_rng(0).random(len(piece)) < chances
+    has_skin = _skin_behind(points, triangles, piece, is_sampled, edge)[2]
+    may_be_thick = np.bincount(piece, areas * has_skin / np.maximum(chances, 1e-30)) > THICK_SHARE / 2 * whole
+    behind, across, is_skin = _skin_behind(points, triangles, piece, may_be_thick[piece], edge)
+    is_thick = (np.bincount(piece, areas * is_skin) > THICK_SHARE * whole)[piece]
     if not is_thick.any():
         return points, is_thick
     thickness = _weighted_medians(length(across), areas * is_skin, piece)
@@ -57,11 +58,7 @@ def middle_of_thick(
     is_smooth = fold_cosines(points, triangles) > 0.3
     skin = _patches(triangles, is_skin, is_smooth)
     score = np.bincount(skin, areas * facing, len(skin)) / np.maximum(np.bincount(skin, areas, len(skin)), 1e-30)
-    is_outer = (
-        is_thick
-        & is_skin
-        & ((score[skin] > score[skin[behind.triangle]]) | (skin == skin[behind.triangle]) & (facing > 0))
-    )
+    is_outer = is_thick & is_skin & ((score[skin] > score[skin[behind]]) | (skin == skin[behind]) & (facing > 0))
     if not is_outer.any():
         return points, is_outer
     # Cloth that has no lining, such as a lined jacket's sleeves, faces out and reaches further than a rim does.
@@ -71,7 +68,7 @@ def middle_of_thick(
     is_unlined = ~is_skin & (np.bincount(single, areas * is_far) > UNLINED * np.bincount(single, areas))[single]
     is_inner = is_thick & ~is_outer & ~is_unlined
     rest = _patches(triangles, is_inner)  # the lining with its rim, and flaws in the outer skin
-    is_dropped = is_inner & (np.bincount(rest, areas)[rest] > 0.05 * np.bincount(piece, areas)[piece])
+    is_dropped = is_inner & (np.bincount(rest, areas)[rest] > 0.05 * whole[piece])
     depths = mean_by(triangles[is_outer].ravel(), dot(across, normals)[is_outer].repeat(3)[:, None], len(points))
     return points + depths / 2 * vertex_normals(points, triangles[~is_dropped]), is_dropped
 
@@ -120,6 +117,23 @@ def trim(points: np.ndarray, triangles: np.ndarray, edge: float) -> np.ndarray:
     is_near = np.zeros(len(triangles), bool)
     is_near[is_small] = length(closest_feet(points, cloth, centres).of(points, cloth) - centres) < TRIM_REACH * edge
     return is_small & ((np.bincount(piece, areas * is_near)[piece] > 0.7 * sizes) | (sizes < 4 * edge**2))
+
+
+def _skin_behind(
+    points: np.ndarray, triangles: np.ndarray, piece: np.ndarray, mask: np.ndarray, edge: float
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each masked triangle: the triangle behind it, the vector to that, and whether it is a second skin."""
+    behind, across = np.arange(len(triangles)), np.zeros((len(triangles), 3))
+    normals, corners = unit(area_vectors(points, triangles)), points[triangles].reshape(-1, 3)
+    if mask.any():
+        # With normals as further coordinates, the closest place to a face turned over is on the skin behind it.
+        weight, apart = 2 * THICKEST * edge, np.arange(len(corners)).reshape(-1, 3)
+        lifted, centres = np.hstack([corners, weight * normals.repeat(3, axis=0)]), corners[apart[mask]].mean(axis=1)
+        reach = np.hypot(THICKEST * edge, weight * np.sqrt(2 - 2 * BACK_TO_BACK))
+        feet = closest_feet(lifted, apart, np.hstack([centres, -weight * normals[mask]]), reach)
+        behind[mask], across[mask] = feet.triangle, feet.of(corners, apart) - centres
+    is_skin = (length(across) < THICKEST * edge) & (dot(normals, normals[behind]) < -BACK_TO_BACK)
+    return behind, across, is_skin & (piece == piece[behind])
 
 
 def _is_ringed(points: np.ndarray, triangles: np.ndarray, patch: np.ndarray) -> np.ndarray:

@@ -17,6 +17,7 @@ from solver.geometry.topology import components, half_edges, sides
 
 _CANDIDATES = 10  # triangles that are tried for each point
 _SAMPLE_SPACING = 0.7  # of the side of a square with a triangle's mean area
+_SAMPLE_GAP = 4  # spacings, within which any place on a mesh has a sample
 _PLASTIC_RATIOS = np.array([0.7548776662, 0.5698402910])  # whose multiples cover the unit square evenly
 
 
@@ -58,12 +59,16 @@ def spread_over(points: np.ndarray, triangles: np.ndarray, spacing: float) -> Fe
     return Feet(owner, np.column_stack([shares, 1 - shares.sum(axis=1)]))
 
 
-def closest_feet(points: np.ndarray, triangles: np.ndarray, probes: np.ndarray) -> Feet:
-    """The closest place on a mesh to each probe, in any number of dimensions."""
+def closest_feet(points: np.ndarray, triangles: np.ndarray, probes: np.ndarray, reach: float = np.inf) -> Feet:
+    """The closest place on a mesh to each probe, in any number of dimensions.
+
+    A probe with none within `reach` gets any place. Searching far from a mesh is slow in many dimensions.
+    """
     spacing = _SAMPLE_SPACING * np.sqrt(length(area_vectors(points[:, :3], triangles)).mean())
     spread = spread_over(points[:, :3], triangles, spacing)
     corners, owner, samples = points[triangles], spread.triangle, spread.of(points, triangles)
-    tried = owner[KDTree(samples).query(probes, range(1, min(_CANDIDATES, len(owner)) + 1))[1]]
+    ranks, bound = range(1, min(_CANDIDATES, len(owner)) + 1), reach + _SAMPLE_GAP * spacing
+    tried = owner.take(KDTree(samples).query(probes, ranks, distance_upper_bound=bound)[1], mode="clip")
     around = corners[tried.ravel()] - np.repeat(probes, tried.shape[1], axis=0)[:, None]
     weights = _closest_to_origin(around)
     best = length(interpolated(weights, around)).reshape(tried.shape).argmin(axis=1)

@@ -26,6 +26,7 @@ from solver.geometry.topology import compact, edge_keys, half_edges, twins
 PointsAndTriangles = tuple[np.ndarray, np.ndarray]
 
 _MOST_NEIGHBOURS = 40  # of the two ends of an edge that is collapsed
+_DENSE, _DENSE_PASSES = 30_000, 4  # triangles from which coarsening takes fewer, fuller rounds
 _CORNER = 0.92  # the cosine of half the turn from which a border has a corner, which does not slide
 
 
@@ -78,22 +79,21 @@ def split_borders(points: np.ndarray, triangles: np.ndarray, edge: float) -> Poi
 
 def coarsen(points: np.ndarray, triangles: np.ndarray, shortest: float) -> np.ndarray:
     """Triangles on fewer of the same points: edges under `shortest` are collapsed where the shape allows."""
-    random, stalled, original = np.random.default_rng(0), 0, np.arange(len(points))
+    random, stalled = np.random.default_rng(0), 0
     while stalled < 3:
-        used, numbers = compact(triangles, len(points))  # so that each round costs less than the one before
-        points, triangles, original = points.take(used, axis=0), numbers[triangles], original[used]
         edges = _edges(triangles)
         border, lengths = _on_border(edges, len(points)), _lengths(points, edges)
         # Chance varies the order and the end that stays, so that a refused collapse does not block others for good.
         cost = lengths * random.uniform(1, 2, len(lengths))
-        chosen = _collapsible(edges, len(points), lengths < shortest, cost, hold_border=False)
+        passes = _DENSE_PASSES if len(triangles) > _DENSE else 1
+        chosen = _collapsible(edges, len(points), lengths < shortest, cost, hold_border=False, passes=passes)
         a, b = edges.a[chosen], edges.b[chosen]
         keep_b = np.where(border[a] == border[b], random.random(len(a)) < 0.5, border[b])
         kept, gone = np.where(keep_b, b, a), np.where(keep_b, a, b)
         _, fewer = _merge(points, triangles, kept, gone, points[kept], least_cosine=0.7)
         stalled += len(fewer) > 0.996 * len(triangles)
         triangles = _flip(points, fewer, slack=0.5, least_cosine=0.9)
-    return original[triangles]
+    return triangles
 
 
 def _edges(triangles: np.ndarray) -> _Edges:
@@ -172,8 +172,10 @@ def _collapse(points: np.ndarray, triangles: np.ndarray, goal: RemeshGoal) -> Po
     return points[used], numbers[triangles]
 
 
-def _collapsible(edges: _Edges, count: int, wanted: np.ndarray, cost: np.ndarray, hold_border: bool) -> np.ndarray:
-    """Wanted edges that can all be collapsed at once and leave a manifold."""
+def _collapsible(
+    edges: _Edges, count: int, wanted: np.ndarray, cost: np.ndarray, hold_border: bool, passes: int = 1
+) -> np.ndarray:
+    """Wanted edges that can all be collapsed at once and leave a manifold. Later passes fill the gaps between them."""
     border, may_slide = _on_border(edges, count), (edges.twin < 0) & (not hold_border)
     short = np.flatnonzero(wanted & (may_slide | ~(border[edges.a] & border[edges.b])))
 
@@ -185,11 +187,17 @@ def _collapsible(edges: _Edges, count: int, wanted: np.ndarray, cost: np.ndarray
     common = together - np.diff((rings[a] + rings[b]).indptr)
     short = short[(common == 1 + (edges.twin[short] >= 0)) & (together > 6) & (together <= _MOST_NEIGHBOURS)]
 
-    chosen = _independent_set(short, cost, [edges.a, edges.b, edges.c, edges.d], count)
-    owner = np.full(count, len(chosen))
-    owner[edges.a[chosen]] = owner[edges.b[chosen]] = np.arange(len(chosen))
-    crowded = owner[tails][owner[heads] < owner[tails]]
-    return chosen[~_mask(len(chosen) + 1, crowded)[:-1]]
+    claims, found = [edges.a, edges.b, edges.c, edges.d], []
+    for _ in range(passes):
+        chosen = _independent_set(short, cost, claims, count)
+        owner = np.full(count, len(chosen))
+        owner[edges.a[chosen]] = owner[edges.b[chosen]] = np.arange(len(chosen))
+        crowded = owner[tails][owner[heads] < owner[tails]]
+        found.append(chosen := chosen[~_mask(len(chosen) + 1, crowded)[:-1]])
+        if len(found) < passes:
+            is_beside = _mask(count, heads[_mask(count, edges.a[chosen], edges.b[chosen])[tails]])
+            short = short[~(is_beside[edges.a[short]] | is_beside[edges.b[short]])]
+    return np.concatenate(found)
 
 
 def _merge(

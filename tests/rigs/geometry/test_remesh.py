@@ -13,8 +13,9 @@ def test_any_start_ends_at_the_edge_length_asked_for(count):
     assert np.linalg.norm(points[triangles[:, 0]] - points[triangles[:, 1]], axis=1).mean() == pytest.approx(0.04, 0.15)
 
 
-def test_coarsening_keeps_the_shape():
-    points, triangles = ball(4000)
+@pytest.mark.parametrize("count", [4000, 20_000])
+def test_coarsening_keeps_the_shape(count):
+    points, triangles = ball(count)
     fewer = coarsen(points, triangles, 0.03)
     assert is_closed(fewer) and len(fewer) < 0.4 * len(triangles)
     assert volume(points, fewer) == pytest.approx(volume(points, triangles), rel=0.02)
