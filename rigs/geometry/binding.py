@@ -16,6 +16,7 @@ from solver.geometry.measures import area_vectors, dot, interpolated, length, un
 from solver.geometry.topology import components, half_edges, sides
 
 _CANDIDATES = 10  # triangles that are tried for each point
+_BLOCK = 512  # probes that are tried at once, so that the work stays in the CPU's cache
 _SAMPLE_SPACING = 0.7  # of the side of a square with a triangle's mean area
 _SAMPLE_GAP = 4  # spacings, within which any place on a mesh has a sample
 _PLASTIC_RATIOS = np.array([0.7548776662, 0.5698402910])  # whose multiples cover the unit square evenly
@@ -69,7 +70,16 @@ def closest_feet(points: np.ndarray, triangles: np.ndarray, probes: np.ndarray, 
     corners, owner, samples = points[triangles], spread.triangle, spread.of(points, triangles)
     ranks, bound = range(1, min(_CANDIDATES, len(owner)) + 1), reach + _SAMPLE_GAP * spacing
     tried = owner.take(KDTree(samples).query(probes, ranks, distance_upper_bound=bound)[1], mode="clip")
-    around = corners[tried.ravel()] - np.repeat(probes, tried.shape[1], axis=0)[:, None]
+    feet = Feet(np.empty(len(probes), int), np.empty((len(probes), 3)))
+    for start in range(0, len(probes), _BLOCK):
+        block = slice(start, start + _BLOCK)
+        feet.triangle[block], feet.weights[block] = _closest_of(tried[block], corners, probes[block])
+    return feet
+
+
+def _closest_of(tried: np.ndarray, corners: np.ndarray, probes: np.ndarray) -> Feet:
+    """`tried` has a row of triangles for each probe."""
+    around = corners.take(tried.ravel(), axis=0) - np.repeat(probes, tried.shape[1], axis=0)[:, None]
     weights = _closest_to_origin(around)
     best = length(interpolated(weights, around)).reshape(tried.shape).argmin(axis=1)
     best += np.arange(len(probes)) * tried.shape[1]
