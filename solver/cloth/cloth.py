@@ -209,16 +209,16 @@ class Cloth:
         pins = self._pins.follow(body) if self._pins else state.pins
         targets = self._targets(pins, cues)
         drift = shift[:3].astype(float)
-        travel = max(
-            prop_travel, length(pins - state.pins - drift).max(initial=0), self._travel(body, drift, speeds, frame)
-        )
+        pin_travel = length(pins - state.pins - drift).max(initial=0)
+        travel = max(prop_travel, pin_travel, self._travel(body, drift, speeds, frame))
         state.body, state.pins = body, pins
         return targets, drift, travel
 
     def _travel(self, body: np.ndarray, drift: np.ndarray, speeds: np.ndarray, frame: float) -> float:
         """How far the cloth, or skin that may reach it, moves in the frame, relative to the body's `drift`."""
-        state, quality, motion = self._state, self._stepper.quality, translated(body - self._state.body, -drift)
-        state.exploded |= not (speeds.max() < EXPLODED and (travel := length(motion)).max() < EXPLODED * frame)
+        state, quality = self._state, self._stepper.quality
+        travel = length(motion := translated(body - state.body, -drift))
+        state.exploded |= not (speeds.max() < EXPLODED and travel.max() < EXPLODED * frame)
         if state.exploded:
             return 0.0
         own = typical(speeds) * frame

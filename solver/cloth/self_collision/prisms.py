@@ -34,7 +34,7 @@ class Prisms(NamedTuple):
     sides1: Vecs
 
 
-FIELDS = dict(zip(Prisms._fields, ("vecs", "vecs", "vecs", "floats", "floats", "floats", "vecs", "vecs"), strict=True))
+FIELDS = {name: "floats" if name in ("low0", "high0", "level1") else "vecs" for name in Prisms._fields}
 
 
 @inline
