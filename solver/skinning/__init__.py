@@ -1,0 +1,1 @@
+"""Skinning decomposition: bones and skin weights that reproduce moving points."""
