@@ -23,6 +23,7 @@ SECTIONS = (
     "throughput",
     "scale",
     "formats",
+    "bones",
 )
 
 
@@ -30,6 +31,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/benchmark", description="Print the benchmarks as Markdown tables.")
     parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"any of {', '.join(SECTIONS)}; default: all")
     parser.add_argument("--blender", metavar="PYTHON", help="an interpreter that can import bpy")
+    parser.add_argument("--dem-bones", metavar="PYTHON", help="an interpreter that can import py_dem_bones")
     parser.add_argument("--frames", type=int, default=48, help="of each clip, after the preroll; default: 48")
     parser.add_argument("--job", type=Path, action="append", help="for `checks` and `repair`: this job's sims instead")
     parser.add_argument("--minutes", type=float, default=10, help="of sims, for `throughput`; default: 10")
@@ -55,6 +57,7 @@ def main() -> None:
         against_blender,
         blame,
         body_volume,
+        bones,
         chaos,
         costs,
         growth,
@@ -96,6 +99,7 @@ def main() -> None:
             "throughput": lambda: scale.throughput(options.minutes),
             "scale": scale.growth,
             "formats": lambda: round_trip.report(options.blender),
+            "bones": lambda: bones.report(options.dem_bones),
         }
         for section in options.sections or SECTIONS:
             print(f"\n{reports[section]()}", flush=True)

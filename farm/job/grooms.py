@@ -16,7 +16,7 @@ from solver import Fibre, HairSettings
 
 _FIBRE, _HAIR, _CHILD, _GROWTH = Fibre(), HairSettings(), ChildSettings(), Growth()
 _OF_A_FILE = ("units", "up", "parts", "scale", "move", "root")
-_OF_STRANDS = ("curves", "grow", "scale", "root", "points", "shapes", "children", "tubes", "bones", "instances")
+_OF_STRANDS = ("curves", "grow", "scale", "root", "points", "shapes", "edit", "children", "tubes", "bones", "instances")
 _OF_GUIDES = {"frame", "sag", "offset", "fibre"}
 _OF_A_MODE = {
     "rods": {*_OF_GUIDES, "hair_friction", "fullness"},
@@ -74,6 +74,16 @@ class ShapeSection(Animated):
     curves: File | None = None
     weight: float = Field(default=0.0, ge=-2, le=2)
     apply: Literal["target", "after"] = "target"
+
+
+class EditSection(Animated):
+    """Chains of bones that an animator has posed."""
+
+    short_key = "file"
+
+    file: File
+    apply: Literal["motion", "target"] = "motion"
+    weight: Share = 1.0
 
 
 class CardsSection(Animated):
@@ -156,6 +166,7 @@ class GroomSection(Animated):
     hold: Share = 0.8
     fabric: FabricSection = FabricSection()
     shapes: dict[Text, ShapeSection] = Field(default_factory=dict)
+    edit: EditSection | None = Field(default=None, exclude_if=lambda edit: edit is None)  # so that older digests stand
     checks: ChecksSection = ChecksSection()
 
     children: ChildrenSection | None = None

@@ -48,6 +48,10 @@ def _of_characters(job: Job) -> Problems:
     for name, own in job.garments.items():
         if own.made_for:
             yield from _check_name(("garments", name, "made_for"), own.made_for, job.characters, "the characters")
+    for name, fit in job.bones.items():
+        yield from _check_name(("bones", name), fit.character or name, job.characters, "the characters")
+        if not job.output.caches:
+            yield ("bones", name), "is fitted to caches, but `output.caches` lists no format; add one"
 
 
 def _of_regions(job: Job) -> Problems:
@@ -148,7 +152,7 @@ def _of_shot(job: Job, place: Place, shot: ShotSection, shots: Collection[str]) 
         if role.still and shot.frames.count is None:
             yield (*own, "still"), "needs the shot's `frames`, as in 1-48"
         for groom in sorted(role.finished.keys() & job.grooms.keys()):
-            yield (*own, "finished", groom), "is hair, which no garment is layered over; take it out"
+            yield (*own, "finished", groom), "is hair, which no garment is layered over; give the groom an `edit`"
         if role.check and role.finished:
             yield (*own, "finished"), "cannot go with `check`, which simulates nothing; keep one"
     starts = {place: shot.start} | {(*place, "cast", name): role.start for name, role in shot.cast.items()}

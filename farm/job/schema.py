@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 from pydantic.json_schema import GenerateJsonSchema
 
+from farm.job.bones import BoneFitSection
 from farm.job.camera import CameraSection
 from farm.job.collision import CollisionSection
 from farm.job.crowds import CrowdSection, OutfitsSection
@@ -105,6 +106,7 @@ class Job(SimSettings):
     sequences: dict[Text, SequenceSection] = Field(default_factory=dict)
     shots: dict[Text, ShotSection] = Field(default_factory=dict)
     crowds: dict[Text, CrowdSection] = Field(default_factory=dict)
+    bones: dict[Text, BoneFitSection] = Field(default_factory=dict)
     wedge: Wedge = Field(default_factory=dict)
     output: OutputSection = OutputSection()
     farm: FarmSection = FarmSection()

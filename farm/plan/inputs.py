@@ -12,6 +12,7 @@ from farm.job.controls.constraints import Pin
 from farm.job.fabric import Material, presets
 from farm.job.garments import GarmentSection, MeshSection, SimOverrides
 from farm.job.keyframes import Curve, at
+from farm.job.paths import file_and_take
 from farm.job.reader import JobFile
 from farm.job.section import FileName, parts_in
 from farm.job.sim_settings import ChecksSection, SimSettings, merged
@@ -29,16 +30,20 @@ _UNJUDGED = {kind: math.inf for kind in BUILT_IN_CHECKS if kind != "explode"}  #
 class Inputs:
     def __init__(self) -> None:
         self.digests = FileDigests()
-        self._files: dict[Path, InputFile] = {}
+        self._files: dict[tuple[Path, str | None], InputFile] = {}
         self._bodies: dict[tuple[int, str], MeshInput] = {}  # by the job as a wedge has it, and the character
 
-    def file(self, path: Path) -> InputFile:
-        if path not in self._files:
-            self._files[path] = InputFile.read(path, self.digests)
-        return self._files[path]
+    def file(self, path: Path, take: str | None = None) -> InputFile:
+        if (path, take) not in self._files:
+            self._files[path, take] = InputFile.read(path, self.digests, take)
+        return self._files[path, take]
+
+    def named(self, source: JobFile, name: str, place: tuple[str, ...]) -> InputFile:
+        """A file whose name may end in one of its takes."""
+        return self.file(*file_and_take(source.file(name, place)))
 
     def named_in(self, source: JobFile, sections: Any, place: tuple[str, ...]) -> dict[str, InputFile]:
-        return {str(name): self.file(source.file(name, place)) for name in parts_in(sections, FileName)}
+        return {str(name): self.named(source, name, place) for name in parts_in(sections, FileName)}
 
     def body(self, source: JobFile, name: str) -> MeshInput:
         if (known := (id(source), name)) not in self._bodies:
@@ -76,7 +81,7 @@ class Inputs:
         checks = [source.job.checks, own.checks]
         for each in sections:
             checks += [each.checks, each.grooms.get(name, each).checks]
-        external_cache = self.file(source.file(role.check[name], place)) if role and role.check else None
+        external_cache = self.named(source, role.check[name], place) if role and role.check else None
         return GroomInput(
             name=label,
             section=groom,
@@ -101,7 +106,7 @@ class Inputs:
                 checks.append(changes.checks)
 
         def file(text: str | None) -> InputFile | None:
-            return self.file(source.file(text, place)) if text else None
+            return self.named(source, text, place) if text else None
 
         label, finished = f"{who}." * is_shared + name, file(role.finished.get(name) if role else None)
         layer = next((number for number, names in enumerate(settings.layers) if name in names or label in names), 0)

@@ -54,6 +54,12 @@ def remove_dead_links(store: Store) -> None:
                         (caches / above).rmdir()
 
 
+def linked_keys(store: Store) -> set[str]:
+    """The keys that the links in the folders of `caches/` lead to, not counting their subfolders."""
+    links = (store.root / CACHES).glob("*/*")
+    return {Path(_target_of(link)).parent.name for link in links if _is_our_link(link)}
+
+
 def _target_of(path: Path) -> str:
     """Empty if it is not a link."""
     with suppress(OSError):
@@ -63,10 +69,11 @@ def _target_of(path: Path) -> str:
 
 def _is_our_link(path: Path) -> bool:
     steps = Path(_target_of(path)).parts
-    return steps[-4:-2] == ("store", "sim") and steps[-1] == path.name
+    return steps[-4:-2] in (("store", "sim"), ("store", "bones")) and steps[-1] == path.name
 
 
 def _is_stored(store: Store, path: Path, keys: Sequence[str], successor: Path | None) -> bool:
     """Whether a file is a copy of a stored one. The whole store is searched only if a link needs its place."""
-    folders = (store.folder("sim", key) for key in chain(keys, store.keys("sim") if successor else ()))
+    kind = successor.parts[-3] if successor else "sim"
+    folders = (store.folder(kind, key) for key in chain(keys, store.keys(kind) if successor else ()))
     return any(is_copy(path, folder / path.name) for folder in folders)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from farm.errors import MALFORMED, FarmError
-from farm.results.cache_links import remove_dead_links
+from farm.results.cache_links import linked_keys, remove_dead_links
 from farm.results.heartbeat import live_runs
 from farm.results.history import History
 from farm.results.report.reader import read_report
@@ -38,7 +38,7 @@ def stale_folders(store: Store, runs: int) -> list[StaleFolder]:
     for name in sorted(history.runs)[-runs:]:
         with suppress(*MALFORMED):
             sims = read_report(store, name)[1]
-            wanted.update(each.get("key") for sim in sims for each in (vars(sim), *sim.attempts))
+            wanted.update(each.get("key") for sim in sims for each in (vars(sim), *sim.attempts, *sim.bones.values()))
     # Shards that `report` has not gathered yet, and runs that were killed, have left results that no report lists.
     wanted.update(key for key in store.keys("sim") if _changed(store.folder("sim", key)) > reported)
     records = [record for key in wanted if key and (record := store.find("sim", key))]
@@ -49,6 +49,7 @@ def stale_folders(store: Store, runs: int) -> list[StaleFolder]:
         for key in record.get(f"{kind}_keys", ())
     }
     wanted |= {record.get("body_key") for record in records}
+    wanted |= linked_keys(store)  # the latest of each entry of `bones`
     return [StaleFolder(kind, folder, _size(folder)) for kind, folder in _unwanted(store, wanted, reported)]
 
 
@@ -67,7 +68,7 @@ def _refuse_while_running(store: Store) -> None:
 
 
 def _unwanted(store: Store, wanted: set[str | None], reported: float) -> Iterator[tuple[str, Path]]:
-    for kind in ("sim", "hair", "cloth", "body", "garment", "dressing", "collision_body"):
+    for kind in ("bones", "sim", "hair", "cloth", "body", "garment", "dressing", "collision_body"):
         for key in store.keys(kind):
             if key not in wanted and _changed(store.folder(kind, key)) <= reported:
                 yield kind, store.folder(kind, key)

@@ -24,7 +24,9 @@ def relocated(report: dict[str, Any], root: Path) -> dict[str, Any]:
     def moved(sim: Any) -> Any:
         if not isinstance(sim, dict):  # it is damaged
             return sim
-        paths = {name: inside(sim[name]) for name in ("caches", "body", "stage", "log", "wedge") if name in sim}
+        paths = {
+            name: inside(sim[name]) for name in ("caches", "body", "bones", "stage", "log", "wedge") if name in sim
+        }
         if isinstance(version := sim.get("published"), dict) and "folder" in version:
             paths["published"] = version | {"folder": str(carried_along(Path(version["folder"]), was, root))}
         return sim | paths

@@ -90,6 +90,7 @@ class SimResult:
     root: dict[str, Any] | None = None
     stage: str | None = None
     published: PublishedVersion | None = None
+    bones: dict[str, dict[str, Any]] = field(default_factory=dict)  # by the entry of the job's `bones`
     wedge: WedgeRecord | None = None
     cause: str | None = None
     last_frame: int | None = None

@@ -10,6 +10,7 @@ from farm.errors import FarmError, Fault, JobError, Stopped, StorageError
 from farm.job.paths import with_variables
 from farm.job.quantities import time_in_words
 from farm.job.reader import JobFile, read_job
+from farm.plan.bones import takes_of
 from farm.plan.planner import Shard, Sim, plan_job
 from farm.results.cache_links import stage_path
 from farm.results.heartbeat import forget_dead_runs
@@ -60,6 +61,10 @@ def run_request(request: Request, executor: Executor | None, show: Callable[[Rep
         try:
             if not run.interrupted.is_set():
                 assembled = assemble_and_publish(source, store, report.sims, history, say)
+                if source.job.bones:
+                    from farm.run.bones import with_bones  # which other jobs need not load
+
+                    assembled = with_bones(source, store, assembled, say)
                 report = replace(report, sims=with_mosaics(store, assembled))
             report = report if executor else as_gathered(report, store, history)
             _save(report, store, history, say)
@@ -93,6 +98,8 @@ def _open_folder(request: Request, source: JobFile, *, is_gathering: bool) -> Hi
     store = request.store
     if source.job.output.publish:
         version_folders(source, store, "shot", "character")  # so that a fault in the template is found first
+    for name in source.job.bones:
+        takes_of(source, name)  # likewise
     _claim(store, history := History(store), for_reports=request.is_remembered)
     if request.is_remembered and not request.is_rerun:
         after = started_after(store) if is_gathering else max(history.runs, default=None)

@@ -41,7 +41,7 @@ def _read(sim: LoadedSim, index: int, source: rigs.SourceMesh) -> rigs.CacheFram
     stage, motion = sim.stage, sim.motion
     file, needed = stage.worn[index].external_cache, motion.animation.frames
     assert file is not None
-    cache = read_input_cache(motion, file.path, source)
+    cache = read_input_cache(motion, file, source)
     if len(cache) < needed or (len(cache) > needed and not stage.body.frames):
         raise FarmError(
             f"{file.path}: has {len(cache)} frames, but {stage.body.animation.path} has {needed}; "

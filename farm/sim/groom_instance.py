@@ -14,10 +14,10 @@ from farm.errors import FarmError
 from farm.job.default_lengths import sized
 from farm.job.keyframes import at
 from farm.plan.stages import GroomInput
+from farm.sim.body import BodyMotion
 from farm.sim.faults import errors_at
 from farm.sim.selection import Selection
 from farm.store.input_file import InputFile
-from rigs.character.merging import MergedCharacter
 from rigs.formats.contents.mesh import curves_of
 from rigs.groom.growing import grown
 from rigs.groom.loading import groom_of, read_hair
@@ -25,13 +25,14 @@ from rigs.groom.sampling import without_zero_segments
 from rigs.groom.settings import Growth
 from rigs.groom.shape_keys import mix_shape_keys, restyled
 
-Weights = tuple[tuple[str, float], ...]
+Weights = tuple[tuple[str | float, float], ...]  # of shape keys by their names, and of the `edit` by its frame
 
 
 class GroomInstance:
     """Its points are those of its guides, one after another. A `skin` is the points of all the sim's bodies."""
 
-    def __init__(self, settings: GroomInput, wearer: MergedCharacter) -> None:
+    def __init__(self, settings: GroomInput, motion: BodyMotion) -> None:
+        wearer, self._first_frame, self._edit = motion.members[settings.wearer], motion.first_frame, None
         self.settings, self.wearer, self.name = settings, wearer, settings.name
         self.section = sized(settings.section, wearer.body.scale)
         self.names = {self.name, self.name.removeprefix(wearer.prefix)}  # with and without its wearer's
@@ -46,6 +47,16 @@ class GroomInstance:
         self.groom = groom_of(source, body, points=own.points, root="first" if own.grow else own.root)
         self.shape, self.styled = self.groom.guides.shape, lru_cache(maxsize=4)(self._styled)
         self._keys = {name: self._key(name, str(each.curves)) for name, each in own.shapes.items()}
+        if own.edit:
+            from rigs.groom.edited_bones import EditedBones  # which other grooms need not load
+
+            file, name = settings.files[own.edit.file], self.name.removeprefix(wearer.prefix)
+            self._edit = EditedBones(file.path, file.take, name, self.groom.guides, motion.stage.fps)
+
+    @property
+    def is_animated(self) -> bool:
+        """Whether its `edit` is its motion, in place of a sim."""
+        return self.section.edit is not None and self.section.edit.apply == "motion"
 
     @property
     def rest(self) -> np.ndarray:
@@ -53,7 +64,7 @@ class GroomInstance:
 
     @property
     def warnings(self) -> Iterator[str]:
-        yield from self.groom.source.warnings
+        yield from (*self.groom.source.warnings, *(self._edit.warnings if self._edit else ()))
         for key in self.settings.idle_keys:
             yield f"grooms.{self.name}.{key}: does nothing with `mode: {self.section.mode}`"
 
@@ -100,8 +111,9 @@ class GroomInstance:
         )
 
     def shape_weights(self, frame: float, *, with_after: bool = False) -> Weights:
-        shapes = self.section.shapes.items()
-        return tuple((name, at(each.weight, frame)) for name, each in shapes if with_after or each.apply == "target")
+        shapes, edit = self.section.shapes.items(), self.section.edit
+        keys = ((name, at(each.weight, frame)) for name, each in shapes if with_after or each.apply == "target")
+        return (*keys, *([(max(frame - self._first_frame, 0), at(edit.weight, frame))] if edit else ()))
 
     def on_scalp(self, skin: np.ndarray, frame: float) -> np.ndarray:
         """The styled points, moved rigidly with the scalp."""
@@ -120,7 +132,10 @@ class GroomInstance:
         return self.styled(self.shape_weights(frame, with_after=True))
 
     def _styled(self, weights: Weights) -> np.ndarray:
-        return mix_shape_keys(self.groom.guides, ((self._keys[name], weight) for name, weight in weights))
+        return mix_shape_keys(self.groom.guides, ((self._shape(key), weight) for key, weight in weights))
+
+    def _shape(self, key: str | float) -> np.ndarray:
+        return self._edit.guides_on(key) if self._edit and not isinstance(key, str) else self._keys[str(key)]
 
     def _key(self, name: str, file: str) -> np.ndarray:
         with errors_at(f"grooms.{self.name}.shapes.{name}"):

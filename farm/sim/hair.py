@@ -76,8 +76,8 @@ class HairMotion(SolverMotion):
 
     def advance(self, frame: Frame, cues: Cues, is_first: bool) -> list[np.ndarray]:
         hair, groom, previous = self.solver, self._groom, self.last_frames[0]
-        if not self.stage.cloth.controls.simulate:
-            start, end = (groom.on_scalp(each.pose.points, frame.number) for each in (previous, frame))
+        if groom.is_animated or not self.stage.cloth.controls.simulate:
+            start, end = (groom.on_scalp(each.pose.points, each.number) for each in (previous, frame))
             return list(np.linspace(start, end, cues.subframes + 1)[1:])
         hair.fibre, hair.settings = self._settings(frame.number)
         weights = groom.shape_weights(frame.number)

@@ -36,6 +36,11 @@ class HairDelivery:
         if own.tubes:
             self.driven[".tubes"] = tubes(groom, own.tubes.sides, own.tubes.radius, own.tubes.tip)
 
+    @property
+    def cards(self) -> str | None:
+        """The suffix in `driven` of its cards, if it has any."""
+        return ".cards" if ".cards" in self.driven else None if self.instance.groom.source.spline else ""
+
     def for_checks(self) -> Iterator[DeliveredMesh]:
         """The file's own curves are left out, since they are the guides at another resolution."""
         skin, guides = self._body.points, self.instance.rest

@@ -1,23 +1,22 @@
 """Caches that a sim reads beside its body: moving props, finished layers, warp targets and other programs' cloth."""
 
-from pathlib import Path
-
 import numpy as np
 
 import rigs
 from farm.errors import FarmError
 from farm.sim.body import BodyMotion
+from farm.store.input_file import InputFile
 
 SAMPLES = 4  # that are read of each frame of a moving prop or a finished layer
 
 
 def read_input_cache(
-    motion: BodyMotion, path: Path, source: rigs.SourceMesh, *, holds_ends: bool = False
+    motion: BodyMotion, file: InputFile, source: rigs.SourceMesh, *, holds_ends: bool = False
 ) -> rigs.CacheFrames:
     """With `holds_ends` it need not have all of the shot's frames, and stands still on those that it lacks."""
     shot, is_numbered = (motion.first_frame, motion.last_frame), motion.stage.frames or motion.first_frame != 1
-    playback = rigs.Playback(shot=shot if is_numbered and not holds_ends else None)
-    cache = rigs.read_cache(path, source, fps=motion.stage.fps, playback=playback)
+    playback = rigs.Playback(take=file.take, shot=shot if is_numbered and not holds_ends else None)
+    cache = rigs.read_cache(file.path, source, fps=motion.stage.fps, playback=playback)
     if holds_ends:
         body_first = motion.animation.first_frame
         if is_numbered or body_first is None:

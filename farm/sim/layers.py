@@ -20,6 +20,7 @@ from farm.sim.garment.instance import GarmentInstance
 from farm.sim.input_caches import cache_samples, read_input_cache
 from farm.sim.scene import SimScene
 from farm.sim.storage import solved_frames, unpacked
+from farm.store.input_file import InputFile
 from solver.cues import during
 
 
@@ -65,8 +66,12 @@ class InnerLayers(HeldGarments):
         super().__init__(np.repeat(is_inner, np.diff(scene.outfit.starts)), scene)
         self._under = stage.under
         self._stored = solved_frames(stage.under, scene.motion.store) if stage.under else None
-        finished = [] if stage.under else [each for each in scene.garments if each.settings.finished]
-        self._caches = [_FinishedCache(each, scene.motion) for each in finished]
+        finished = [] if stage.under else scene.garments
+        self._caches = [
+            GarmentCache(each, scene.motion, file, f"finished.{each.name}")
+            for each in finished
+            if (file := each.settings.finished)
+        ]
 
     def _samples_of(self, frame: Frame) -> list[np.ndarray]:
         if self._under and self._stored:
@@ -74,13 +79,14 @@ class InnerLayers(HeldGarments):
         return list(np.hstack([cache.samples(frame) for cache in self._caches])) if self._caches else []
 
 
-class _FinishedCache:
-    """Another sim's cache. It has no preroll, so there it follows the skin and blends from rest to its first shape."""
+class GarmentCache:
+    """A cache of a garment. It has no preroll, so there it follows the skin and blends from rest to its first shape."""
 
-    def __init__(self, garment: GarmentInstance, motion: BodyMotion) -> None:
-        assert garment.settings.finished is not None
-        self._garment, self._motion, animation, path = garment, motion, motion.animation, garment.settings.finished.path
-        self._cache, self._sim_points = garment.given.read(partial(read_input_cache, motion, path))
+    def __init__(self, garment: GarmentInstance, motion: BodyMotion, file: InputFile, place: str) -> None:
+        """`place` is where the job names it."""
+        self._place = place
+        self._motion, animation, path = motion, motion.animation, file.path
+        self._cache, self._sim_points = garment.given.read(partial(read_input_cache, motion, file))
         if len(self._cache) < animation.frames:
             raise FarmError(
                 f"{path}: has {len(self._cache)} frames, but the shot has {animation.frames}; cache them all"
@@ -96,7 +102,7 @@ class _FinishedCache:
     def samples(self, frame: Frame) -> np.ndarray:
         """Its points after the frame before, up to this one."""
         first_frame, animation = self._motion.first_frame, self._motion.animation
-        with errors_at(f"finished.{self._garment.name}"):
+        with errors_at(self._place):
             cached = np.array([*map(self._sim_points, cache_samples(self._cache, frame.number, first_frame)[1:])])
         samples, early = frame.placement.undo(cached - animation.origin), first_frame - frame.number
         if not frame.is_shown:

@@ -34,7 +34,7 @@ class LoadedSim:
         self._started = time.process_time()
         self.motion = motion = BodyMotion(stage.body, store, stage.checkpoint_seconds, stage.first_frame)
         self.outfit = outfit = load_outfit(stage, motion, stage.files | stage.fix_files, heartbeat)
-        self.grooms = [GroomInstance(groom, motion.members[groom.wearer]) for groom in stage.grooms]
+        self.grooms = [GroomInstance(groom, motion) for groom in stage.grooms]
         self.cloth = None
         if stage.garments and not stage.only_checks:
             self.cloth = ClothMotion(stage.cloth, motion, outfit, keep=stage.keeps_cloth)

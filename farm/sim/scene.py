@@ -83,7 +83,7 @@ class SimScene:
         return self._files[name].path
 
     def cache(self, name: str, source: rigs.SourceMesh) -> rigs.CacheFrames:
-        return read_input_cache(self.motion, self.path(name), source, holds_ends=True)
+        return read_input_cache(self.motion, self._files[name], source, holds_ends=True)
 
     def _rigged(self, frame: Frame) -> np.ndarray:
         """The cloth rig's points."""

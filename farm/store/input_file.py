@@ -26,9 +26,10 @@ class InputFile:
     digest: str
     reader: str  # the version of the code that reads it
     parts: tuple[DigestedFile, ...] = field(compare=False)  # the files that went into the digest
+    take: str | None = None  # that its name in the job gives, as in edit.glb#walk
 
     @classmethod
-    def read(cls, path: Path, digests: FileDigests) -> Self:
+    def read(cls, path: Path, digests: FileDigests, take: str | None = None) -> Self:
         try:
             files = member_files(path)
             if files[0].exists() and not files[0].is_file():
@@ -36,7 +37,8 @@ class InputFile:
             parts = tuple(part for file in files for part in digests.parts(file))
             numbers = list(sequence.frames_of(path)) if files[0] != path else None
             kind, reader = _reader_of(files[0].suffix.lower())
-            return cls(path, digest_of(kind, numbers, [part.digest for part in parts]), reader, parts)
+            digest = digest_of(kind, numbers, [part.digest for part in parts], *[take] * bool(take))
+            return cls(path, digest, reader, parts, take)
         except InputError as problem:
             raise FarmError(str(problem)) from None
         except UnicodeError:
@@ -67,7 +69,7 @@ class InputFile:
         A file that was only touched, or is another host's copy, has other times and the same contents.
         """
         with suppress(FarmError):
-            if InputFile.read(self.path, FileDigests(self.parts)).digest == self.digest:
+            if InputFile.read(self.path, FileDigests(self.parts), self.take).digest == self.digest:
                 return
         raise FarmError(f"{self.path}: changed while the job ran; run the job again")
 

@@ -135,6 +135,20 @@ class CheckpointRecord(StageRecord):
     health: list[FrameHealth] = []  # of those frames
 
 
+class FitError(_Model):
+    """How far a mesh that is skinned to bones is from its sim, in metres."""
+
+    rms: float
+    worst: float
+
+
+class BonesRecord(StageRecord):
+    written: dict[str, str]  # file names, by format
+    joints: int
+    errors: dict[str, dict[str, FitError]]  # by take and mesh
+    warnings: list[str]
+
+
 class RootMotion(_Model):
     start: list[float]  # on the ground under the body, on the first frame
     travel: list[float] | None  # in each cycle of a loop

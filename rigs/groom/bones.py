@@ -5,7 +5,11 @@ from dataclasses import replace
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from rigs.formats.contents.baked_bones import BakedBones
+from rigs.character.bone_rig import BoneRig, MovingMesh
+from rigs.formats.contents.baked_bones import BakedBones, SkinnedMesh
+from rigs.formats.contents.cache_layout import CacheLayout
+from rigs.formats.contents.mesh import SourceMesh
+from rigs.groom.card_weights import skinned_to_chains
 from rigs.groom.groom import Groom, GroomPose
 from rigs.groom.guide_meshes import tubes
 from rigs.groom.sampling import frames_along, without_zero_segments
@@ -14,6 +18,7 @@ from solver.geometry.rotations import basis, best_fit, rotate, swing
 from solver.hair.guides import GuideCoordinates
 
 TUBE_RADIUS = 0.01  # as a fraction of a guide's length; a tube shows each chain
+_KEPT_FRAMES = 64  # of the cards, at most, that their weights are fitted to
 
 
 class Bones:
@@ -28,9 +33,15 @@ class Bones:
         self._axes = basis(frames_along(self._joints)[:, :-1, 1], self._edges)
         self._names = ["head", *(f"hair_{number}_{at}" for number in guides for at in range(count))]
         self._poses: list[np.ndarray] = []
+        self._cards: dict[int, np.ndarray] = {}  # their points on every `_stride`th frame
+        self._stride = 1
 
-    def add(self, posed: GroomPose, rotation: np.ndarray, shift: np.ndarray) -> None:
-        """Add a frame. `rotation`, and then `shift`, put it in the world."""
+    def add(self, posed: GroomPose, rotation: np.ndarray, shift: np.ndarray, cards: np.ndarray | None) -> None:
+        """Add a frame. `rotation`, and then `shift`, put it in the world, where the points of any `cards` are."""
+        if cards is not None and len(self._poses) % self._stride == 0:
+            self._cards[len(self._poses)] = cards
+        if len(self._cards) > _KEPT_FRAMES:
+            self._cards, self._stride = dict(list(self._cards.items())[::2]), 2 * self._stride
         targets = self._on_guides.on(posed.guides).reshape(self._joints.shape)
         scalp = Rotation.from_quat(posed.turns[:, 0]).as_matrix()
         carried, joints, axes = scalp[self._guides], [targets[:, 0]], []
@@ -44,15 +55,32 @@ class Bones:
         pose[:, :3, 3] += shift
         self._poses.append(pose)
 
-    def baked(self) -> BakedBones:
+    def baked(self, layout: CacheLayout, cards: SourceMesh | None) -> BakedBones:
+        """With the `cards` skinned to the chains; or, without any, a thin tube along each."""
         chains, count = self._edges.shape[:2]
         rest = _transforms((np.eye(3), self._groom.guides[:, 0].mean(axis=0)), self._axes, self._joints)
-        before = np.arange(chains * count)
-        radius = TUBE_RADIUS * float(length(self._edges).sum(axis=1).mean())
+        before, transforms = (
+            np.arange(chains * count),
+            (np.array(self._poses or [rest]) @ np.linalg.inv(rest))[:, :, :3],
+        )
+        rig = BoneRig(self._names, np.r_[-1, np.where(before % count, before, 0)], rest, transforms, [])
+        if cards and self._cards:
+            sampled = rig._replace(transforms=transforms[list(self._cards)])
+            mesh = skinned_to_chains(MovingMesh("cards", cards, np.array(list(self._cards.values()))), sampled)
+        else:
+            mesh = self._tubes()
+        takes = {layout.name: np.arange(len(transforms))}
+        return rig._replace(meshes=[mesh]).baked(layout.name, takes, layout.fps, layout.first_frame)
+
+    def _tubes(self) -> SkinnedMesh:
+        radius, count = TUBE_RADIUS * float(length(self._edges).sum(axis=1).mean()), self._edges.shape[1]
         mesh = tubes(replace(self._groom, guides=self._joints), 4, radius, 0.3)
-        owners = 1 + mesh.owners * count + np.minimum(mesh.places, count - 1)
-        parents = np.r_[-1, np.where(before % count, before, 0)]
-        return BakedBones(self._names, parents, rest, np.array(self._poses or [rest]), mesh.source, owners)
+        owners, first = (
+            1 + mesh.owners * count + np.minimum(mesh.places, count - 1).astype(int),
+            np.eye(1, 4, dtype=int),
+        )
+        source = replace(mesh.source, uvs=None, look=None)
+        return SkinnedMesh("wisps", source, owners[:, None] * first, np.ones((len(owners), 1)) * first)
 
 
 def _transforms(head: tuple[np.ndarray, np.ndarray], axes: np.ndarray, joints: np.ndarray) -> np.ndarray:

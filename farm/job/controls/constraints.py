@@ -6,7 +6,7 @@ from pydantic import Field, model_validator
 
 from farm.job.controls.control import Control
 from farm.job.keyframes import at
-from farm.job.section import Vector
+from farm.job.section import File, Vector
 from farm.job.where import Share, Where
 
 Distance = Annotated[float, Field(ge=0, le=10)]
@@ -32,11 +32,12 @@ class Slide(Constraint):
 
 
 class Follow(Constraint):
-    """Springs toward the cloth rig."""
+    """Springs toward the cloth rig, or toward a cache."""
 
     type: Literal["follow"]
     strength: Share = 0.3
     speed: float | None = Field(default=None, gt=0)  # m/s at which they may draw the cloth in
+    cache: File | None = Field(default=None, exclude_if=lambda name: name is None)  # so that older digests stand
 
 
 class Link(Constraint):

@@ -9,6 +9,7 @@ from farm.errors import FarmError
 from farm.job.controls.constraints import Alteration, Button, DistanceLimit, Follow, Glue, Link, SeamLink, Slide
 from farm.sim.controls.frame_context import FrameContext
 from farm.sim.controls.operator import Operator
+from farm.sim.layers import GarmentCache
 from solver import Hold, Links
 from solver.cloth.material_space import yarn_lengths
 from solver.cues import Pair
@@ -43,11 +44,24 @@ class FollowOperator(Operator[Follow]):
     def apply(self, context: FrameContext) -> None:
         weights = self.spec.strength * self.scene.weights(self.spec.where)
         vertices = np.flatnonzero(weights)
-        start, end = (points[vertices] for points in context.rigged)
+        start, end = (points[vertices] for points in (self._cached(context) if self.spec.cache else context.rigged))
         left = context.points[vertices] - start
         # A spring's far end is never further off than it can make up at that speed.
         left *= np.maximum(1 - (self.spec.speed or np.inf) * context.seconds / (length(left) + 1e-12), 0)[:, None]
         context.holds.append(Hold(vertices, [start + left, end + left], weights[vertices], gives_way=True))
+
+    def _cached(self, context: FrameContext) -> Pair:
+        """The cloth, with its garment as the cache has it at the frame's start and end."""
+        (rows, cache), start, end = self._cache, context.points.copy(), context.points.copy()
+        end[rows] = now = cache.samples(context.frame)[-1]
+        start[rows] = self.previous("target", now)
+        return start, end
+
+    @cached_property
+    def _cache(self) -> tuple[slice, GarmentCache]:
+        assert self.spec.where and self.spec.where.garment
+        garment, rows = next(iter(self.scene.outfit.named(self.spec.where.garment[0])))
+        return rows, GarmentCache(garment, self.scene.motion, garment.settings.files[str(self.spec.cache)], "cache")
 
 
 class LinkOperator(Operator[_Link]):

@@ -1,6 +1,7 @@
 """Reading a shape or a cache of a garment, made on its cached mesh, its file's mesh or its sim mesh."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
@@ -33,7 +34,7 @@ class GivenMeshes:
         mesh, errors = self._made.mesh, []
         for render in self._meshes():
             try:
-                contents = reader(render.source)
+                contents = reader(self._at_rest(render))
             except rigs.InputError as error:
                 errors.append(error)
                 continue
@@ -46,6 +47,16 @@ class GivenMeshes:
     def shape(self, path: Path, centre: np.ndarray) -> Given[np.ndarray]:
         """A pose of the garment whose middle is near `centre`."""
         return self.read(lambda source: read_shape(path, source, centre))
+
+    def cached_mesh(self) -> rigs.SourceMesh | None:
+        """The mesh of its caches, on its wearer's rest pose; None if it has no caches."""
+        carried = carried_mesh_of(self._settings, self._made)
+        return self._at_rest(refined(carried, self._settings.render)) if carried else None
+
+    def _at_rest(self, render: RenderMesh) -> rigs.SourceMesh:
+        """A garment that was made for another body is elsewhere in its file."""
+        mesh = self._made.mesh
+        return render.source if mesh.before_refit is None else replace(render.source, points=render.follow(mesh.points))
 
     def _meshes(self) -> Iterator[RenderMesh]:
         made = self._made

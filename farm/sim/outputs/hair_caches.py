@@ -1,6 +1,6 @@
 """One groom's caches: its file's own points, and the children, cards, tubes, bones and field that are made of it."""
 
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -12,12 +12,14 @@ from farm.job.keyframes import at
 from farm.sim.hair_delivery import HairDelivery
 from farm.sim.outputs.cache_writers import CacheWriters, MeshCache, ToWorld
 from rigs.formats.contents.instancing import PatchInstances
-from rigs.groom.bones import Bones
 from rigs.groom.cards import Cards
 from rigs.groom.children import Children
 from rigs.groom.groom import Groom
 from rigs.groom.patches import patches_over
 from solver.geometry.sampling import farthest_points
+
+if TYPE_CHECKING:
+    from rigs.groom.bones import Bones
 
 
 class _Output(NamedTuple):
@@ -40,6 +42,7 @@ class HairCaches:
         ]
         self._patch = instance.name + list(driven)[-1]
         self._bones = own.bones and self._chains(own.bones)
+        self._cards = None if delivery.cards is None else list(driven).index(delivery.cards)
         self._patches = own.instances and self._scattered(own.instances)
 
     def write(self, sample: Frame, frame: float, to_world: ToWorld) -> None:
@@ -55,18 +58,21 @@ class HairCaches:
         if frame == round(frame):
             self._frames += 1
             if self._bones:
-                self._bones.add(posed, rotation, to_world(np.zeros(3)))
+                skinned = None if self._cards is None else to_world(points[self._cards])
+                self._bones.add(posed, rotation, to_world(np.zeros(3)), skinned)
 
     def finish(self) -> None:
         instance, writers = self._instance, self._writers
         if self._bones:
-            from rigs.formats.gltf.writer import write_gltf_bones
+            from rigs.formats.gltf.bones import write_gltf_bones
             from rigs.formats.usd.bones import write_usd_bones
 
             name, space = f"{instance.name}.bones", writers.space_of(instance.groom.source, instance.wearer)
-            paths, baked = writers.register(name, {"glb": ".glb", "usd": ".usdc"}, space), self._bones.baked()
-            write_gltf_bones(paths["glb"], baked, writers.layout(name))
-            write_usd_bones(paths["usd"], baked, writers.layout(name), space)
+            paths = writers.register(name, {"glb": ".glb", "usd": ".usdc"}, space)
+            source = None if self._cards is None else self._outputs[self._cards].geometry.source
+            baked = self._bones.baked(writers.layout(name), source)
+            writers.warnings |= dict.fromkeys(write_gltf_bones(paths["glb"], baked))
+            write_usd_bones(paths["usd"], baked, space)
         if self._patches:
             from rigs.formats.usd.authoring import CacheReference
             from rigs.formats.usd.patches import write_patches
@@ -76,8 +82,10 @@ class HairCaches:
             path = writers.register(name := f"{instance.name}.field", {"usd": ".usda"}, rigs.Space())["usd"]
             write_patches(path, patch, self._patches, writers.layout(name), self._frames)
 
-    def _chains(self, bones: BonesSection) -> Bones:
+    def _chains(self, bones: BonesSection) -> "Bones":
         """Guides are numbered as the strands that are simulated are, in the file's order."""
+        from rigs.groom.bones import Bones
+
         guides = self._instance.groom.guides
         if isinstance(bones.guides, int):
             chosen = np.sort(farthest_points(guides[:, [0, -1]].reshape(-1, 6), bones.guides))

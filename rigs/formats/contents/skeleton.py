@@ -23,6 +23,7 @@ class Skeleton:
     names: tuple[str, ...]
     parents: np.ndarray  # -1 for a root; a parent comes before its children
     joints: np.ndarray  # (j, 3) positions at rest
+    axes: np.ndarray | None = None  # (j, 3, 3) that its file gives them at rest, in that file's space; only for writers
 
     @cached_property
     def offsets(self) -> np.ndarray:

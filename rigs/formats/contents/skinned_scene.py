@@ -141,7 +141,8 @@ class SkinnedScene:
         number = np.full(len(self.names) + 1, -1)
         number[nodes] = np.arange(len(nodes))
         names = tuple(self.names[node] for node in nodes)
-        return Skeleton(names, number[self.parents[nodes]], self.rest.worlds[nodes, :3, 3]), number[:-1]
+        rest = self.rest.worlds[nodes]
+        return Skeleton(names, number[self.parents[nodes]], rest[:, :3, 3], rest[:, :3, :3]), number[:-1]
 
 
 def _posed(part: NodeMesh, pose: NodePose) -> np.ndarray:

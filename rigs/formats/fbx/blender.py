@@ -51,20 +51,30 @@ def converted(path: Path, script: Path, *arguments: str) -> Path:
         digest = hashlib.sha256(f"{blender_version()}".encode() + script.read_bytes() + file.read()).hexdigest()[:24]
     if (kept := cache_folder() / "converted" / f"{digest}.npz").exists():
         return kept
-    if (command := blender_command(script)) is None:
-        named = f" at {os.environ[VARIABLE]}" if os.environ.get(VARIABLE) else ""
-        remedy = f"Put `blender` on the PATH, or set {VARIABLE} to it or to a Python with bpy; or export glTF or USD"
-        raise InputError.at(path, f"it is read through Blender, and there is none{named}", remedy)
-    try:
-        kept.parent.mkdir(exist_ok=True)
-        with atomic_write(kept) as draft:
-            done = _run([*command, str(path.absolute()), str(draft), *arguments])
-            if done.returncode or not draft.exists():
-                problem = f"Blender could not read it ({_last_error(done)})"
-                raise InputError.at(path, problem, "Export it again, as binary FBX, glTF or USD")
-    except (OSError, subprocess.TimeoutExpired) as error:
-        raise InputError.at(path, f"Blender could not convert it ({error})", "Export it as glTF or USD") from None
+    run_blender(script, path, kept, *arguments)
     return kept
+
+
+def run_blender(script: Path, path: Path, result: Path, *arguments: str) -> None:
+    """Have a script make `result` of a file. That is an FBX that it reads, or else one that it writes."""
+    is_writing = result.suffix == ".fbx"
+    named, verb = (Path(result.name), "write") if is_writing else (path, "read")
+    instead = "take fbx out of `formats`" if is_writing else "export glTF or USD"
+    if (command := blender_command(script)) is None:
+        where = f" at {os.environ[VARIABLE]}" if os.environ.get(VARIABLE) else ""
+        remedy = f"Put `blender` on the PATH, or set {VARIABLE} to it or to a Python with bpy; or {instead}"
+        how = "written" if is_writing else "read"
+        raise InputError.at(named, f"it is {how} through Blender, and there is none{where}", remedy)
+    try:
+        result.parent.mkdir(exist_ok=True)
+        with atomic_write(result) as draft:
+            done = _run([*command, str(path.absolute()), str(draft.absolute()), *arguments])
+            if done.returncode or not draft.exists():
+                remedy = "Use the GLB" if is_writing else "Export it again, as binary FBX, glTF or USD"
+                raise InputError.at(named, f"Blender could not {verb} it ({_last_error(done)})", remedy)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        remedy = "Use the GLB" if is_writing else "Export it as glTF or USD"
+        raise InputError.at(named, f"Blender could not convert it ({error})", remedy) from None
 
 
 def _run(command: list[str]) -> subprocess.CompletedProcess[bytes]:

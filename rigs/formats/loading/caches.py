@@ -14,6 +14,7 @@ from rigs.formats.contents.mesh import SourceMesh
 from rigs.formats.contents.recording import PointCache, Recording
 from rigs.formats.contents.space import UNITS, UP_AXES, Space, check_names
 from rigs.formats.contents.timing import FrameRange, frames_in, overlap, step_between, whole_frames
+from rigs.formats.loading.matching_points import matched_at_rest
 from rigs.formats.loading.meshes import read_mesh, rows_of
 from rigs.formats.loading.playback import Playback
 from solver.geometry.measures import length
@@ -89,7 +90,10 @@ def read_cache(
     recording = read_recording(path := Path(path), playback.take)
     if recording.points is None:
         raise InputError.at(path, "it holds a skeleton's motion, and no moving points", "Export a point cache")
-    frames = CacheFrames(path, recording.points, source, fps, playback)
+    cache = recording.points
+    if recording.rest and recording.rest.skin and not source.spline:
+        cache = matched_at_rest(cache, recording.rest, source, rows_for(cache, source))
+    frames = CacheFrames(path, cache, source, fps, playback)
     frames.warnings += recording.warnings
     return frames
 

@@ -107,7 +107,8 @@ class Skeletons:
             parents += [parent + len(names) * (parent >= 0) for parent in query.GetTopology().GetParentIndices()]
             names += [joint.rpartition("/")[2] for joint in query.GetJointOrder()]
             check_limit(self._path, "joints", len(names))
-        return Skeleton(tuple(names), np.array(parents), self._worlds(None)[:, :3, 3])
+        rest = self._worlds(None)
+        return Skeleton(tuple(names), np.array(parents), rest[:, :3, 3], rest[:, :3, :3])
 
     def _worlds(self, time: float | None) -> np.ndarray:
         worlds = [transform_of(prim, time) @ self._in_skeleton(at, time) for at, prim in enumerate(self.prims)]

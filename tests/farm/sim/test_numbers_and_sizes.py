@@ -10,6 +10,8 @@ from farm.plan.planner import plan_job
 from farm.sim.body import BodyMotion
 from farm.sim.collision_body import load_body
 from farm.sim.input_caches import read_input_cache
+from farm.store.file_digests import FileDigests
+from farm.store.input_file import InputFile
 from farm.store.result_store import Store
 from rigs.character.prop import PropMesh
 from tests.farm.scenes import dress_form, read_pc2, skirt, sliding, write_obj, write_pc2
@@ -49,7 +51,9 @@ def test_a_prop_waits_for_its_start(job, shot, body, prop, samples):
     write_numbered(job.parent / "prop.pc2", sliding(np.arange(4)), prop)
     stage = plan_job(read_job(job, [f"shots.sway.frames={shot}"]))[0].stage
     motion = BodyMotion(stage.body, Store(job.parent / "out"), first_frame=stage.first_frame)
-    cache = read_input_cache(motion, job.parent / "prop.pc2", motion.body.source, holds_ends=True)
+    cache = read_input_cache(
+        motion, InputFile.read(job.parent / "prop.pc2", FileDigests()), motion.body.source, holds_ends=True
+    )
     assert [cache.at(frame)[-1, 0] for frame in range(5)] == pytest.approx(samples)
     assert any("holds still throughout" in line for line in motion.warnings) == (prop == 1020)
 
