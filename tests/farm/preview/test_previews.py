@@ -8,7 +8,7 @@ from PIL import Image
 
 from farm.dashboard import media
 from farm.preview import ABOUT, FILM, FOLDER, MESHES, PICTURES, POSTER, SHEET
-from farm.preview.rasteriser import LINING, Camera, MeshLayer
+from farm.preview.rasteriser import LINING, Camera, MeshLayer, StrandLayer, SupersampledBuffer
 from farm.preview.viewer_cache import CHUNK, STEP, ViewerCache, read_frames
 from farm.store.result_store import Store
 from tests.farm.scenes import NO_PREROLL, dress_form, skirt, spiked, sway, write_pc2
@@ -29,7 +29,7 @@ def drawn(*layers):
 
 def test_a_square_covers_its_area_and_the_nearer_one_wins():
     square, facing = (
-        np.array([[0.01, 0.01, 0], [0.51, 0.01, 0], [0.51, 0.51, 0], [0.01, 0.51, 0]]),
+        np.array([[0, 0, 0], [0.5, 0, 0], [0.5, 0.5, 0], [0, 0.5, 0]]),
         [[0, 1, 2], [0, 2, 3]],
     )
     red, blue = (square, facing, (200, 0, 0)), (square - [0.24, 0, 1], facing, (0, 0, 200))
@@ -37,6 +37,38 @@ def test_a_square_covers_its_area_and_the_nearer_one_wins():
     np.testing.assert_array_equal(image, drawn(blue, red))
     assert [np.count_nonzero(image[:50, :, channel]) for channel in (0, 2)] == [25 * 25, 25 * 12]
     assert drawn((square, np.fliplr(facing), (200, 0, 0))).max() == pytest.approx(LINING * image.max(), abs=1)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_triangles_in_perspective_have_the_depths_that_rays_find(seed):
+    """Many of them reach behind the camera."""
+    corners, buffer = (
+        np.random.default_rng(seed).normal([0, 0, -1], 1.5, (4, 3, 3)),
+        SupersampledBuffer(40, 30, (0,) * 3),
+    )
+    camera = Camera(np.zeros(3), np.eye(3), 1.5, is_perspective=True, shift=(0.2, -0.1), near=0.3)
+    layer = MeshLayer(np.arange(12).reshape(4, 3), 12, np.full(3, 200))
+    layer.draw(corners.reshape(-1, 3), camera, buffer.image, buffer.depth)
+    rows, columns = np.indices(buffer.depth.shape)
+    rays = np.dstack([(columns - 39.5) / 40 + 0.2, (29.5 - rows) / 40 - 0.1, -np.ones(rows.shape)])
+    weights = np.einsum("yxi,tij->tyxj", rays, np.linalg.inv(corners))  # they sum to 1 over the distance
+    is_hit = (weights > 0).all(axis=3) & (weights.sum(axis=3) < 1 / 0.3)
+    assert is_hit.any()
+    assert np.isclose(buffer.depth, np.where(is_hit, weights.sum(axis=3), -np.inf).max(axis=0), 1e-3).mean() > 0.999
+
+
+def test_a_strand_narrows_with_distance_and_is_cut_at_the_near_plane():
+    buffer, camera = SupersampledBuffer(100, 100, (0, 0, 0)), Camera(np.zeros(3), np.eye(3), 1, True, near=0.01)
+    strand = StrandLayer(np.array([[0, 1]]), 2, np.full(3, 200), width=0.1)
+    strand.draw(np.array([[0, -0.5, 3], [0, -0.5, -5]]), camera, buffer.image, buffer.depth)
+    assert np.isfinite(buffer.depth).sum(axis=1)[[0, 119, 120, 150, 199]].tolist() == [0, 0, 4, 10, 20]
+
+
+def test_a_pixel_is_the_mean_of_its_samples():
+    buffer = SupersampledBuffer(3, 2, (10, 20, 30))
+    buffer.image[2, 4:], buffer.depth[2, 4:] = (250, 0, 130, 255), 1
+    assert buffer.resolve()[1].tolist() == [[10, 20, 30, 255], [10, 20, 30, 255], [130, 10, 80, 255]]
+    assert (buffer.image == (10, 20, 30, 255)).all() and np.isneginf(buffer.depth).all()
 
 
 @pytest.mark.parametrize("compressed", [True, False])
