@@ -5,7 +5,7 @@ FROM python:3.11-slim
 
 COPY . /src
 # Alembic has no wheel for ARM.
-RUN if [ "$(uname -m)" = x86_64 ]; then extras=alembic,cluster; else extras=cluster; fi \
+RUN if [ "$(uname -m)" = x86_64 ]; then extras=alembic,cluster,film; else extras=cluster,film; fi \
     && pip install --no-cache-dir --constraint /src/constraints.txt "/src[$extras]" \
     && rm -r /src
 

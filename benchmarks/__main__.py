@@ -24,6 +24,7 @@ SECTIONS = (
     "scale",
     "formats",
     "bones",
+    "film",
 )
 
 
@@ -39,7 +40,7 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=1, help="for `blame`; default: 1")
     parser.add_argument("--row", metavar="GLOB", action="append", help="for `costs`: only these rows, as in 'read:*'")
     library = parser.add_argument_group(
-        "for `outfits` and `night`; --data and --clip also for `body_volume` and `blame`, and --keep for `costs`"
+        "for `outfits` and `night`; --data and --clip also for `body_volume` and `blame`; --keep for `costs` and `film`"
     )
     library.add_argument("--data", type=Path, metavar="DIR", help="the reference data; default: the demo's assets")
     library.add_argument("--outfit", metavar="GLOB", action="append", help="only these outfits, as in 'slim_*'")
@@ -60,6 +61,7 @@ def main() -> None:
         bones,
         chaos,
         costs,
+        film,
         growth,
         hair,
         night,
@@ -98,6 +100,7 @@ def main() -> None:
             "chaos": chaos.report,
             "throughput": lambda: scale.throughput(options.minutes),
             "scale": scale.growth,
+            "film": lambda: film.report(options.frames, options.keep),
             "formats": lambda: round_trip.report(options.blender),
             "bones": lambda: bones.report(options.dem_bones),
         }

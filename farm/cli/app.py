@@ -2,7 +2,7 @@
 
 import typer
 
-from farm.cli import dashboard_commands, file_commands, host_commands, job_commands, results_commands
+from farm.cli import dashboard_commands, file_commands, film_command, host_commands, job_commands, results_commands
 from farm.cli.exit_status import exit_status
 
 app = typer.Typer(
@@ -19,7 +19,7 @@ for command in (
     *(results_commands.status, results_commands.report, results_commands.rerun),
     *(results_commands.waive, results_commands.prune),
     *(file_commands.inspect, file_commands.init, file_commands.schema, job_commands.drape),
-    *(dashboard_commands.dashboard, dashboard_commands.export),
+    *(film_command.film, dashboard_commands.dashboard, dashboard_commands.export),
     *(host_commands.worker, host_commands.keys, host_commands.compile_),
 ):
     app.command(command.__name__.rstrip("_"))(exit_status(typer.Exit)(command))

@@ -72,6 +72,7 @@ def flow_executor(workers: int | None, scheduler: str | None, *files: Path | Non
 
 def run_and_exit(request: "Request", executor: "Executor | None", as_json: bool, hint: str = "") -> NoReturn:
     """Run the request, print its report and then any `hint`, and exit with its status."""
+    from farm.results.films import FILMS
     from farm.results.report.tables import print_report
     from farm.results.report.writers import LATEST
     from farm.run.driver import run_request
@@ -87,6 +88,8 @@ def run_and_exit(request: "Request", executor: "Executor | None", as_json: bool,
         print(f"Report: {request.store.root / LATEST}")
         if any(sim.files for sim in report.sims):
             print(f"Caches: {request.store.root / 'caches'}")
+        if any(sim.film for sim in report.sims):
+            print(f"Films: {request.store.root / FILMS}")
     if hint:
         print(hint, file=sys.stderr if as_json else sys.stdout)
     raise typer.Exit(report.exit_status)

@@ -61,6 +61,8 @@ def _files(pages: Pages) -> Iterator[tuple[str, bytes]]:
         yield f"sim/{slug(sim.id)}.html", pages.sim(sim).encode()
         for key in filter(None, [pages.ghost(sim), *(each["key"] for each in pages.attempts(sim))]):
             yield from _previews(index.store, key)
+    for file in filter(None, {*map(pages.film, index.sims.values())}):
+        yield f"film/{file.parent.name}/{file.name}", file.read_bytes()
     yield "grid.html", pages.grid().encode()
     yield "index.html", pages.overview().encode()
 

@@ -19,6 +19,7 @@ from farm.dashboard.search import search_names, search_record
 from farm.job.quantities import time_in_words
 from farm.preview import ABOUT
 from farm.results.fault_logs import FaultLogs
+from farm.results.films import stored_films
 from farm.results.history import FAILING, PASSING, differences
 from farm.results.report.wording import (
     call_in_words,
@@ -146,6 +147,7 @@ class Pages:
             good=good and {"run": index.history.runs.get(good.run), "changed": differences(good.inputs, sim.inputs)},
             viewer={"attempts": [*map(self._with_health, self.attempts(sim))], "ghost": self.ghost(sim)},
             has_record=stored_file(index.store, sim.key, RECORD) and index.store.find("sim", str(sim.key)),
+            film=self.film(sim),
             place=self._places.get(sim.id),
             log=self._log(sim),
             commands={title: shlex.join(["drapefarm", *words]) for title, words in commands.items()},
@@ -174,6 +176,11 @@ class Pages:
         store, about = self.index.store, dict(self.index.wedges[wedge][-1].wedge or {})
         files = {kind: inside(store, store.root / WEDGES / Path(str(about.get(kind))).name) for kind in SUFFIXES}
         return {kind: file for kind, file in files.items() if file}
+
+    def film(self, sim: SimResult) -> Path | None:
+        """The newest review film that shows this result."""
+        file = stored_films(self.index.store).get(str(sim.key))
+        return inside(self.index.store, file) if file else None
 
     def missing(self, root: str, message: str) -> str:
         return self._render("missing", root, message=message)

@@ -13,6 +13,7 @@ from farm.dashboard.access import Access
 from farm.dashboard.pages import STATIC, Pages
 from farm.dashboard.results_index import IndexLoader, slug
 from farm.errors import FarmError
+from farm.results.films import stored_films
 from farm.results.sim_result import SimResult
 from farm.results.waivers import Waivers
 from farm.store.result_store import Store
@@ -93,6 +94,12 @@ def create_app(store: Store, access: Access) -> FastAPI:
                 if file.name == name:
                     return FileResponse(file, headers=IMMUTABLE)
         raise HTTPException(404, "This folder has no such wedge.")
+
+    @app.get("/film/{key}/{name}")
+    def film(key: str, name: str) -> Response:
+        if (file := store.folder("film", key) / name) in stored_films(store).values() and media.inside(store, file):
+            return FileResponse(file, media_type="video/mp4", headers=IMMUTABLE)
+        raise HTTPException(404, "That film is not stored. It may have been pruned.")
 
     @app.get("/version")
     def version() -> str:

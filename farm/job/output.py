@@ -1,14 +1,25 @@
 """`output`: what is kept of a sim, and where a shot is published."""
 
 import re
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 import rigs
 from farm.job.section import File, OneOrMany, Section, fault_at, one_of, suggest
 
 _FIELDS = ("shot", "character", "version")
+LONGEST_FILM_SIDE = 4096  # pixels; few players decode more H.264
+
+
+class FilmSection(Section):
+    short_forms = ({"type": "boolean"},)
+
+    width: int | None = Field(default=None, ge=64, le=LONGEST_FILM_SIDE)  # pixels
+
+
+def _on_or_off(value: Any) -> Any:
+    return {"true": {}, "yes": {}, "on": {}, "false": None, "no": None, "off": None}.get(str(value).lower(), value)
 
 
 class OutputSection(Section):
@@ -19,6 +30,7 @@ class OutputSection(Section):
     units: Annotated[str, one_of(("body", "mesh", *rigs.UNITS))] = "body"
     up: Annotated[str, one_of(("body", "mesh", *rigs.UP_AXES))] = "body"
     publish: File | None = Field(default=None, exclude=True)  # it shapes no result
+    film: Annotated[FilmSection | None, BeforeValidator(_on_or_off)] = Field(default=None, exclude=True)  # nor does it
 
     @field_validator("caches")
     @classmethod

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from farm.errors import MALFORMED, FarmError
 from farm.results.cache_links import linked_keys, remove_dead_links
+from farm.results.films import stored_films
 from farm.results.heartbeat import live_runs
 from farm.results.history import History
 from farm.results.report.reader import read_report
@@ -29,7 +30,7 @@ def stale_folders(store: Store, runs: int) -> list[StaleFolder]:
     """The stored folders that can go.
 
     Kept are the results of the last `runs` runs, each sim's latest and last passing result, the stages under those,
-    and anything newer than the last report.
+    their newest films, and anything newer than the last report.
     """
     _refuse_while_running(store)
     history = History(store)
@@ -48,6 +49,7 @@ def stale_folders(store: Store, runs: int) -> list[StaleFolder]:
         for kind in ("cloth", "hair", "garment", "dressing", "collision_body")
         for key in record.get(f"{kind}_keys", ())
     }
+    wanted |= {film.parent.name for key, film in stored_films(store).items() if key in wanted}
     wanted |= {record.get("body_key") for record in records}
     wanted |= linked_keys(store)  # the latest of each entry of `bones`
     return [StaleFolder(kind, folder, _size(folder)) for kind, folder in _unwanted(store, wanted, reported)]
@@ -68,7 +70,7 @@ def _refuse_while_running(store: Store) -> None:
 
 
 def _unwanted(store: Store, wanted: set[str | None], reported: float) -> Iterator[tuple[str, Path]]:
-    for kind in ("bones", "sim", "hair", "cloth", "body", "garment", "dressing", "collision_body"):
+    for kind in ("bones", "film", "sim", "hair", "cloth", "body", "garment", "dressing", "collision_body"):
         for key in store.keys(kind):
             if key not in wanted and _changed(store.folder(kind, key)) <= reported:
                 yield kind, store.folder(kind, key)

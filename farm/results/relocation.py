@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+_PATHS = ("caches", "body", "bones", "stage", "film", "log", "wedge")  # the fields of a sim that hold paths
 _IN_A_FOLDER = re.compile(r'"(/[^"]*?)/(?:store/sim/[0-9a-f]{24}/[^/"]+|logs/[^/"]+\.log)"')
 
 
@@ -24,9 +25,7 @@ def relocated(report: dict[str, Any], root: Path) -> dict[str, Any]:
     def moved(sim: Any) -> Any:
         if not isinstance(sim, dict):  # it is damaged
             return sim
-        paths = {
-            name: inside(sim[name]) for name in ("caches", "body", "bones", "stage", "log", "wedge") if name in sim
-        }
+        paths = {name: inside(sim[name]) for name in _PATHS if name in sim}
         if isinstance(version := sim.get("published"), dict) and "folder" in version:
             paths["published"] = version | {"folder": str(carried_along(Path(version["folder"]), was, root))}
         return sim | paths

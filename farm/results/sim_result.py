@@ -89,6 +89,7 @@ class SimResult:
     spaces: dict[str, dict[str, str]] = field(default_factory=dict)
     root: dict[str, Any] | None = None
     stage: str | None = None
+    film: str | None = None
     published: PublishedVersion | None = None
     bones: dict[str, dict[str, Any]] = field(default_factory=dict)  # by the entry of the job's `bones`
     wedge: WedgeRecord | None = None

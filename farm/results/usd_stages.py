@@ -25,10 +25,11 @@ def version_folders(source: JobFile, store: Store, shot: str, character: str) ->
 
 
 def publish_shot(source: JobFile, store: Store, shot: str, cast: Cast, *, alone: bool) -> PublishedVersion:
-    """Publish these characters' caches and their stage; each in a subfolder, unless `alone`. Raises FarmError."""
+    """Publish the stage, the film and each character's caches: in a subfolder, unless `alone`. Raises FarmError."""
     files: dict[Path, Path | bytes] = {
         Path("" if alone else file_name(who), file.name): file for who, sim in cast.items() for file in sim.files
     }
+    files |= {Path(Path(sim.film).name): Path(sim.film) for sim in cast.values() if sim.film}
     if stage := shot_stage_of(source, shot, cast, in_folders=not alone):
         files[Path(stage_path(store, shot).name)] = stage
     return publish(version_folders(source, store, shot, next(iter(cast))), files, source.path, [*cast.values()])

@@ -23,6 +23,7 @@ from farm.results.report.writers import REPORT_FILES, save_report
 from farm.results.usd_stages import version_folders
 from farm.results.wedge_mosaics import with_mosaics
 from farm.run.assembly import assemble_and_publish
+from farm.run.films import confirm_encoder, with_films
 from farm.run.interrupts import interruptible
 from farm.run.run_state import INTERRUPTED, Executor, Run
 from farm.store.own_files import OutputFiles
@@ -47,6 +48,8 @@ def run_request(request: Request, executor: Executor | None, show: Callable[[Rep
     """Without an executor, only gather what is stored. The report is shown even if it cannot be saved."""
     source, store = read_job(request.job, request.overrides, request.variables), request.store
     webhook, sims = webhook_of(source), plan_job(source, request.only, request.shard)
+    if source.job.output.film and not request.is_part:
+        confirm_encoder()
     history = _open_folder(request, source, is_gathering=executor is None)
     run = Run(source, sims, store, history, request.waived, _asked_for(sims, request.only) if request.is_rerun else ())
     with run.heartbeat:
@@ -60,7 +63,8 @@ def run_request(request: Request, executor: Executor | None, show: Callable[[Rep
             return report
         try:
             if not run.interrupted.is_set():
-                assembled = assemble_and_publish(source, store, report.sims, history, say)
+                filmed = with_films(source, store, report.sims, say)
+                assembled = assemble_and_publish(source, store, filmed, history, say)
                 if source.job.bones:
                     from farm.run.bones import with_bones  # which other jobs need not load
 

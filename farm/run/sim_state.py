@@ -38,7 +38,7 @@ class SimState:
         if self.waits_for and self.pending:
             if self.waits_for.pending:
                 return
-            self.sim = self.sim.after(self.waits_for.stages[-self.waits_for._is_cured])
+            self.sim = self.sim.after(self.waits_for.shown_stage)
             self.pending, self.waits_for = self.sim.stage, None
         while (stage := self.pending) and (record := self._record_of(stage)):
             self._attempts.append(Attempt(self.rung, self._changes, record))
@@ -65,6 +65,11 @@ class SimState:
             inputs=digests_of(self.sim.stage) if self.sim.stage else {},
         )
 
+    @property
+    def shown_stage(self) -> SimStage:
+        """The stored attempt that the report shows: the one that cured it, or else the job's own."""
+        return self.stages[-self._is_cured]
+
     def _record_of(self, stage: SimStage) -> SimRecord | None:
         with suppress(StorageError):  # its worker looks again, and reports the fault if it lasts
             return SimRecord.find(self._store, stage.kind, stage.key)
@@ -77,7 +82,7 @@ class SimState:
     def _verdict(self, fault: Fault | None) -> SimResult:
         """A sim that nothing cures is shown as the job has it."""
         cured = self._is_cured
-        stage, record = self.stages[-cured], self._attempts[-cured].record
+        stage, record = self.shown_stage, self._attempts[-cured].record
         attempts = [_plain(*pair) for pair in zip(self._attempts, self.stages, strict=True)]
         if fault:
             attempts.append({"rung": self.rung, "changes": self._changes, "status": "error", "findings": []})

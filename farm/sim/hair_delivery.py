@@ -50,7 +50,7 @@ class HairDelivery:
                 drivers = np.zeros(len(geometry.source.points), int)
                 drivers[geometry.rows] = geometry.on_guides.rows
                 rest = self._followed(geometry, self._posed(guides, skin), skin, cloth)
-                yield DeliveredMesh(rest, _triangles_of(geometry.source), partial(self._points_on, at), drivers)
+                yield DeliveredMesh(rest, triangles_of(geometry.source), partial(self._points_on, at), drivers)
 
     def _on(self, sample: Frame) -> tuple[GroomPose, list[np.ndarray]]:
         """The groom's pose, and the points of each of `driven`."""
@@ -79,7 +79,8 @@ class HairDelivery:
         return PushOut(self.instance.groom, (body.points, body.triangles), cloth, self._ignored)
 
 
-def _triangles_of(source: rigs.SourceMesh) -> np.ndarray:
+def triangles_of(source: rigs.SourceMesh) -> np.ndarray:
+    """A curve's segments are triangles whose last two corners are the same."""
     if not source.spline:
         return source.corners[triangulate(source.points, source.counts, source.corners)]
     starts = np.delete(np.arange(len(source.corners)), np.cumsum(source.counts) - 1)

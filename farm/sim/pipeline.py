@@ -86,6 +86,11 @@ def _simulate(sim: LoadedSim, folder: Path) -> None:
         solved.checkpoints.clear()
 
 
+def frames_of(sim: LoadedSim, stack: ExitStack) -> Iterator[Frame]:
+    """A sim's finished frames, without its checks and its caches."""
+    return _finished(sim, _body_and_cloth(sim, stack), None, stack)
+
+
 def _body_and_cloth(sim: LoadedSim, stack: ExitStack) -> Iterator[Frame]:
     """The first stages, chained. They are closed with `stack`, which drops unfinished results.
 
@@ -98,11 +103,11 @@ def _body_and_cloth(sim: LoadedSim, stack: ExitStack) -> Iterator[Frame]:
 
 
 def _finished(
-    sim: LoadedSim, frames: Iterator[Frame], investigation: Investigation, stack: ExitStack
+    sim: LoadedSim, frames: Iterator[Frame], investigation: Investigation | None, stack: ExitStack
 ) -> Iterator[Frame]:
     """The later stages, chained: fixes, hair and the loop."""
     stage, motion = sim.stage, sim.motion
-    if sim.cloth:
+    if investigation and sim.cloth:
         frames = investigation.solved.watching(frames)
     if stage.fixes and stage.garments:
         frames = with_fixes(frames, stage, motion, sim.outfit)
@@ -110,7 +115,7 @@ def _finished(
         frames = stack.enter_context(closing(hair.frames(frames)))
     if motion.travel is not None:
         frames = as_a_loop(frames, stage.first_frame, motion.animation.frames // 2, motion.travel)
-    return investigation.finished.watching(frames) if sim.hair or stage.body.loop else frames
+    return investigation.finished.watching(frames) if investigation and (sim.hair or stage.body.loop) else frames
 
 
 def _record_of(sim: LoadedSim, verdict: Verdict, investigation: Investigation, caches: Caches) -> SimRecord:

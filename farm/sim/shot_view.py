@@ -10,16 +10,16 @@ from farm.frame import Frame
 from farm.plan.stages import BodyStage, CameraInput
 from farm.sim.body import BodyMotion
 from rigs.formats.contents.camera import CameraView
-from rigs.formats.loading.camera import load_camera
+from rigs.formats.loading.camera import ShotCamera, load_camera
 from solver.cues import MeshProp
 
 
-def shot_view(given: CameraInput, motion: BodyMotion) -> ShotView:
+def shot_camera(given: CameraInput, motion: BodyMotion) -> ShotCamera:
     """The camera goes by the numbers of the frames that the body plays, or else by the shot's."""
     animation, own = motion.animation, given.section
     first = motion.first_frame if animation.first_frame is None else animation.first_frame
     is_numbered = animation.first_frame is not None or first != 1 or motion.stage.frames
-    camera = load_camera(
+    return load_camera(
         given.file.path,
         fps=motion.stage.fps,
         frames=(first, first + animation.frames - 1) if is_numbered else None,
@@ -29,6 +29,10 @@ def shot_view(given: CameraInput, motion: BodyMotion) -> ShotView:
         up=own.up,
         usual=motion.body.source.space,
     )
+
+
+def shot_view(given: CameraInput, motion: BodyMotion) -> ShotView:
+    camera, animation = shot_camera(given, motion), motion.animation
     others = [_OtherCharacter(name, stage, motion) for name, stage in given.others]
 
     def view_on(frame: Frame) -> CameraView:

@@ -20,7 +20,7 @@ from farm.store.memos import read_memo, write_memo
 OWN = ("solver", "rigs", "farm")
 # The imports of Drapefarm's that can shape a result, with the names that they are installed under.
 LIBRARIES = {
-    **{name: name for name in ("numba", "llvmlite", "numpy", "scipy", "ezdxf", "meshopt", "pythoncdt")},
+    **{name: name for name in ("av", "numba", "llvmlite", "numpy", "scipy", "ezdxf", "meshopt", "pythoncdt")},
     **dict.fromkeys(("alembic3d", "imath"), "alembic3d"),
     "charset_normalizer": "charset-normalizer",
     "DracoPy": "dracopy",

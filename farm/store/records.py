@@ -130,6 +130,11 @@ class SolverRecord(StageRecord):
     health: list[FrameHealth] = []
 
 
+class FilmRecord(StageRecord):
+    file: str
+    sim_keys: list[str]
+
+
 class CheckpointRecord(StageRecord):
     frames: int  # since the checkpoint before
     health: list[FrameHealth] = []  # of those frames
