@@ -17,7 +17,7 @@ CASTS = ((1, CLOTHES), (12, CLOTHES), (1, (*CLOTHES, "hair")))
 
 def report(frames: int, keep: Path | None) -> str:
     with tempfile.TemporaryDirectory() as scratch:
-        rows = [_row(*cast, frames, (keep or Path(scratch)).resolve()) for cast in CASTS]
+        rows = [_row(count, wears, frames, (keep or Path(scratch)).resolve()) for count, wears in CASTS]
     return table(["Characters", "Wearing", "CPU ms a frame", "Their sims' CPU ms a frame", "kB a frame"], rows)
 
 

@@ -19,7 +19,6 @@ from farm.run.sim_state import SimState, sim_states
 from farm.store.own_files import OutputFiles
 from farm.store.records import FilmRecord
 from farm.store.result_store import Store
-from rigs.errors import listing
 
 
 class ShotFilm(NamedTuple):
@@ -70,9 +69,9 @@ def films_of(
         shot, stages = cast[0].names[0], [_playable(states[id_], store) for id_ in _ids(cast)]
         left_out = tuple(spec.names[1] for spec, stage in zip(cast, stages, strict=True) if not stage)
         problems, stored, copy = [], None, None
-        if left_out:
-            lack = f"its film is without {listing(left_out)}" if any(stages) else "has no film"
-            problems.append(f"{shot}: {lack}, since a sim exploded or has no frames stored for the job as it is now")
+        for who in left_out:
+            lack = f"its film is without {who}" if any(stages) else "has no film"
+            problems.append(f"{shot}: {lack}, since the sim of {who} {_why_unplayable(states[f'{shot}/{who}'])}")
         if any(stages):
             stage = FilmStage(shot, tuple(filter(None, stages)), left_out, source.job.output.film or FilmSection())
             try:
@@ -94,6 +93,12 @@ def _playable(state: SimState, store: Store) -> SimStage | None:
     stage = state.shown_stage
     solved = [stage.body, *(stage.cloth.layers if stage.garments and not stage.only_checks else ()), *stage.hair]
     return stage if all(store.find(each.kind, each.key) for each in solved) else None
+
+
+def _why_unplayable(state: SimState) -> str:
+    if any(finding["kind"] == "explode" for finding in state.result().findings):
+        return "exploded; mend that, and run again"
+    return "is not stored whole; rerun it" if state.stages else "has no result for the job as it is now; run it"
 
 
 def _found_or_made(stage: FilmStage, store: Store, say: Callable[[str], None]) -> FilmRecord:

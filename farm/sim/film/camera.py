@@ -1,6 +1,6 @@
 """What a film is seen through: the shot's camera, or else one that follows the cast and keeps it all in frame."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -8,11 +8,12 @@ import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
 from farm.job.output import LONGEST_FILM_SIDE
-from farm.preview.framing import FROM_THE_FRONT
+from farm.preview.framing import Framing
 from farm.preview.rasteriser import Camera
 from farm.sim.body import BodyMotion
 from farm.sim.loading import LoadedSim
 from farm.sim.shot_view import shot_camera
+from rigs import Pose
 from solver.geometry.measures import length
 from solver.geometry.rotations import UP, from_vector, heading
 
@@ -31,7 +32,7 @@ class FilmCamera(NamedTuple):
 def film_camera(sims: Sequence[LoadedSim], width: int | None) -> FilmCamera:
     near = NEAR * min(sim.motion.body.scale for sim in sims)
     if (given := sims[0].stage.camera) is None:
-        return FilmCamera(_film_size(USUAL_SIZE, width), _following([sim.motion for sim in sims], near))
+        return FilmCamera(_film_size(USUAL_SIZE, width), _following(sims, near))
     camera = shot_camera(given, sims[0].motion)
     size = _film_size(camera.resolution, width)
 
@@ -50,8 +51,9 @@ def _film_size(resolution: tuple[int, int], width: int | None) -> tuple[int, int
     return across, down
 
 
-def _following(motions: Sequence[BodyMotion], near: float) -> Callable[[int], Camera]:
+def _following(sims: Sequence[LoadedSim], near: float) -> Callable[[int], Camera]:
     """It keeps its direction and its distance, moves smoothly with the middle of the cast, and cuts at a teleport."""
+    motions = [sim.motion for sim in sims]
     frames = max(motion.animation.frames for motion in motions)
     bodies = [body for motion in motions for body in _sampled_bodies(motion, frames)]
     points = np.concatenate([posed for _, posed in bodies], axis=1)
@@ -59,7 +61,7 @@ def _following(motions: Sequence[BodyMotion], near: float) -> Callable[[int], Ca
     steps = np.diff(middles, axis=0, prepend=middles[:1])
     jumps = np.cumsum(steps * (length(steps) > max(each.body.height for each in motions) / 2)[:, None], axis=0)
     path = jumps + gaussian_filter1d(middles - jumps, SMOOTHING * motions[0].stage.fps, axis=0, mode="nearest")
-    axes = (from_vector(_azimuth(bodies) * UP) @ from_vector(np.array([-TILT, 0, 0]))).T
+    axes = (from_vector(_azimuth(sims[0], bodies) * UP) @ from_vector(np.array([-TILT, 0, 0]))).T
     x, y, z = np.moveaxis((points - path[:, None]) @ axes.T, -1, 0)
     extent = 2 * ROOM * np.maximum(np.abs(x) * USUAL_SIZE[1] / USUAL_SIZE[0], np.abs(y))
     path += (z + extent / WINDOW).max() * axes[2]
@@ -68,20 +70,26 @@ def _following(motions: Sequence[BodyMotion], near: float) -> Callable[[int], Ca
 
 def _sampled_bodies(motion: BodyMotion, frames: int) -> list[tuple[np.ndarray, np.ndarray]]:
     """Some points of each body: at rest, and in the world on every frame. The last frame is held."""
-    animation = motion.animation
     rows = [np.linspace(each.rows.start, each.rows.stop - 1, SAMPLES).astype(int) for each in motion.members]
-    posed = np.array([pose.points[rows] for pose in islice(animation.poses(), animation.preroll_frames, None)])
+    posed = np.array([pose.points[rows] for pose in _poses(motion)])
     if motion.travel is not None:  # a loop stays in place
         posed -= np.linspace(0, 2 * motion.travel, len(posed), endpoint=False)[:, None, None]
-    posed = posed[np.minimum(np.arange(frames), len(posed) - 1)] + animation.origin
+    posed = posed[np.minimum(np.arange(frames), len(posed) - 1)] + motion.animation.origin
     return list(zip(motion.body.points[rows], posed.swapaxes(0, 1), strict=True))
 
 
-def _azimuth(bodies: Sequence[tuple[np.ndarray, np.ndarray]]) -> float:
-    """One character is seen from its front left. Several are seen across their line, from the side that they face."""
-    x, _, z = np.sum([heading(posed[0].T @ (rest - rest.mean(axis=0)))[:, 2] for rest, posed in bodies], axis=0)
+def _azimuth(first: LoadedSim, bodies: Sequence[tuple[np.ndarray, np.ndarray]]) -> float:
+    """One character is seen as in its previews. Several are seen across their line, from the side that they face."""
     if len(bodies) == 1:
-        return float(np.arctan2(x, z)) + FROM_THE_FRONT
-    places = np.array([posed.mean(axis=(0, 1))[::2] for _, posed in bodies])
-    across = np.linalg.eigh(np.cov(places.T)).eigenvectors[:, 0]
-    return float(np.arctan2(*np.copysign(1, across @ [x, z]) * across))
+        pose = next(_poses(first.motion))
+        toward = np.array(Framing.starting_on(first.checked_scene(), pose.points).axes)[::2, 2]
+    else:
+        facing = np.sum([heading(posed[0].T @ (rest - rest.mean(axis=0)))[::2, 2] for rest, posed in bodies], axis=0)
+        places = np.array([posed.mean(axis=(0, 1))[::2] for _, posed in bodies])
+        across = np.linalg.eigh(np.cov(places.T)).eigenvectors[:, 0]
+        toward = np.copysign(1, across @ facing) * across
+    return float(np.arctan2(*toward))
+
+
+def _poses(motion: BodyMotion) -> Iterator[Pose]:
+    return islice(motion.animation.poses(), motion.animation.preroll_frames, None)

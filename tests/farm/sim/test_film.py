@@ -134,6 +134,13 @@ def test_without_a_camera_the_whole_cast_stays_in_frame(job, shoot):
         assert 0 < left < right - 20 < 380 and 0 < top < bottom - 20 < 204
 
 
+def test_without_a_camera_a_cape_is_seen_from_behind(job, shoot):
+    points, faces = skirt()
+    cape = faces[(points[faces, 2] < -0.08).all(axis=1)]
+    write_obj(job.parent / "skirt.obj", points, cape)
+    assert is_blue(pictures_of(shoot(1, FILM).sim.film)[0]).sum() > 300
+
+
 def test_a_film_changes_no_sim_and_is_stored_published_linked_and_pruned(job, shoot):
     plain, store = shoot(2).sim, Store(job.parent / "out")
     sim = shoot(2, FILM, "output.publish='cfx/{shot}/v{version}'").sim
@@ -162,7 +169,10 @@ def test_the_command_films_what_is_stored_and_simulates_nothing(job, shoot):
     assert is_green(pictures := pictures_of(out / "films/sway.mp4")).any() and pictures.shape == (2, 180, 320, 3)
     store.discard("cloth", store.find("sim", sims["sway/twin"].key)["cloth_keys"][0])
     done = drapefarm("film", out, "--width", 320)
-    assert (done.returncode, len(store.keys("cloth"))) == (3, 1) and "is without twin" in done.stderr
+    assert (done.returncode, len(store.keys("cloth"))) == (
+        3,
+        1,
+    ) and "is without twin, since the sim of twin is not stored" in done.stderr
     assert not is_green(pictures_of(out / "films/sway.mp4")).any()
     assert "did you mean 'sway'" in drapefarm("film", out, "swey").stderr
     assert json.loads((out / "report.json").read_text())["sims"][0]["film"] is None
@@ -170,7 +180,9 @@ def test_the_command_films_what_is_stored_and_simulates_nothing(job, shoot):
 
 def test_a_sim_that_explodes_has_no_film_and_says_so(shoot):
     sim = shoot(2, FILM, "solver.gravity=[0, -1e12, 0]").sim
-    assert (sim.status, sim.film) == ("failed", None) and "has no film" in sim.warnings[-1]
+    assert (sim.status, sim.film) == ("failed", None) and "has no film, since the sim of form exploded" in sim.warnings[
+        -1
+    ]
 
 
 def test_a_missing_encoder_is_reported_before_any_sim(job, shoot, monkeypatch):
