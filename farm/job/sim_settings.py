@@ -123,8 +123,9 @@ class SimSettings(Controls):
     repair: bool | None = None  # shots are repaired, and stability sims are not
 
     def changes(self) -> Changes:
-        """The keys that this section itself sets."""
-        return self.model_dump(mode="json", include=set(SimSettings.model_fields), exclude_unset=True)
+        """The keys that this section itself sets. Its own `model_dump` would build a schema for each subclass."""
+        SimSettings.model_rebuild()
+        return SimSettings.__pydantic_serializer__.to_python(self, mode="json", exclude_unset=True)
 
     def changed(self, *layers: Changes) -> "SimSettings":
         return SimSettings.model_validate(merged(self.changes(), *layers))
