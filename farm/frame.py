@@ -26,7 +26,7 @@ class Frame:
     cues: Cues = NO_CUES  # what the controls did on the way to this frame
     placement: Placement = IDENTITY  # puts the teleports back
     glitches: tuple[Glitch, ...] = ()
-    is_shown: bool = True  # false in a preroll, whose frames before a cut all have the number of the cut
+    is_shown: bool = True  # false in handles, and in a preroll, whose frames before a cut all have the cut's number
     hidden: bool = False  # true in the preroll before a cut
     subframes: tuple["Frame", ...] = ()  # at even steps since the frame before
     fraction: float = 1.0  # of the way from the frame before to frame `number`; less than 1 on a subframe

@@ -6,8 +6,11 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 import rigs
-from farm.job.section import File, OneOrMany, Section, fault_at, one_of, suggest
+from farm.job.section import File, OneOrMany, Section, also_takes, fault_at, one_of, suggest
 
+LAYER = "layer"  # in `caches`: overs on the USD stage that the meshes came from
+_Handle = Annotated[int, Field(ge=0, le=1000)]
+_AT_BOTH_ENDS = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else (value, value))
 _FIELDS = ("shot", "character", "version")
 LONGEST_FILM_SIDE = 4096  # pixels; few players decode more H.264
 
@@ -23,10 +26,14 @@ def _on_or_off(value: Any) -> Any:
 
 
 class OutputSection(Section):
-    caches: OneOrMany[Annotated[str, one_of(rigs.CACHE_FORMATS)]] = ("usd",)
+    caches: OneOrMany[Annotated[str, one_of((*rigs.CACHE_FORMATS, LAYER))]] = ("usd",)
     body: bool = False
     previews: bool = True
     subframes: int = Field(default=1, ge=1, le=32)
+    handles: Annotated[tuple[_Handle, _Handle], _AT_BOTH_ENDS, also_takes({"type": "integer"})] = Field(
+        default=(0, 0),
+        exclude=True,  # a shot's body stage has them
+    )
     units: Annotated[str, one_of(("body", "mesh", *rigs.UNITS))] = "body"
     up: Annotated[str, one_of(("body", "mesh", *rigs.UP_AXES))] = "body"
     publish: File | None = Field(default=None, exclude=True)  # it shapes no result

@@ -167,6 +167,8 @@ class _Planner:
         outfit = self.inputs.outfit(spec, settings)
         start, controls, fixes = self._start(spec), settings.controls(), tuple(filter(None, settings.fixes))
         is_numbered = settings.cuts or key_frames([actor.place for actor in actors])
+        is_checked = any(each.external_cache for each in outfit)
+        has_handles = spec.place[0] == "shots" and not (settings.loop or is_checked)
         body = BodyStage(
             actors=actors,
             fps=job.fps,
@@ -174,6 +176,7 @@ class _Planner:
             frames=spec.frames.count,
             max_frames=spec.max_frames,
             loop=settings.loop,
+            handles=job.output.handles if has_handles else (0, 0),
             cuts=settings.cuts,
             numbered_from=spec.frames.first if is_numbered else None,
         )

@@ -13,7 +13,7 @@ from farm.job.fabric import FabricSection, presets
 from farm.job.garments import GarmentSection
 from farm.job.grooms import CardsSection, GroomSection
 from farm.job.keyframes import Curve
-from farm.job.output import OutputSection
+from farm.job.output import LAYER, OutputSection
 from farm.job.sim_settings import ChecksSection, SimSettings, SolverSection
 from farm.job.where import Where
 from rigs.character.collision_body.settings import CollisionBodySettings, CustomRegion
@@ -92,7 +92,7 @@ def simulated_part_of(groom: GroomSection) -> GroomSection:
 
 def crowd_output_of(output: OutputSection) -> OutputSection:
     """A crowd's stage needs every mesh in USD, and in one space."""
-    caches = tuple(sorted({*output.caches, "usd"}))
+    caches = tuple(sorted({*output.caches, "usd"} - {LAYER}))
     return output.model_copy(update={"caches": caches, "body": True, "units": "m", "up": "y"})
 
 

@@ -19,6 +19,7 @@ _digest, _digest_of_settings = partial(memoised, digest_of), lru_cache(maxsize=6
 def digests_of(stage: SimStage) -> dict[str, str]:
     body, actors = stage.body, stage.body.actors
     timing = body.fps, body.preroll, body.frames, body.max_frames, body.cuts, body.loop, stage.first_frame
+    handles = [body.handles] * any(body.handles)
     played = tuple((_playback(actor), _digest(actor.place)) for actor in actors)
     digests = {
         "body": _digest_of_settings(*(_digest(actor.mesh) for actor in actors)),
@@ -27,7 +28,7 @@ def digests_of(stage: SimStage) -> dict[str, str]:
     for each in stage.worn:
         digests[f"mesh of {each.name}"], digests[f"settings of {each.name}"] = memoised(_mesh_and_settings, each)
     digests["settings"] = _digest_of_settings(
-        timing, played, body.settings, body.despike, stage.settings, stage.ignore, stage.plugin_checks
+        timing, played, body.settings, body.despike, stage.settings, stage.ignore, stage.plugin_checks, *handles
     )
     start = stage.start
     if start.previous:  # keys hash code too

@@ -174,6 +174,7 @@ class BodyStage(Stage):
     layers: int = field(default=1, metadata=INFERRED)  # of cloth that a default gap makes room for
     despike: bool = False
     loop: bool
+    handles: tuple[int, int] = (0, 0)  # frames before and after the shot's, which are cached but not checked
     cuts: tuple[int, ...]
     numbered_from: int | None  # the shot's first frame, where cuts or keyframes go by it
 
@@ -341,7 +342,7 @@ class SimStage(_ClothInputs):
 
     def _code_here(self) -> str:
         formats = {*self.output.caches, *["usd"] * bool(self.grooms)}  # a groom's instances always take USD
-        writers = (f"rigs.formats.{WRITERS[name][1]}" for name in sorted(formats))
+        writers = (f"rigs.formats.{WRITERS[name][1]}" for name in sorted(formats & WRITERS.keys()))
         return code_version(*self.modules, *writers, *(check.module for check in self.plugin_checks))
 
 

@@ -18,6 +18,10 @@ def stage_path(store: Store, name: str) -> Path:
     return store.root / CACHES / file_name(name) / f"{file_name(name)}.usda"
 
 
+def layer_path(store: Store, shot: str) -> Path:
+    return stage_path(store, shot).with_suffix(".layer.usda")
+
+
 def link_caches(store: Store, names: Sequence[str], files: Iterable[Path], earlier: Sequence[str] = ()) -> list[Path]:
     """Make `caches/<names>/` link to these stored files and to no others. Returns the user's files that are in the way.
 

@@ -167,8 +167,8 @@ class SimResult:
 
     @property
     def shown_caches(self) -> dict[str, dict[str, str]]:
-        """The caches that a USD stage references: all but those of bones."""
-        return {name: files for name, files in self.caches.items() if "glb" not in files}
+        """The caches that a USD stage references: all but those of bones, and the layer."""
+        return {name: files for name, files in self.caches.items() if files.keys().isdisjoint(("glb", "layer"))}
 
     @property
     def files(self) -> list[Path]:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from farm.job.reader import JobFile
 from farm.plan.crowd_agents import agents_of
-from farm.results.cache_links import stage_path
+from farm.results.cache_links import layer_path, stage_path
 from farm.results.publishing import publish
 from farm.results.sim_result import PublishedVersion, SimResult
 from farm.store.result_store import Store, file_name
@@ -32,11 +32,13 @@ def publish_shot(source: JobFile, store: Store, shot: str, cast: Cast, *, alone:
     files |= {Path(Path(sim.film).name): Path(sim.film) for sim in cast.values() if sim.film}
     if stage := shot_stage_of(source, shot, cast, in_folders=not alone):
         files[Path(stage_path(store, shot).name)] = stage
+    if layer := shot_layer_of(source, cast, in_folders=not alone):
+        files[Path(layer_path(store, shot).name)] = layer
     return publish(version_folders(source, store, shot, next(iter(cast))), files, source.path, [*cast.values()])
 
 
 def shot_stage_of(source: JobFile, shot: str, cast: Cast, *, in_folders: bool = True) -> bytes | None:
-    cast = {who: sim for who, sim in cast.items() if all("usd" in each for each in sim.shown_caches.values())}
+    cast = {who: sim for who, sim in cast.items() if {"usd" in each for each in sim.shown_caches.values()} == {True}}
     if not cast:
         return None
     from rigs.formats.contents.space import Space
@@ -51,9 +53,20 @@ def shot_stage_of(source: JobFile, shot: str, cast: Cast, *, in_folders: bool = 
             CacheReference(name, folder + Path(file).name, Space(**sim.spaces.get(name, {})))
             for name, file in meshes.items()
         ]
-    first = source.job.shots[shot].frames.first
+    first, (before, after) = source.job.shots[shot].frames.first, source.job.output.handles
     last = first + max(sim.frames for sim in cast.values()) - 1
-    return shot_stage(shot, members, source.job.fps, first, last).encode()
+    return shot_stage(shot, members, source.job.fps, first - before, last + after).encode()
+
+
+def shot_layer_of(source: JobFile, cast: Cast, *, in_folders: bool = True) -> bytes | None:
+    """A layer that has the layers of all the characters as its sublayers."""
+    if not (cast := {who: sim for who, sim in cast.items() if "_layer" in sim.caches}):
+        return None
+    from rigs.formats.contents.space import Space
+    from rigs.formats.usd.layer import shot_layer
+
+    files = [f"./{file_name(who)}/_layer.usdc" if in_folders else "./_layer.usdc" for who in cast]
+    return shot_layer(files, Space(**next(iter(cast.values())).spaces["_layer"]), source.job.fps).encode()
 
 
 def crowd_stage_of(source: JobFile, name: str, results: Mapping[str, SimResult], folder: Path) -> bytes | None:

@@ -10,10 +10,10 @@ from farm.errors import FarmError
 from farm.job.reader import JobFile
 from farm.plan.crowd_agents import agents_of
 from farm.plan.planner import plan_job
-from farm.results.cache_links import link_caches, stage_path
+from farm.results.cache_links import layer_path, link_caches, stage_path
 from farm.results.history import History
 from farm.results.sim_result import SimResult
-from farm.results.usd_stages import crowd_stage_of, publish_shot, shot_stage_of
+from farm.results.usd_stages import crowd_stage_of, publish_shot, shot_layer_of, shot_stage_of
 from farm.results.waivers import Waivers
 from farm.run.sim_state import sim_states
 from farm.store.own_files import OutputFiles
@@ -63,6 +63,8 @@ class _Assembler:
             if sim.id not in self._ran:
                 with suppress(OSError):
                     link_caches(self._store, (name, who), sim.files, history.keys_of(sim.id))
+        if layer := shot_layer_of(self._source, cast):
+            self._write(layer_path(self._store, name), layer, ids.values())
         if stage := shot_stage_of(self._source, name, cast):
             self._write(stage_path(self._store, name), stage, ids.values())
 

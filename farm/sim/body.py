@@ -42,7 +42,7 @@ class BodyMotion:
         self.first_frame = first_frame
         self.warnings: dict[str, None] = {}  # in order, of the props and caches that the sim has read beside the body
         bodies = [load_body(actor.mesh, store) for actor in stage.actors]
-        animations = list(map(self._animation_of, stage.actors, bodies))
+        animations = self._animations_of(bodies, stage.handles[0] if stage.leads_in else 0)
         names, scales = [actor.name for actor in stage.actors], [each.shot_scale for each in animations]
         self.body, self.members = merge_bodies(bodies, names, scales)
         self.animation = merge_animations(animations)
@@ -60,7 +60,7 @@ class BodyMotion:
         with closing(self._stored() if self.reused else self._fresh()) as made, read_ahead(made, threads) as frames:
             for animated, data in frames:
                 heartbeat(number)
-                is_shown = number >= self.first_frame and not animated.hidden
+                is_shown = self.first_frame <= number <= self.last_frame and not animated.hidden
                 yield Frame(number, body=unpacked(data), is_shown=is_shown, **animated._asdict())
                 number += not animated.hidden
 
@@ -68,14 +68,26 @@ class BodyMotion:
         """A new body volume, at rest."""
         return _set_up_volume(self.body, self.stage.settings_for(self.body), self.stage.fps).twin()
 
-    def _animation_of(self, actor: Actor, body: rigs.Body) -> rigs.Animation:
-        stage = self.stage
+    def _animations_of(self, bodies: list[rigs.Body], lead: int) -> list[rigs.Animation]:
+        """Characters that touch start together, so each plays only as much of the first handle as they all have."""
+        animations = [self._animation_of(*each, lead) for each in zip(self.stage.actors, bodies, strict=True)]
+        leads = {each.lead for each in animations}
+        return animations if len(leads) == 1 else self._animations_of(bodies, min(leads))
+
+    def _animation_of(self, actor: Actor, body: rigs.Body, lead: int) -> rigs.Animation:
+        stage, tail = self.stage, self.stage.handles[1]
         preroll, most = stage.preroll if stage.leads_in else rigs.Preroll(0, 0), stage.frames or stage.max_frames
         if actor.is_still:
-            animation = standing_still(body, most or 1, preroll)
+            animation = standing_still(body, most or 1, preroll, tail)
         else:
             animation = rigs.load_animation(
-                actor.animation.path, body, fps=stage.fps, preroll=preroll, max_frames=most, playback=actor.playback
+                actor.animation.path,
+                body,
+                fps=stage.fps,
+                preroll=preroll,
+                max_frames=most,
+                playback=actor.playback,
+                handles=(lead, tail),
             )
         if stage.frames and animation.frames < stage.frames:
             raise FarmError(
@@ -91,9 +103,10 @@ class BodyMotion:
     def _animated(self) -> Iterator[FilteredFrame]:
         stage, poses = self.stage, self.animation.poses()
         size = float(np.ptp(self.body.points[self.members[0].rows], axis=0).max())
-        yield from map(FilteredFrame, islice(poses, self.animation.preroll_frames))
+        yield from map(FilteredFrame, islice(poses, self.animation.preroll_frames - self.animation.lead))
         filtered = filter_glitches(poses, size=size, fps=stage.fps, despike=stage.despike)
-        yield from preroll_cuts(filtered, {frame - self.first_frame for frame in stage.cuts}, stage.preroll)
+        start = self.first_frame - self.animation.lead
+        yield from preroll_cuts(filtered, {frame - start for frame in stage.cuts}, stage.preroll)
 
     def _stored(self) -> _Packed:
         yield from zip(self._animated(), stored_frames(self.stage, self.store, len(self.body.points)), strict=True)

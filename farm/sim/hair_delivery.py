@@ -50,14 +50,14 @@ class HairDelivery:
                 drivers = np.zeros(len(geometry.source.points), int)
                 drivers[geometry.rows] = geometry.on_guides.rows
                 rest = self._followed(geometry, self._posed(guides, skin), skin, cloth)
-                yield DeliveredMesh(rest, triangles_of(geometry.source), partial(self._points_on, at), drivers)
+                yield DeliveredMesh(rest, triangles_of(geometry.source), partial(self.points_on, at), drivers)
 
     def _on(self, sample: Frame) -> tuple[GroomPose, list[np.ndarray]]:
         """The groom's pose, and the points of each of `driven`."""
         posed = self._posed(sample.hair[self._index], sample.pose.points)
         return posed, [self._followed(each, posed, sample.body, sample.cloth) for each in self.driven.values()]
 
-    def _points_on(self, at: int, sample: Frame) -> np.ndarray:
+    def points_on(self, at: int, sample: Frame) -> np.ndarray:
         return self.on(sample)[1][at]
 
     def _posed(self, guides: np.ndarray, skin: np.ndarray) -> GroomPose:

@@ -15,7 +15,8 @@ def read_input_cache(
 ) -> rigs.CacheFrames:
     """With `holds_ends` it need not have all of the shot's frames, and stands still on those that it lacks."""
     shot, is_numbered = (motion.first_frame, motion.last_frame), motion.stage.frames or motion.first_frame != 1
-    playback = rigs.Playback(take=file.take, shot=shot if is_numbered and not holds_ends else None)
+    goes_by_numbers = is_numbered or any(motion.stage.handles)  # another sim's cache may then start before frame 1
+    playback = rigs.Playback(take=file.take, shot=shot if goes_by_numbers and not holds_ends else None)
     cache = rigs.read_cache(file.path, source, fps=motion.stage.fps, playback=playback)
     if holds_ends:
         body_first = motion.animation.first_frame
@@ -27,9 +28,10 @@ def read_input_cache(
     return cache
 
 
-def cache_samples(cache: rigs.CacheFrames, number: int, first_frame: int) -> list[np.ndarray]:
-    """Points in the world, from the frame before `number` to that one. The preroll has the shot's first frame."""
-    samples = [cache.at(max(frame, 0)) for frame in np.linspace(-1, 0, SAMPLES + 1) + number - first_frame]
+def cache_samples(cache: rigs.CacheFrames, number: int, motion: BodyMotion) -> list[np.ndarray]:
+    """Points in the world, from the frame before `number` to that one. The preroll has the first that is played."""
+    frames = np.linspace(-1, 0, SAMPLES + 1) + number - motion.first_frame
+    samples = [cache.at(max(frame, -motion.animation.lead)) for frame in frames]
     if not np.isfinite(samples).all():
         raise FarmError(f"its cache has points that are not finite by frame {number}; export it again")
     return samples

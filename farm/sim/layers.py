@@ -103,9 +103,9 @@ class GarmentCache:
         """Its points after the frame before, up to this one."""
         first_frame, animation = self._motion.first_frame, self._motion.animation
         with errors_at(self._place):
-            cached = np.array([*map(self._sim_points, cache_samples(self._cache, frame.number, first_frame)[1:])])
+            cached = np.array([*map(self._sim_points, cache_samples(self._cache, frame.number, self._motion)[1:])])
         samples, early = frame.placement.undo(cached - animation.origin), first_frame - frame.number
-        if not frame.is_shown:
+        if early > 0 or frame.hidden:
             share = 1 if frame.hidden else min(2 - 2 * early / animation.preroll_frames, 1)
             rest, first = (binding.follow(frame.pose.points) for binding in self._bindings)
             samples[-1] = rest + share * (first - rest)

@@ -74,8 +74,7 @@ def _simulate(sim: LoadedSim, folder: Path) -> None:
                 recorder.watch(frame, verdict.checks.exploded)
             if verdict.checks.exploded:
                 break
-            if frame.is_shown:
-                caches.write(frame)
+            caches.watch(frame)
         caches.finish()
         if recorder:
             recorder.finish(verdict.checks.all, verdict.defects)

@@ -78,10 +78,12 @@ class SolverMotion:
                 data = next(replayed) if self.reused else self._solved(frame, cues, next(replayed, None), file)
                 samples = np.split(unpacked(data), stage.subframes)
                 points = samples[-1]
+                if draft and frame.number == self.scene.motion.last_frame and not frame.hidden:
+                    save_ending(draft, self.scene, self.last_frames, points, self.solver.velocities.reshape(-1, 3))
                 yield Frame.of_samples(self.filled_in(*each, cues) for each in zip(frame.samples, samples, strict=True))
             if draft and file and points is not None:
                 file.close()
-                self._commit(draft, points)
+                self._commit(draft)
 
     def _resume(self) -> Iterator[bytes]:
         """Set the solver to the last checkpoint, if there is one, and return the frames that lead up to that."""
@@ -99,14 +101,15 @@ class SolverMotion:
             data = packed(np.vstack(self.advance(frame, cues, is_first)), frame.body)
             milliseconds = round(1000 * (time.thread_time() - started), 1)
             self.health.append({"frame": frame.number, **self.solver_counts(), "milliseconds": milliseconds})
-            self.checkpoints.add(data, self.solver.save, file)
             self.cpu_seconds += time.thread_time() - started
-        elif file:
+            if frame.number <= self.scene.motion.last_frame:  # a resumed sim needs the solver's state on that frame
+                self.checkpoints.add(data, self.solver.save, file)
+                return data
+        if file:
             file.write(data)
         return data
 
-    def _commit(self, draft: Path, points: np.ndarray) -> None:
-        save_ending(draft, self.scene, self.last_frames, points, self.solver.velocities.reshape(-1, 3))
+    def _commit(self, draft: Path) -> None:
         record = SolverRecord(vertices=self.scene.vertex_counts(), cpu_seconds=self.cpu_seconds, health=self.health)
         commit(self.stage, self._store, draft, record)
 

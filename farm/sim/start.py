@@ -47,7 +47,8 @@ def initial_state(stage: ClothStage | HairStage, scene: SimScene, first: Frame) 
     start, animation = stage.start, scene.motion.animation
     if start.previous:
         return _following_on(stage, scene, first.body)
-    body, lead_in = (animation.start.points, [first.body]) if animation.preroll_frames else (first.body, [])
+    has_preroll = animation.preroll_frames > animation.lead
+    body, lead_in = (animation.start.points, [first.body]) if has_preroll else (first.body, [])
     if start.is_on_first_frame:
         lead_in = [body] * stage.body.preroll.settle
     if not start.poses:

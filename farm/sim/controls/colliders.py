@@ -54,7 +54,7 @@ class MeshColliderOperator(ColliderOperator[specs.MeshFileCollider]):
     def prop(self, context: FrameContext, poses: Pair, **common: Any) -> MeshProp:
         mesh, samples = self._mesh, [self._mesh.points] * 2
         if self._cache is not None:
-            samples = list(map(mesh.follow, cache_samples(self._cache, context.frame.number, self.scene.first_frame)))
+            samples = list(map(mesh.follow, cache_samples(self._cache, context.frame.number, self.scene.motion)))
         scales = np.linspace(self.previous("scale", self.spec.scale), self.spec.scale, len(samples))
         points = [
             transformed(scale * each, pose)

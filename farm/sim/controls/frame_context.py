@@ -40,8 +40,9 @@ class FrameContext:
     @property
     def ease_in(self) -> float:
         """Rises from 0 to 1 over the first three quarters of the preroll."""
-        early, frames = self.scene.first_frame - self.frame.number, self.scene.motion.animation.preroll_frames
-        return smoothstep(min((frames - early) / (0.75 * frames), 1) if frames else 1)
+        motion = self.scene.motion
+        frames = motion.animation.preroll_frames - motion.animation.lead
+        return smoothstep(min((self.frame.number - motion.preroll_start) / (0.75 * frames), 1) if frames else 1)
 
     @property
     def rigged(self) -> tuple[np.ndarray, np.ndarray]:

@@ -10,6 +10,7 @@ import numpy as np
 
 import rigs
 from farm import preview
+from farm.job.output import LAYER
 from farm.plan.resolve import cache_space_of
 from farm.plan.stages import SimStage
 from farm.store.result_store import file_name
@@ -19,6 +20,7 @@ from rigs.formats.contents.cache_layout import CacheLayout, Shading
 from solver.geometry.measures import translated
 
 BODY = "_body"  # no garment's file name starts with an underscore
+LAYER_CACHE = "_layer"
 
 
 class ToWorld(NamedTuple):
@@ -54,7 +56,9 @@ class CacheWriters:
         self, name: str, source: rigs.SourceMesh, wearer: MergedCharacter, also: Collection[str] = ()
     ) -> MeshCache:
         """Open a mesh's cache in the job's formats, and `also` in these."""
-        suffixes = {kind: rigs.CACHE_FORMATS[kind] for kind in sorted({*self._stage.output.caches, *also})}
+        if not (kinds := {*self._stage.output.caches, *also} - {LAYER}):
+            return MeshCache([])
+        suffixes = {kind: rigs.CACHE_FORMATS[kind] for kind in sorted(kinds)}
         space = self.space_of(source, wearer)
         paths, layout = self.register(name, suffixes, space), self.layout("body" if name == BODY else name)._asdict()
         caches = (rigs.open_cache(kind, path, source, space=space, **layout) for kind, path in paths.items())
@@ -64,7 +68,7 @@ class CacheWriters:
 
     def register(self, name: str, suffixes: dict[str, str], space: rigs.Space) -> dict[str, Path]:
         """List a cache, and return its path in each format."""
-        stem = name if name == BODY and self._stage.output.body else file_name(name)
+        stem = name if name == LAYER_CACHE or (name == BODY and self._stage.output.body) else file_name(name)
         self.files[name], self.spaces[name] = {kind: stem + suffix for kind, suffix in suffixes.items()}, vars(space)
         return {kind: self._folder / file for kind, file in self.files[name].items()}
 
@@ -76,4 +80,5 @@ class CacheWriters:
         return cache_space_of(self._stage.output, source.space, wearer.body.source.space)
 
     def layout(self, name: str) -> CacheLayout:
-        return CacheLayout(name, self._stage.body.fps, self._stage.first_frame, self._stage.output.subframes)
+        stage = self._stage
+        return CacheLayout(name, stage.body.fps, stage.first_frame - stage.body.handles[0], stage.output.subframes)

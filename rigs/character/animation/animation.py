@@ -34,10 +34,12 @@ class Animation:
     _anchor: np.ndarray | None = None  # the vertices that stay over the origin, when it plays in place
     first_frame: float | None = None  # the first frame's number, at the job's rate, if the file numbers them
     shot_scale: ShotScale = UNSCALED  # that `start` and the poses have, and that the body itself has not
+    lead: int = 0  # of the `preroll_frames`, the last ones, which are the file's own frames from before the first
+    tail: int = 0  # frames of a handle after the last, which `frames` does not count
 
     def poses(self) -> Iterator[Pose]:
         """The preroll, which follows on from `start`, then the frames. Each is computed when it is asked for."""
-        poses = chain(self._motion.preroll_poses(), self._motion.play(self.frames))
+        poses = chain(self._motion.preroll_poses(), self._motion.play(self.frames + self.tail))
         return (without_travel(pose, self._anchor) for pose in poses)
 
     def joint_that_jumps(self, frame: int, *, root: bool = False) -> str | None:
@@ -62,9 +64,10 @@ class DerivedMotion(NamedTuple):
         return self.original.joint_that_jumps(frame, root=root) if self.original else None
 
 
-def standing_still(body: Body, frames: int, preroll: Preroll) -> Animation:
+def standing_still(body: Body, frames: int, preroll: Preroll, tail: int = 0) -> Animation:
     pose = Pose(body.points, lambda: body.source.points)
-    return Animation(np.zeros(3), frames, preroll.frames, pose, (), DerivedMotion(lambda: repeat(pose), preroll.frames))
+    motion = DerivedMotion(lambda: repeat(pose), preroll.frames)
+    return Animation(np.zeros(3), frames, preroll.frames, pose, (), motion, tail=tail)
 
 
 def without_travel(pose: Pose, anchor: np.ndarray | None) -> Pose:

@@ -21,9 +21,10 @@ _SAME_POSE = 1e-4  # m
 class CachedMotion:
     """A cache that is scaled or mirrored is worked on without that, and its poses are given it again."""
 
-    def __init__(self, path: Path, cache: CacheFrames, body: Body, preroll: Preroll) -> None:
-        self._path, self._cache, self._body, self._preroll = path, cache, body, preroll
-        self.frames, self.warnings = len(self._cache), self._cache.warnings
+    def __init__(self, path: Path, cache: CacheFrames, body: Body, preroll: Preroll, handles: tuple[int, int]) -> None:
+        self._path, self._body, self._preroll = path, body, preroll
+        self._cache, self.lead = cache.widened(*handles)
+        self.frames, self.available, self.warnings = len(cache), len(self._cache), cache.warnings
         self.first_frame = cache.first_frame
         self.origin, self.shot_scale = np.zeros(3), UNSCALED
         as_cached = next(self._checked(1))

@@ -37,6 +37,8 @@ class Retargeter:
         first, last = np.subtract(playback.span(clip.path, clip.first, clip.first + clip.frames - 1), clip.first)
         self._first = max(first, calibration.first_frame)
         self.seconds: float = max(last - self._first, 0) / clip.fps
+        self.seconds_before: float = (self._first - calibration.first_frame) / clip.fps  # that the clip has to spare
+        self.seconds_after: float = max(clip.frames - 1 - max(last, self._first), 0) / clip.fps
         self._leg = leg_length(skeleton.joints, self.person)
         self._scale = self._leg / leg_length(calibration.reference.positions, self._source)
         self.origin = self._scale * (calibration.to_world @ origin) * (1 - UP)  # all positions are relative to it

@@ -44,7 +44,6 @@ class ObjectLook:
     subdivision: str = "none"  # or catmullClark, loop, bilinear
     is_double_sided: bool = True
     usd_attributes: tuple[UsdAttribute, ...] = ()
-    prim: str | None = None  # its path on the stage that it was read from, unless a point instancer draws it
 
 
 @dataclass(frozen=True, eq=False)

@@ -154,7 +154,7 @@ def unused_names(names: Sequence[str]) -> list[str]:
 def _as_one_object(look: Look, vertices: int) -> Look:
     """With a subset for each object, if there were several."""
     present = [(at, look.objects[at]) for at in np.unique(look.object_of)]
-    own, subsets = replace(present[0][1], vertices=vertices, prim=None), look.subsets
+    own, subsets = replace(present[0][1], vertices=vertices), look.subsets
     if len(present) > 1:
         primvars = {name: (kind, "faceVarying") for _, each in present for name, (kind, _) in each.primvars.items()}
         own = replace(own, path=(), shape=None, primvars=primvars)

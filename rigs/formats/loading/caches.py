@@ -36,7 +36,7 @@ class CacheFrames:
             self._range = whole_frames(*self._range, step)
         self._first, last = playback.span(path, *self._range, step if cache.numbered else None, cache.reach)
         self._frames = frames_in(path, last - self._first, step)
-        self._range = self._first, last
+        self._reach, self._range = cache.reach or self._range, (self._first, last)
         self.first_frame: float | None = self._first / step if cache.numbered else None  # by its number in the file
         self.space, self.warnings = _cache_space(path, cache, source, playback, partial(self._at, 0))
 
@@ -49,6 +49,15 @@ class CacheFrames:
     def at(self, frame: float) -> np.ndarray:
         """The points at any frame, counted from 0. Before its start and after its end, the cache holds still."""
         return self.space.to_world(self._at(frame))
+
+    def widened(self, before: int, after: int) -> tuple[Self, int]:
+        """With up to so many more frames at each end, where the file has them; and how many it has gained before."""
+        wider, (low, high), step = copy.copy(self), self._reach, self._step
+        before = min(before, frames_in(self._path, self._first - low, step) - 1)
+        wider._first = self._first - before * step
+        wider._range = wider._first, min(self._range[1] + after * step, high)
+        wider._frames = frames_in(self._path, wider._range[1] - wider._first, step)
+        return wider, before
 
     def waiting_in(self, shot: FrameRange, body_first: float | None) -> Self:
         """The cache as a prop plays it: in step with the shot on the frames that it has, and still on the others.

@@ -26,7 +26,7 @@ class UsdLooks:
         """`mesh` has the prim's own arrays, and the look is of that mesh with its corners in this `order`."""
         primvars, attributes, warnings = self._primvars(prim, mesh, order)
         names = tuple(str(prim.GetPath()).split("/")[1:])
-        own = ObjectLook(len(mesh.points), names, usd_attributes=attributes, prim=str(prim.GetPath()))
+        own = ObjectLook(len(mesh.points), names, usd_attributes=attributes)
         if _is_the_shape_of_its_parent(prim):
             own = replace(own, path=names[:-1], shape=names[-1])
         whole = self._materials.bound_to(prim)

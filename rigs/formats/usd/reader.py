@@ -14,14 +14,13 @@ from rigs.formats.contents.joining import animated_visibility_warning, join_mesh
 from rigs.formats.contents.look import Look
 from rigs.formats.contents.mesh import SourceMesh
 from rigs.formats.contents.recording import PointCache, Recording, choose_take
-from rigs.formats.contents.space import Space, stated_space
 from rigs.formats.contents.timing import FrameRange, whole_frames
 from rigs.formats.usd.camera import read_camera  # noqa: F401
 from rigs.formats.usd.geometry import read_geometry
 from rigs.formats.usd.look import UsdLooks
 from rigs.formats.usd.shapes import ScenePrim, drawn, walk
 from rigs.formats.usd.skel import Skeletons
-from rigs.formats.usd.stage import check_value_clips, open_stage
+from rigs.formats.usd.stage import check_value_clips, frame_rate, open_stage, space_of
 from rigs.formats.usd.values import array, at_rest, key_range, time_code
 from rigs.limits import check_limit
 
@@ -71,10 +70,7 @@ class _Stage:
         self._path, self._stage, self._all = path, stage, walk(path, stage)
         prims = list(dict.fromkeys(each.prim for each in self._all))
         check_value_clips(path, prims)
-        up, metres = UsdGeom.GetStageUpAxis(stage).lower(), UsdGeom.GetStageMetersPerUnit(stage)
-        named = stated_space(metres, up)
-        self._scale = 1.0 if named else metres
-        self._stated = named or Space("m", up)
+        self._stated, self._scale = space_of(stage)
         self.shapes = drawn(self._all, UsdGeom.Mesh)
         self.skeletons = Skeletons(path, stage, prims, self._scale)
 
@@ -100,8 +96,7 @@ class _Stage:
     def recording(self) -> Recording:
         stage = self._stage
         is_timed = stage.HasAuthoredMetadata("timeCodesPerSecond") or stage.HasAuthoredMetadata("framesPerSecond")
-        fps = stage.GetFramesPerSecond() if stage.HasAuthoredMetadata("framesPerSecond") else None
-        fps = fps or (rate if 10 <= (rate := stage.GetTimeCodesPerSecond()) <= 240 else 24.0)
+        fps = frame_rate(stage)
         codes = stage.GetTimeCodesPerSecond() / fps  # in a frame
         (first, last), reach = self._frames(codes)
         check_limit(self._path, "frames", last - first + 1)

@@ -7,6 +7,7 @@ from typing import Any
 from pxr import Ar, Pcp, Sdf, Usd, UsdGeom, UsdShade, UsdUtils
 
 from rigs.errors import InputError, check_readable, listing
+from rigs.formats.contents.space import Space, stated_space
 from rigs.limits import check_limit
 
 _LOOKS = re.compile(r"looks?(dev)?|lookfile|materials?|mats?|mtlx?|mtls|shading|shaders?|surfacing|textures?")
@@ -33,6 +34,17 @@ def open_stage(path: Path) -> tuple[Any, tuple[str, ...]]:
     names = listing(dict.fromkeys(skipped), 4)
     warning = f"{path}: read without {names}, which USD cannot open; they seem to hold only materials"
     return stage, (warning,) if skipped else ()
+
+
+def space_of(stage: Any) -> tuple[Space, float]:
+    """Its space, and the factor that takes its numbers there. A unit that has no name is read as metres."""
+    up, metres = UsdGeom.GetStageUpAxis(stage).lower(), UsdGeom.GetStageMetersPerUnit(stage)
+    return (named, 1.0) if (named := stated_space(metres, up)) else (Space("m", up), metres)
+
+
+def frame_rate(stage: Any) -> float:
+    fps = stage.GetFramesPerSecond() if stage.HasAuthoredMetadata("framesPerSecond") else None
+    return float(fps or (rate if 10 <= (rate := stage.GetTimeCodesPerSecond()) <= 240 else 24))
 
 
 def check_value_clips(path: Path, prims: list[Any]) -> None:
