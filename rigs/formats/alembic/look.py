@@ -40,8 +40,8 @@ class AlembicLooks:
 
     def _parameters(self, schema: Any) -> dict[str, tuple[str, Any]]:
         """By name, each one's type and the parameter itself. Programs write further UV sets as plain 2D vectors."""
-        found = {"st": ("texCoord2f", uvs)} if (uvs := schema.getUVsParam()).valid() else {}
-        extras = schema.getArbGeomParams()
+        uvs, extras = schema.getUVsParam(), schema.getArbGeomParams()
+        found = {uvs.getMetaData().get("sourceName") or "st": ("texCoord2f", uvs)} if uvs.valid() else {}
         for header in extras.propertyheaders if extras.valid() else ():
             for kind, letters in PARAMETERS.items():
                 if (reader := getattr(self._geometry, f"I{letters}GeomParam")).matches(header):

@@ -103,6 +103,8 @@ class ShapeWriter:
                 values, scope = primvar.values[self._order], "faceVarying"
             letters = PARAMETERS.get(primvar.type)
             if name == own.main_uv_set:
+                if not own.is_curves:
+                    self._schema.setUVSourceName(name)  # by which materials look for it
                 sample.setUVs(self._sample("V2f", values, scope))
             elif letters:
                 self._set_parameter(name, letters, values, scope)

@@ -32,7 +32,7 @@ class NormalDeformer:
         # A polygon's area vector is half the sum of the cross products of the diagonals of a fan of quads.
         fan = np.flatnonzero((within := np.arange(len(corners)) - starts[polygon]) % 2 * (within < counts[polygon] - 1))
         first, last = starts[polygon[fan]], (starts + counts - 1)[polygon[fan]]
-        quads = np.array([first, fan, fan + 1, np.minimum(fan + 2, last)])
+        quads = np.array([first, fan, fan + 1, np.minimum(fan + 2, last)])[: counts.max()]
         self._quads = corners[quads]
         quads_at = _incidence(np.arange(len(corners)), polygon) @ _incidence(polygon[fan], np.arange(len(fan)))
 
@@ -62,13 +62,14 @@ class NormalDeformer:
 
     def __call__(self, points: np.ndarray) -> np.ndarray:
         """(normals, 3) unit vectors."""
-        rows = np.array(points.T - points[0, :, None], np.float32, order="C")
+        rows = np.ascontiguousarray(points.T)
+        rows = (rows - rows[:, :1]).astype(np.float32)
         normals = self._smooth(rows, self._quads)
         if self._components is not None:
             frames = _frames(normals, rows.take(self._edges[1], axis=1) - rows.take(self._edges[0], axis=1))
             normals = _unit(np.einsum("ain,an->in", frames, self._components))
-        normals[1, ~normals.any(axis=0)] = 1  # of polygons with no area
-        return np.ascontiguousarray(normals.T)
+        normals[1] += np.einsum("in,in->n", normals, normals) == 0  # of polygons with no area
+        return np.stack(normals, axis=1)
 
     def _smooth(self, rows: np.ndarray, quads: np.ndarray) -> np.ndarray:
         return _unit(np.array([self._sums @ each for each in _areas(rows, quads)]))
@@ -78,8 +79,9 @@ class NormalDeformer:
 
 
 def _areas(rows: np.ndarray, quads: np.ndarray) -> np.ndarray:
-    a, b, c, d = (rows.take(each, axis=1) for each in quads)
-    return _cross(c - a, d - b)
+    """A triangle is a quad whose last two corners are one. If all are triangles, `quads` has only three rows."""
+    a, b, c, *d = (rows.take(each, axis=1, mode="clip") for each in quads)
+    return _cross(np.subtract(c, a, out=a), np.subtract(d[0] if d else c, b, out=b))
 
 
 def _frames(normals: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -88,7 +90,11 @@ def _frames(normals: np.ndarray, edges: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 
 def _cross(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-    return np.array([a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]])
+    product = np.empty(a.shape, a.dtype)
+    for row, i, j in zip(product, (1, 2, 0), (2, 0, 1), strict=True):
+        np.multiply(a[i], b[j], out=row)
+        row -= a[j] * b[i]
+    return product
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:

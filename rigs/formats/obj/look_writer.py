@@ -11,6 +11,7 @@ from rigs.formats.contents.distinct_rows import distinct_rows
 from rigs.formats.contents.mesh import SourceMesh
 from rigs.formats.contents.render_objects import RenderObject, RenderObjects, unused_names
 from rigs.formats.files.textures import add_texture
+from rigs.formats.obj.decimals import decimal_records
 from rigs.formats.obj.look import COLOUR_GAMMA
 from rigs.formats.obj.materials import materials_text
 
@@ -25,7 +26,8 @@ class ObjText:
         if self._materials:
             text = materials_text(self._materials, lambda image: f"../{add_texture(folder, image)}")
             (folder / f"{name}.mtl").write_text(text, "utf-8")
-        self._start = f"mtllib {name}.mtl\n" * bool(self._materials) + self._vertices(len(source.points))
+        self._start = f"mtllib {name}.mtl\n".encode() * bool(self._materials)
+        self._colours = self._vertex_colours(len(source.points))
         words = [str(corner) for corner in (source.corners + 1).tolist()]
         uvs, uv_numbers = self._uvs(len(words))
         if self._has_normals:
@@ -36,34 +38,30 @@ class ObjText:
         for each, path in zip(objects.objects, unused_names([_name(each) for each in objects.objects]), strict=True):
             for polygon, statement in self._statements(each, path):
                 lines[polygon] = f"{statement}\n{lines[polygon]}"
-        self._end = uvs + "\n".join(lines) + "\n"
+        self._end = uvs + "\n".join([*lines, ""]).encode()
 
-    def of(self, points: np.ndarray) -> str:
-        normals = self._objects.deformer(points).ravel().tolist() if self._has_normals else []
-        normals_text = "vn %.4f %.4f %.4f\n" * (len(normals) // 3) % tuple(normals)
-        return self._start % tuple(points.ravel().tolist()) + normals_text + self._end
+    def of(self, points: np.ndarray) -> list[bytes]:
+        vertices = decimal_records("v", points if self._colours is None else np.hstack([points, self._colours]), 6)
+        normals = decimal_records("vn", self._objects.deformer(points), 3) if self._has_normals else b""
+        return [self._start, vertices, normals, self._end]
 
-    def _vertices(self, count: int) -> str:
-        """The `v` records, with their colours, as a template for their positions."""
+    def _vertex_colours(self, count: int) -> np.ndarray | None:
         colours = np.ones((count, 3))
         for each in self._objects.objects:
             if (primvar := each.primvars.get("displayColor")) and primvar.interpolation != "constant":
                 colours[each.vertices] = np.maximum(each.per_vertex(primvar.values), 0) ** (1 / COLOUR_GAMMA)
-        if (colours == 1).all():
-            return "v %.6f %.6f %.6f\n" * count
-        return "v %%.6f %%.6f %%.6f %.4f %.4f %.4f\n" * count % tuple(colours.ravel().tolist())
+        return None if (colours == 1).all() else colours
 
-    def _uvs(self, corners: int) -> tuple[str, list[str]]:
+    def _uvs(self, corners: int) -> tuple[bytes, list[str]]:
         """The `vt` records of each object's main UV set, and each corner's number among them."""
         mapped = [(each, each.primvars[name]) for each in self._objects.objects if (name := each.main_uv_set)]
         if not (mapped and self._has_normals):
-            return "", [""] * corners
+            return b"", [""] * corners
         uvs = np.zeros((corners, 2))
         for each, primvar in mapped:
             uvs[each.file_corners] = primvar.values
-        first, index = distinct_rows(uvs, 1e-5)
-        text = "vt %.5f %.5f\n" * len(first) % tuple(uvs[first].ravel().tolist())
-        return text, [str(number) for number in (index + 1).tolist()]
+        first, index = distinct_rows(uvs, 1e-6)
+        return decimal_records("vt", uvs[first], 6), [str(number) for number in (index + 1).tolist()]
 
     def _statements(self, source: RenderObject, name: str) -> Iterator[tuple[int, str]]:
         """Each statement, with the polygon that it goes before. Of those for one polygon, the last comes first."""

@@ -56,7 +56,8 @@ class Writer:
     def write(self, points: np.ndarray) -> None:
         frame, self._samples = self._layout.frame(self._samples), self._samples + 1
         number = f"{int(frame):04d}" if frame == int(frame) else f"{frame:09.4f}".rstrip("0")
-        Path(f"{self._stem}.{number}.obj").write_text(self._text.of(points), "utf-8")
+        with Path(f"{self._stem}.{number}.obj").open("wb") as file:
+            file.writelines(self._text.of(points))
 
     def close(self) -> None:
         """Each file is whole as soon as it is written."""

@@ -37,7 +37,7 @@ def valid_name(name: str) -> str:
 
 
 def vectors(values: np.ndarray) -> Vt.Vec3fArray:
-    return Vt.Vec3fArray.FromNumpy(values.astype(np.float32))
+    return Vt.Vec3fArray.FromNumpy(values.astype(np.float32, copy=False))
 
 
 def integers(values: np.ndarray) -> Vt.IntArray:

@@ -17,6 +17,7 @@ from rigs.formats.contents.look import AuthoredNormals
 from rigs.formats.contents.normals import NormalDeformer
 from rigs.formats.contents.render_objects import RenderObjects
 from rigs.formats.loading.meshes import read_curves, read_mesh
+from rigs.formats.obj.decimals import decimal_records
 from rigs.garment.render_mesh import RenderMesh
 
 TURN = Rotation.from_rotvec([0.3, 0.9, -0.4]).as_matrix()
@@ -183,6 +184,7 @@ def test_hierarchy_primvars_and_creases_are_kept(kind, stage_file, tmp_path):
     coat = objects_in(cached(kind, read_mesh(stage_file, "a mesh"), tmp_path))["coat"]
     assert (coat.own.path, coat.own.subdivision) == (("cape", "hero", "coat"), "catmullClark")
     assert (sorted(coat.creases.indices), coat.creases.sharpnesses.tolist()) == ([2, 3], [4])
+    assert coat.main_uv_set == "st"
     assert coat.primvars["detail"].values.tolist() == [[0, 0], [0, 2], [2, 2], [2, 0]] * 2
     assert coat.primvars["dye"].values.tolist() == [[1, 0, 0]] * 4 + [[0, 0, 1]] * 4
     assert coat.elements(coat.primvars["wear"]).ravel().tolist() == (np.arange(6) / 8).tolist()
@@ -236,6 +238,14 @@ def test_the_order_of_vertices_outranks_the_hierarchy(kind, tmp_path):
         "cape/rig_1/c",
         "cape/rig_1/c/d",
     ]
+
+
+def test_decimals_are_written_as_python_writes_them():
+    values = np.random.default_rng(0).normal(size=(200, 3)) * 10.0 ** np.arange(-7, 8, 0.025).reshape(-1, 3)
+    values[0] = 1000.0000001, -0.9999999, np.nan
+    for decimals in (3, 6):
+        lines = (" ".join(["vn", *(f"{each:.{decimals}f}" for each in row)]) + "\n" for row in values)
+        assert decimal_records("vn", values, decimals).decode() == "".join(lines)
 
 
 def test_an_objs_library_is_read_and_written(stage_file, tmp_path):
