@@ -77,6 +77,11 @@ class _Take:
             raise FarmError(f"the character is {scale} in {name}; list only its other `sims`")
         self.record = record
 
+    @property
+    def cached_frames(self) -> range:
+        """Those of its caches that are the shot's own, and not handles."""
+        return range(before := self.stage.body.handles[0], before + self.record.frames)
+
     def body_frames(self) -> np.ndarray:
         """The file's own vertices as they were animated, in the world."""
         motion, frames = self.motion, self.motion.frames(lambda _: None)
@@ -95,7 +100,7 @@ class _Take:
         path, space = self.file(cache), self.record.spaces[cache]
         playback = rigs.Playback(units=space["units"], up=space["up"])
         frames = rigs.read_cache(path, source, fps=self.stage.body.fps, playback=playback)
-        return np.array([each.astype(np.float32) for each in frames])
+        return np.array([frames.at(frame).astype(np.float32) for frame in self.cached_frames])
 
 
 def _fitted(takes: Sequence[_Take], count: int, scale: bool) -> tuple[BoneRig, list[np.ndarray], list[str]]:
@@ -153,7 +158,7 @@ def _chains(groom: str, takes: Sequence[_Take]) -> BoneRig:
     skeleton = clips[0].skeleton
     if any(clip.skeleton.names != skeleton.names for clip in clips):
         raise FarmError(f"{groom} has other `bones` in some takes; list only `sims` that have the same")
-    frames = ((clip, frame) for clip, take in zip(clips, takes, strict=True) for frame in range(take.record.frames))
+    frames = ((clip, frame) for clip, take in zip(clips, takes, strict=True) for frame in take.cached_frames)
     fps = takes[0].stage.body.fps
     transforms = np.array([clip.matrices(frame * clip.fps / fps) for clip, frame in frames])
     names = [f"{groom}_{name.removeprefix('hair_')}" for name in skeleton.names]

@@ -55,8 +55,7 @@ class SourceMesh:
         primvars = {} if self.uvs is None else {"st": Primvar("texCoord2f", "faceVarying", self.uvs)}
         by_name = {material.name: material for material in known}
         assignments = [(by_name.get(name) or Material(name), each) for name, each in self.materials.items()]
-        subsets = {name: each for name, each in self.groups.items() if len(each) < len(self.counts)}
-        return object_look(ObjectLook(len(self.points)), len(self.counts), primvars, assignments, subsets)
+        return object_look(ObjectLook(len(self.points)), len(self.counts), primvars, assignments, self.groups)
 
     def look_after(self, change: Callable[[Look], Look]) -> Callable[[], Look]:
         """The `look` of a mesh that is made from this one."""

@@ -69,7 +69,7 @@ class NormalDeformer:
             frames = _frames(normals, rows.take(self._edges[1], axis=1) - rows.take(self._edges[0], axis=1))
             normals = _unit(np.einsum("ain,an->in", frames, self._components))
         normals[1] += np.einsum("in,in->n", normals, normals) == 0  # of polygons with no area
-        return np.stack(normals, axis=1)
+        return np.stack([*normals], axis=1)
 
     def _smooth(self, rows: np.ndarray, quads: np.ndarray) -> np.ndarray:
         return _unit(np.array([self._sums @ each for each in _areas(rows, quads)]))

@@ -16,6 +16,8 @@ from rigs.formats.contents.mesh import SourceMesh
 from rigs.formats.contents.normals import NormalDeformer, Normals
 from solver.geometry.measures import dot, unit
 
+_OF_ONE_POSE = ("tangents", "binormals", "bitangents", "backToFront")  # primvars that would be wrong once it moves
+
 
 @dataclass(frozen=True, eq=False)
 class RenderObject:
@@ -162,6 +164,12 @@ def _as_one_object(look: Look, vertices: int) -> Look:
     return replace(look, objects=(own,), object_of=np.zeros_like(look.object_of), subsets=subsets)
 
 
+def _may_be_mirrored(modelled: np.ndarray, placed: np.ndarray) -> bool:
+    """A flat object may be, for all that its points can tell."""
+    covariance = (modelled - modelled.mean(axis=0)).T @ placed
+    return bool(np.linalg.det(covariance) <= 1e-9 * np.linalg.norm(covariance) ** 3)
+
+
 def _objects(mesh: SourceMesh, look: Look) -> Iterator[RenderObject]:
     """An object with no polygons left gives its vertices to the one before it, or else to the one after."""
     present, object_at = np.unique(look.object_of), np.repeat(look.object_of, mesh.counts)
@@ -169,9 +177,12 @@ def _objects(mesh: SourceMesh, look: Look) -> Iterator[RenderObject]:
     for at, start, stop in zip(present, [0, *starts], [*starts, len(mesh.points)], strict=False):
         own, polygons, rows = look.objects[at], np.flatnonzero(look.object_of == at), np.flatnonzero(object_at == at)
         counts, corners, material_of = mesh.counts[polygons], mesh.corners[rows] - start, look.material_of[polygons]
+        if look.normals and _may_be_mirrored(look.normals.points[rows], mesh.points[mesh.corners[rows]]):
+            own = replace(own, is_double_sided=True)  # the cache has no transform to say that it is inside out
         primvars = {
             name: Primvar(kind, interpolation, look.primvars[name][rows, : WIDTHS[kind]])
             for name, (kind, interpolation) in own.primvars.items()
+            if name not in _OF_ONE_POSE
         }
         materials = {
             look.materials[each]: np.flatnonzero(material_of == each) for each in np.unique(material_of) if each >= 0

@@ -19,9 +19,11 @@ def decimal_records(keyword: str, values: np.ndarray, decimals: int) -> bytes:
     """A line for each row of `values`, after a keyword of up to four letters. `decimals` is 3 or 6."""
     is_finite = np.abs(values) < _LARGEST
     scaled = np.rint(np.abs(np.where(is_finite, values, 0)) * 10.0**decimals).astype(np.int64)
-    groups, words = [], []
+    groups, words = list[tuple[np.ndarray, np.ndarray]](), []
     while len(groups) <= decimals // 3 or scaled.any():
-        groups.append((scaled - 1000 * (higher := scaled // 1000), scaled := higher))
+        higher = scaled // 1000
+        groups.append((scaled - 1000 * higher, higher))  # three digits, and the number before them
+        scaled = higher
     for at, (digits, higher) in enumerate(groups, 1 - decimals // 3):
         if at <= 0:
             words.append((_LATER if at else _TENTHS).take(digits))

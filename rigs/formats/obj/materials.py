@@ -68,13 +68,16 @@ def materials_text(names: Mapping[Material, str], file_of: Callable[[Image], str
 
 def _lines(material: Material, name: str, file_of: Callable[[Image], str]) -> Iterator[str]:
     yield f"newmtl {name}"
+    # MTL reads a whole image, so it cannot take one's green or blue, nor a value that only scales that.
+    textures = {name: each for name, each in material.textures.items() if each.channels not in ("g", "b")}
+    values = {name: each for name, each in material.values.items() if name in textures or name not in material.textures}
     for keyword, own in _VALUES.items():
-        if (value := material.values.get(own)) is not None:
+        if (value := values.get(own)) is not None:
             yield " ".join([keyword, *(f"{each:g}" for each in (value if isinstance(value, tuple) else [value]))])
-    if isinstance(roughness := material.values.get("roughness"), float):
+    if isinstance(roughness := values.get("roughness"), float):
         yield f"Ns {1000 * (1 - roughness) ** 2:g}"
     for keyword, own in _MAPS.items():
-        if (texture := material.textures.get(own)) and texture.channels not in ("g", "b"):  # MTL reads a whole image
+        if texture := textures.get(own):
             is_moved = (*texture.uv_scale, *texture.uv_translation) != (1, 1, 0, 0)
             options = "-s {:g} {:g} 1 -o {:g} {:g} 0 ".format(*texture.uv_scale, *texture.uv_translation) * is_moved
             yield f"{keyword} {options}{file_of(texture.image)}"

@@ -7,6 +7,7 @@ from typing import Any
 from pxr import Ar, Gf, Sdf, Usd, UsdShade
 
 from rigs.formats.contents.material import (
+    COLOUR_INPUTS,
     IMAGE_SUFFIXES,
     Image,
     Material,
@@ -20,6 +21,13 @@ from rigs.formats.usd.values import at_rest, lineage, time_code
 
 NETWORK_ROOT = Sdf.Path("/Material")
 _METADATA = ("colorSpace", "connectability", "renderType", "sdrMetadata", "apiSchemas")
+_VALID_TYPES = {  # for the inputs of UsdPreviewSurface's shaders, in place of the types that older exporters wrote
+    **{(f"inputs:{name}", "float3"): Sdf.ValueTypeNames.Color3f for name in COLOUR_INPUTS},
+    **{(f"inputs:{name}", "string"): Sdf.ValueTypeNames.Token for name in ("wrapS", "wrapT", "sourceColorSpace")},
+    **{("inputs:normal", kind): Sdf.ValueTypeNames.Normal3f for kind in ("float3", "color3f", "vector3f")},
+    ("inputs:varname", "token"): Sdf.ValueTypeNames.String,
+    ("inputs:st", "texCoord2f"): Sdf.ValueTypeNames.Float2,
+}
 
 
 class MaterialReader:
@@ -125,6 +133,8 @@ def _given(shader: Any, **inputs: str) -> dict[str, Any]:
 
 def _copied(attribute: Any, owner: Any) -> Any:
     kind, variability = attribute.GetTypeName(), attribute.GetVariability()
+    if str(UsdShade.Shader(attribute.GetPrim()).GetShaderId()).startswith("Usd"):
+        kind = _VALID_TYPES.get((attribute.GetName(), str(kind)), kind)
     copy = Sdf.AttributeSpec(owner, attribute.GetName(), kind, variability, attribute.IsCustom())
     _copy_metadata(attribute, copy)
     if (value := at_rest(attribute)) is not None:

@@ -77,7 +77,13 @@ def Scope "mtl" {{
     def Shader "shared_image" {{
         uniform token info:id = "UsdUVTexture"
         asset inputs:file = @./maps/weave.png@
+        float2 inputs:st.connect = </mtl/uvs.outputs:result>
         float3 outputs:rgb
+    }}
+    def Shader "uvs" {{
+        uniform token info:id = "UsdPrimvarReader_float2"
+        token inputs:varname = "detail"
+        float2 outputs:result
     }}
 }}
 """
@@ -246,6 +252,14 @@ def test_decimals_are_written_as_python_writes_them():
     for decimals in (3, 6):
         lines = (" ".join(["vn", *(f"{each:.{decimals}f}" for each in row)]) + "\n" for row in values)
         assert decimal_records("vn", values, decimals).decode() == "".join(lines)
+
+
+def test_an_object_that_its_transform_mirrors_is_double_sided(stage_file):
+    assert not objects_in(stage_file)["buckle"].own.is_double_sided
+    (mirrored := stage_file.with_stem("mirrored")).write_text(
+        STAGE.replace("translate", "scale").replace("(0, 5, 0)", "(-1, 1, 1)")
+    )
+    assert objects_in(mirrored)["buckle"].own.is_double_sided
 
 
 def test_an_objs_library_is_read_and_written(stage_file, tmp_path):

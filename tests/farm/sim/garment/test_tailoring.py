@@ -1,6 +1,7 @@
 """Sewing, remeshing, refitting and draping, through jobs."""
 
 import json
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ import rigs
 from farm.errors import JobError
 from farm.job.reader import read_job
 from farm.store.result_store import Store
+from rigs.formats.loading.meshes import read_mesh
 from solver.geometry.topology import border_loops
 from tests.farm.scenes import NO_PREROLL, drapefarm, dress_form, read_pc2, skirt, sway, write_obj, write_pc2
 from tests.rigs.shapes import crossings
@@ -28,7 +30,11 @@ SEWN = (
 
 
 def test_a_pattern_is_sewn_once_and_its_flat_panels_are_its_rest_shape(shoot, job):
-    shot = shoot(4, *SEWN, "output.caches=[pc2, mdd]")
+    shot = shoot(4, *SEWN, "output.caches=[pc2, mdd, usd]")
+    cached = read_mesh(Path(shot.sim.caches["skirt"]["usd"]), "a cache")
+    look = cached.read_look()
+    assert sorted(look.subsets) == ["back", "front"] and (look.subsets["back"] ^ look.subsets["front"]).all()
+    assert len(np.unique(look.normals.normals, axis=0)) <= len(cached.points)  # smooth across its seams too
     mesh = rigs.load_garment(shot.sim.caches["skirt"]["mdd"].replace(".mdd", ".obj"))
     girths = sorted(
         np.linalg.norm(points - np.roll(points, 1, axis=0), axis=1).sum()
