@@ -8,7 +8,6 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
 
 from solver.geometry.edge_splitting import bisect_triangles
 from solver.geometry.measures import (
@@ -176,6 +175,8 @@ def _collapsible(
     edges: _Edges, count: int, wanted: np.ndarray, cost: np.ndarray, hold_border: bool, passes: int = 1
 ) -> np.ndarray:
     """Wanted edges that can all be collapsed at once and leave a manifold. Later passes fill the gaps between them."""
+    from scipy import sparse  # slow to import, and most bodies are not remeshed
+
     border, may_slide = _on_border(edges, count), (edges.twin < 0) & (not hold_border)
     short = np.flatnonzero(wanted & (may_slide | ~(border[edges.a] & border[edges.b])))
 
