@@ -66,3 +66,8 @@ def test_retargeted_mocap_has_handles_too(shared_data, first, lead):
     assert (animation.lead, animation.frames, len(handled)) == (lead, 6, lead + 8)
     np.testing.assert_allclose(handled[lead:-2], plain, atol=1e-6)
     np.testing.assert_allclose(handled[-6:], frames(first + 20, (0, 0))[1], atol=1e-4)
+
+
+def test_bones_are_fitted_to_the_shots_own_frames(shoot):
+    plain, handled = (shoot(gliding(6), "bones={form: 4}", f"output.handles=[{each}, 0]").sim.bones for each in (0, 3))
+    assert handled["form"]["errors"] == plain["form"]["errors"]
