@@ -41,6 +41,8 @@ def takes_of(source: JobFile, name: str) -> dict[str, str]:
     if not chosen:
         raise source.document.error(place, f"has no takes; cast {who} in a shot or in `stability`, or list `sims`")
     names = {id_: own[id_].names for id_ in chosen}
-    short = {id_: steps[0] if own[id_].place[0] == "shots" else "_".join(steps[2:]) for id_, steps in names.items()}
+    short = {
+        id_: steps[0] if own[id_].place[0] == "shots" else steps[-1].rpartition("#")[2] for id_, steps in names.items()
+    }
     taken = list(short.values())
     return {id_: take if taken.count(take) == 1 else "_".join(names[id_]) for id_, take in short.items()}

@@ -98,6 +98,8 @@ class _Take:
 
     def frames_of(self, cache: str, source: rigs.SourceMesh) -> np.ndarray:
         path, space = self.file(cache), self.record.spaces[cache]
+        if path.is_dir():  # of OBJ files, with those of subframes too
+            path /= f"{path.name.removesuffix('_obj')}.####.obj"
         playback = rigs.Playback(units=space["units"], up=space["up"])
         frames = rigs.read_cache(path, source, fps=self.stage.body.fps, playback=playback)
         return np.array([frames.at(frame).astype(np.float32) for frame in self.cached_frames])
@@ -125,14 +127,10 @@ def _fitted(takes: Sequence[_Take], count: int, scale: bool) -> tuple[BoneRig, l
         elif mesh:
             cloth.append(mesh)
         else:
-            warnings.append(
-                f"{groom.name} is left out, since curves cannot be skinned; give it `cards`, `tubes` or `bones`"
-            )
-    return (
-        rig.with_cloth(cloth, count, scale=scale) if cloth else rig,
-        [*frames, *(each.frames for each in cloth)],
-        warnings,
-    )
+            warnings.append(f"{groom.name} is only curves, and is left out; give it `cards`, `tubes` or `bones`")
+    if cloth:
+        rig = rig.with_cloth(cloth, body.frames, count, scale=scale)
+    return rig, [*frames, *(each.frames for each in cloth)], warnings
 
 
 def _character(mesh: MeshInput, body: rigs.Body) -> rigs.SourceMesh:

@@ -13,6 +13,7 @@ from rigs.formats.contents.space import Space
 from rigs.geometry.weld import triangulate
 from solver.geometry.measures import length
 from solver.geometry.rotations import nearest_rotations
+from solver.skinning.clearance import skin_offsets
 from solver.skinning.decomposition import decompose
 from solver.skinning.transforms import blend_matrix, recover_transforms, skinned
 from solver.skinning.weights import INFLUENCES
@@ -33,7 +34,9 @@ class BoneRig(NamedTuple):
     transforms: np.ndarray  # (frames, bones, 3, 4), from the rest pose
     meshes: list[SkinnedMesh]
 
-    def with_cloth(self, garments: Sequence[MovingMesh], count: int, *, scale: bool) -> "BoneRig":
+    def with_cloth(
+        self, garments: Sequence[MovingMesh], body_frames: np.ndarray, count: int, *, scale: bool
+    ) -> "BoneRig":
         """With `count` more bones among these garments. Each also takes the joints that move the skin under it."""
         sizes, body = [len(each.source.points) for each in garments], self.meshes[0]
         starts, parts = np.cumsum([0, *sizes]), np.repeat(np.arange(len(sizes)), sizes)
@@ -46,27 +49,22 @@ class BoneRig(NamedTuple):
         rows, slots = np.nonzero(body.weights[nearest])
         under[parts[cloth[rows]], body.influences[nearest[rows], slots]] = True
         joints, frames = np.flatnonzero(under.any(axis=0)), np.hstack([each.frames for each in garments])
+        offsets = skin_offsets(body_frames, triangles_of(body.source), frames)
         given, allowed, most = self.transforms[:, joints], under[:, joints][parts], MOST_SCALE if scale else 1
         (influences, weights), transforms, owners = decompose(
-            rest, triangles, frames, count, most_scale=most, parts=parts, given=given, allowed=allowed
+            rest, triangles, frames, count, most_scale=most, parts=parts, given=given, allowed=allowed, offsets=offsets
         )
 
-        pulls = (
-            blend_matrix(rest, influences, weights**4, transforms.shape[1]).sum(axis=0).reshape(-1, 4)[len(joints) :]
-        )
-        places, rig = pulls[:, :3] / pulls[:, 3:], self
+        pulls = blend_matrix(rest, influences, weights**4, transforms.shape[1]).sum(axis=0).reshape(-1, 4)
+        places, rig = (
+            pulls[len(joints) :, :3] / pulls[len(joints) :, 3:],
+            self,
+        )  # amid the vertices that each moves most
         order = np.lexsort([-places[:, 1], owners])  # garment by garment, from the top down
         for at, bone in enumerate(order):
-            name = f"{garments[owners[bone]].name}_{np.count_nonzero(owners[order[:at]] == owners[bone]) + 1:02}"
-            own = homogeneous(np.column_stack([np.eye(3), places[bone]]))
-            alone = BoneRig(
-                [name],
-                np.array([-1]),
-                own[None],
-                _with_half_scales(transforms[:, [len(joints) + bone]], places[bone]),
-                [],
-            )
-            rig = rig.with_child(alone, np.flatnonzero(under[owners[bone]]))
+            part, alone = owners[bone], transforms[:, len(joints) + bone]
+            name = f"{garments[part].name}_{np.count_nonzero(owners[order[:at]] == part) + 1:02}"
+            rig = rig.with_child(_one_bone(name, places[bone], alone), np.flatnonzero(under[part]))
         numbers = np.append(joints, len(self.bones) + np.argsort(order))
         skins = zip(garments, np.split(numbers[influences], starts[1:-1]), np.split(weights, starts[1:-1]), strict=True)
         return rig._replace(meshes=[*self.meshes, *(SkinnedMesh(each.name, each.source, *own) for each, *own in skins)])
@@ -132,11 +130,14 @@ def triangles_of(source: SourceMesh) -> np.ndarray:
     return source.corners[triangulate(source.points, source.counts, source.corners)]
 
 
-def _with_half_scales(transforms: np.ndarray, origin: np.ndarray) -> np.ndarray:
-    """A bone's transforms with their scales rounded to half precision, as UsdSkel has them, so all formats agree."""
+def _one_bone(name: str, place: np.ndarray, transforms: np.ndarray) -> BoneRig:
+    """With the world's axes. Its scales are rounded to half precision, as UsdSkel has them, so all formats agree."""
     scales = np.linalg.norm(linear := transforms[..., :3], axis=-2, keepdims=True)
     rounded = linear * (scales.astype(np.float16) / scales)
-    return np.concatenate([rounded, transforms[..., 3:] + (linear - rounded) @ origin[:, None]], axis=-1)
+    transforms = np.concatenate([rounded, transforms[..., 3:] + (linear - rounded) @ place[:, None]], axis=-1)
+    return BoneRig(
+        [name], np.array([-1]), homogeneous(np.column_stack([np.eye(3), place]))[None], transforms[:, None], []
+    )
 
 
 def _largest(influences: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,8 +8,11 @@ Weights and transforms are improved in turn. It departs from the papers in these
 - Bones whose motion is given, such as a body's joints, take weights too.
 - The weights are fitted to transforms that are extrapolated along their last change, which speeds the alternation.
 - Smoothness is asked of the error across each edge, and not of the weights, so folds stay and steps do not appear.
+- Cloth is kept off the skin.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -19,12 +22,13 @@ from scipy.spatial import KDTree
 from solver.geometry.graph import adjacency
 from solver.geometry.measures import length
 from solver.geometry.topology import sides, unique_edges
+from solver.skinning.clearance import Clearance
 from solver.skinning.transforms import (
+    BATCH,
     as_bones,
     as_paths,
     as_transforms,
     blend_matrix,
-    fit_transforms,
     improve_transforms,
     rigid_fits,
 )
@@ -37,7 +41,7 @@ _SWEEPS = 8
 _MOMENTUM = 0.85
 _SMOOTHING = 0.5  # the share of its neighbours' mean error that a vertex aims to have too
 _REACH = 0.05  # of the size of the meshes: across a longer edge, a step in the error does not show
-_MOVES, _ROUNDS_PER_MOVE, _LAST_ROUNDS = 8, 4, 36
+_MOVES, _ROUNDS_PER_MOVE, _LAST_ROUNDS, _ROUNDS_PER_BATCH = 8, 4, 36, 12
 
 
 class Decomposition(NamedTuple):
@@ -56,13 +60,14 @@ def decompose(
     parts: np.ndarray | None = None,
     given: np.ndarray | None = None,
     allowed: np.ndarray | None = None,
+    offsets: np.ndarray | None = None,
 ) -> Decomposition:
     """Fit up to `count` new bones, and four weights a vertex, to (frames, vertices, 3) points.
 
     The new bones are rigid, unless `most_scale` lets them grow and shrink by that factor along their own axes.
-    A new bone moves only the vertices of one of the `parts`. `given` are the
-    (frames, bones, 3, 4) transforms of other bones, and `allowed` is a mask of those that each vertex may take.
-    Vertices that lie and move together get the same weights, so that seams stay closed.
+    Each moves only the vertices of one of the `parts`. `given` are the (frames, bones, 3, 4) transforms of other bones,
+    and `allowed` is a mask of those that each vertex may take. With the points' `offsets` from a body, the fit keeps
+    off that. Vertices that lie and move together get the same weights, so that seams stay closed.
     """
     parts = np.zeros(len(rest), int) if parts is None else parts
     given = np.empty((len(frames), 0, 3, 4)) if given is None else given
@@ -72,19 +77,28 @@ def decompose(
     centres = frames[:, kept[:: 1 + len(kept) // 64]].mean(axis=1, dtype=float)[:, None]  # so that squares stay small
     local = given.copy()
     local[..., 3] -= centres
-    paths = as_paths(frames[keys[:, None], kept] - centres[keys])
-    whole = _Fit(rest[kept], paths, parts[kept], allowed[kept], as_bones(local[keys]), np.empty(0, int), most_scale)
+    offsets = np.broadcast_to(np.float32(0), frames.shape) if offsets is None else offsets
+
+    def on(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, Clearance]:
+        """The paths, the given bones and the clearance on these frames."""
+        at = rows[:, None], kept
+        return as_paths(frames[at] - centres[rows]), as_bones(local[rows]), Clearance(offsets[at])
+
+    paths, bones, clearance = on(keys)
+    whole = _Fit(rest[kept], paths, parts[kept], allowed[kept], bones, np.empty(0, int), most_scale)
     if count:
         whole.start_from(_grown(whole, count))
     whole.reweigh(whole.bones)
-    whole.improve(_LAST_ROUNDS if count else 3, _smoothing(whole.rest, numbers[triangles]))
+    smoothing = _smoothing(whole.rest, numbers[triangles])
+    whole.improve(_LAST_ROUNDS if count else 3, partial(_targets, paths, smoothing, clearance))
     for bone in np.flatnonzero(~whole.has_weights())[::-1]:
         whole.remove(bone)
 
     if len(keys) == len(frames):
         transforms = as_transforms(whole.bones)
     else:
-        transforms = fit_transforms(whole.blend(), frames[:, kept] - centres.astype(frames.dtype), local, most_scale)
+        batches = np.split(np.arange(len(frames)), range(BATCH, len(frames), BATCH))
+        transforms = np.concatenate([whole.transforms_for(*on(rows), smoothing) for rows in batches])
     transforms[..., 3] += centres
     unused = np.zeros((1, 4), int), np.eye(1, 4)
     skin = Weights(*(np.vstack(pair)[numbers] for pair in zip(whole.skin, unused, strict=True)))
@@ -101,10 +115,17 @@ def _distinct(rows: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.n
 def _smoothing(rest: np.ndarray, triangles: np.ndarray) -> csr_array:
     """The matrix that gives, from the errors of all vertices, the error that each should aim for."""
     edges = unique_edges(sides(triangles))[0]
-    nearness = 1 / (
-        1 + (length(rest[edges[:, 0]] - rest[edges[:, 1]]) / (_REACH * np.ptp(rest, axis=0).max() + 1e-12)) ** 2
-    )
+    reach = _REACH * np.ptp(rest, axis=0).max() + 1e-12
+    nearness = 1 / (1 + (length(rest[edges[:, 0]] - rest[edges[:, 1]]) / reach) ** 2)
     return diags_array(_SMOOTHING / np.bincount(edges.ravel())) @ adjacency(edges, len(rest), nearness)
+
+
+def _targets(paths: np.ndarray, smoothing: csr_array, clearance: Clearance, fitted: np.ndarray) -> np.ndarray:
+    """What the next round is fitted to, in place of the paths themselves."""
+    targets = smoothing @ (errors := fitted - paths)
+    targets += paths
+    clearance.lift(targets, errors)
+    return targets
 
 
 class _Fit:
@@ -148,14 +169,24 @@ class _Fit:
         paths = self.paths if targets is None else targets
         self.errors = improve_weights(self.skin, self.rest, paths, bones, self._choices())
 
-    def improve(self, rounds: int, smoothing: csr_array | None = None) -> None:
+    def improve(self, rounds: int, targets_for: Callable[[np.ndarray], np.ndarray] | None = None) -> None:
         for left in reversed(range(rounds)):
-            blend, before, targets = self.blend(), self.bones.copy(), self.paths
-            if smoothing is not None:
-                targets = smoothing @ (blend @ before.reshape(blend.shape[1], -1) - self.paths)
-                targets += self.paths
+            blend, before = self.blend(), self.bones.copy()
+            targets = targets_for(blend @ before.reshape(blend.shape[1], -1)) if targets_for else self.paths
             improve_transforms(self.bones, blend, targets, self.first, _SWEEPS, self.most_scale)
             self.reweigh(self.bones + (_MOMENTUM if left else 0) * (self.bones - before), targets)
+
+    def transforms_for(
+        self, paths: np.ndarray, given: np.ndarray, clearance: Clearance, smoothing: csr_array
+    ) -> np.ndarray:
+        """The (frames, bones, 3, 4) transforms on other frames, with the weights as they are."""
+        bones = rigid_fits(blend := self.blend(), paths)
+        bones[: self.first] = given
+        improve_transforms(bones, blend, paths, self.first, 10 * _SWEEPS, self.most_scale)
+        for _ in range(_ROUNDS_PER_BATCH):
+            targets = _targets(paths, smoothing, clearance, blend @ bones.reshape(blend.shape[1], -1))
+            improve_transforms(bones, blend, targets, self.first, _SWEEPS, self.most_scale)
+        return as_transforms(bones)
 
     def add(self, patch: np.ndarray) -> None:
         """Add a bone that moves as these vertices of one part do."""

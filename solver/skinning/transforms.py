@@ -16,8 +16,7 @@ from solver.kernels.jit import inline, kernel
 _OVER_RELAXATION = 1.5
 _DAMPING = 1e-9  # m², toward each bone's own rigid fit, which settles what too few vertices leave open
 _STIFFNESS = 0.01  # of a bone's whole spread, with which each of its scales is drawn toward 1
-_SWEEPS = 150
-_BATCH = 64  # frames
+BATCH = 64  # frames
 
 
 def as_paths(frames: np.ndarray) -> np.ndarray:
@@ -60,23 +59,12 @@ def recover_transforms(blend: csr_array, frames: np.ndarray) -> np.ndarray:
     """
     gram, sums, found = (blend.T @ blend).toarray(), blend.sum(axis=0).reshape(-1, 4), []
     inverse, centres = np.linalg.inv(gram + _DAMPING * np.eye(len(gram))), sums[:, :3] / (sums[:, 3:] + 1e-30)
-    for start in range(0, len(frames), _BATCH):
-        bones = rigid_fits(blend, paths := as_paths(frames[start : start + _BATCH]))
+    for start in range(0, len(frames), BATCH):
+        bones = rigid_fits(blend, paths := as_paths(frames[start : start + BATCH]))
         change = inverse @ (blend.T @ (paths - blend @ bones.reshape(len(gram), -1)))
         affine = as_transforms(bones + change.reshape(bones.shape))
         places = (affine[..., :3] @ centres[..., None])[..., 0] + affine[..., 3]
         improve_transforms(bones := _placed(nearest_rotations(affine[..., :3]), centres, places), blend, paths, 0, 20)
-        found.append(as_transforms(bones))
-    return np.concatenate(found)
-
-
-def fit_transforms(blend: csr_array, frames: np.ndarray, given: np.ndarray, most_scale: float) -> np.ndarray:
-    """The (frames, bones, 3, 4) transforms that best reproduce the points. The first bones' are `given`."""
-    found = []
-    for start in range(0, len(frames), _BATCH):
-        bones = rigid_fits(blend, paths := as_paths(frames[start : start + _BATCH]))
-        bones[: given.shape[1]] = as_bones(given[start : start + _BATCH])
-        improve_transforms(bones, blend, paths, given.shape[1], _SWEEPS, most_scale)
         found.append(as_transforms(bones))
     return np.concatenate(found)
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from solver.geometry.rotations import from_vector
+from solver.skinning.clearance import skin_offsets
 from solver.skinning.decomposition import FITTED_FRAMES, decompose
 from solver.skinning.transforms import as_bones, as_paths, blend_matrix, recover_transforms, skinned
 from solver.skinning.weights import Weights, improve_weights
@@ -60,6 +61,21 @@ def test_a_bone_is_scaled_only_as_far_as_it_may_be():
     for most, scales in ((1, [1, 1, 1]), (1.1, [1, 1.1, 1 / 1.1]), (2, [1, 1.4, 0.8])):
         fit = decompose(rest, triangles, points, 1, most_scale=most)
         np.testing.assert_allclose(np.linalg.norm(fit.transforms[:, 0, :, :3], axis=1), [scales] * 20, atol=0.04)
+
+
+@pytest.mark.parametrize("frames", [20, FITTED_FRAMES + 8])
+def test_cloth_is_kept_off_the_skin(frames):
+    """A sleeve slips about on an arm, with a bulge that one bone cannot follow, and so draws it into the arm."""
+    arm, triangles = tube([0.1] * 25, np.linspace(0, 1, 25), around=24)
+    turns = np.linspace(0, 6, frames)[:, None]
+    facing = np.maximum(np.cos(np.arctan2(arm[:, 0], arm[:, 2]) - turns), 0)[..., None]
+    rest = arm * [1.05, 1, 1.05]
+    points = rest + 0.4 * facing**2 * arm * [1, 0, 1]
+    depths = []
+    for offsets in None, skin_offsets(np.tile(arm, (frames, 1, 1)), triangles, points):
+        fit = decompose(rest, triangles, points, 1, offsets=offsets)
+        depths.append(0.1 - np.hypot(*played(blend_matrix(rest, *fit.skin, 1), fit.transforms).T[::2]).min())
+    assert depths[0] > 0.002 > 0 > depths[1]
 
 
 def test_a_split_seam_stays_closed_and_a_loose_vertex_is_ignored():

@@ -45,3 +45,5 @@ for frame in range(FRAMES):
 save("edited")
 bpy.ops.export_scene.gltf(filepath=str(folder / "edited.glb"))
 bpy.ops.export_scene.fbx(filepath=str(folder / "edited.fbx"), bake_anim_simplify_factor=0)
+bpy.context.scene.frame_start, bpy.context.scene.frame_end = 0, FRAMES - 1
+bpy.ops.wm.usd_export(filepath=str(folder / "edited.usdc"), export_animation=True)

@@ -189,6 +189,30 @@ def test_a_wrong_entry_is_refused_before_any_sim(folder, override, words):
         run(folder, override)
 
 
+@pytest.mark.parametrize(
+    "overrides",
+    [
+        ["output={caches: pc2, subframes: 2, units: cm, up: z}", "fps=30"],
+        ["output={caches: mdd, subframes: 2}", "garments.skirt.render={subdivide: loop, thickness: 0.002}"],
+        ["output={caches: obj, subframes: 2}", "grooms.bob={curves: bob.obj, tubes: true, mode: fast}"],
+        ["characters.form.body=form.obj", "shots.sway.cast.form.animation=sway.pc2", "shots.sway.frames=1001-1008"],
+    ],
+)
+def test_any_kind_of_cache_and_of_body_can_be_fitted(folder, overrides):
+    sim = run(folder, "bones.form={count: 16, sims: sway/form}", *overrides, only=["sway/form"])["sway/form"]
+    assert sim.bones, sim.message
+    errors = (fit := sim.bones["form"])["errors"]
+    assert (len(errors), errors["body"]["worst"] < 1e-4, errors["skirt"]["rms"] < 0.002) == (3, True, True)
+    for file in map(Path, fit["files"].values()):
+        frames = np.array(list(rigs.read_cache(file, rigs.load_body(file).source)))
+        assert (len(frames), frames[..., 1].max()) == (sim.frames, pytest.approx(1.7, abs=0.001))
+
+
+def test_the_clips_of_a_stability_pass_are_takes(folder):
+    sims = run(folder, "shots=", "stability={clips: 'form.glb#sway', max_frames: 3}", "characters.form.wears=skirt")
+    assert [sim.bones["form"]["take"] for sim in sims.values()] == ["sway"]
+
+
 def test_fbx_without_blender_is_an_error_that_says_so(folder, sims, monkeypatch):
     monkeypatch.setenv(VARIABLE, "no-such-blender")
     sim = run(folder, "bones.form={count: 2, formats: fbx}")["sway/form"]
@@ -201,13 +225,13 @@ def test_blender_plays_what_was_computed(blender, skirt, name):
     assert np.abs(from_blender(blender / f"{name}.npy", skirt) - ours).max() < 1e-4
 
 
-@pytest.mark.parametrize("name", ["edited.glb", "edited.fbx"])
+@pytest.mark.parametrize("name", ["edited.glb#sway", "edited.fbx#sway", "edited.usdc"])
 def test_an_edit_comes_back_as_the_motion(folder, blender, sims, skirt, name):
-    file, edited = f"'blender/{name}#sway'", from_blender(blender / "edited.npy", skirt)
+    file, edited = f"'blender/{name}'", from_blender(blender / "edited.npy", skirt)
     keys = f"shots.sway.cast.form.finished.skirt={file}", f"shots.sway.grooms.bob.edit={file}"
     sim = run(folder, "bones=", *keys, only=["sway/form"])["sway/form"]
     assert np.abs(edited - cached(sims["sway/form"], "skirt")).max() > 0.02
-    np.testing.assert_allclose(cached(sim, "skirt"), edited, atol=1e-4)
+    np.testing.assert_allclose(cached(sim, "skirt"), edited, atol=5e-4 if "usd" in name else 1e-4)  # half precision
     tips = [cached(each, "bob").reshape(12, 24, 9, 3)[-1, :, -1] for each in (sim, sims["sway/form"])]
     moved = np.linalg.norm(tips[0] - tips[1], axis=1)
     assert (moved[0] > 0.08, moved[12] < 0.005) == (True, True)
