@@ -135,7 +135,9 @@ class GroomInstance:
         return mix_shape_keys(self.groom.guides, ((self._shape(key), weight) for key, weight in weights))
 
     def _shape(self, key: str | float) -> np.ndarray:
-        return self._edit.guides_on(key) if self._edit and not isinstance(key, str) else self._keys[str(key)]
+        if self._edit and not isinstance(key, str):
+            return self._edit.guides_on(key, self._first_frame)
+        return self._keys[str(key)]
 
     def _key(self, name: str, file: str) -> np.ndarray:
         with errors_at(f"grooms.{self.name}.shapes.{name}"):

@@ -42,9 +42,14 @@ class EditedBones:
         self._weights = (distances + 1e-6) ** -2.0
         self._weights /= self._weights.sum(axis=1, keepdims=True)
 
-    def guides_on(self, frame: float) -> np.ndarray:
-        """The guides on the rest pose, on a frame counted from 0. They keep their roots and their lengths."""
-        matrices = homogeneous(self._clip.matrices(frame * self._step))
+    def guides_on(self, frame: float, first: int) -> np.ndarray:
+        """The guides on the rest pose, so many frames into a shot. They keep their roots and their lengths.
+
+        A take that is numbered, and has the shot's `first` frame, plays from there. Any other plays from its start.
+        """
+        start = first * self._step - self._clip.first
+        start *= self._clip.is_numbered and 0 <= start < self._clip.frames
+        matrices = homogeneous(self._clip.matrices(start + frame * self._step))
         parents = self._clip.skeleton.parents[self._bones[:, :1]]
         local = np.linalg.inv(np.vstack([matrices, np.eye(4)[None]])[parents]) @ matrices[self._bones]
         rest = self._space.to_file(self._guides[self._chained])

@@ -253,6 +253,14 @@ def test_an_edit_comes_back_as_a_target(folder, blender, sims, skirt):
     assert 0.001 < hair[1] < 0.8 * hair[0]
 
 
+def test_a_grooms_own_bones_come_back_by_their_frame_numbers(folder):
+    keys = "bones=", "shots.sway.frames=101-110", "output.handles=2", "grooms.bob.bones.guides=24"
+    sim = run(folder, *keys, only=["sway/form"])["sway/form"]
+    back = run(folder, *keys, f"grooms.bob.edit='{sim.caches['bob.bones']['glb']}'", only=["sway/form"])["sway/form"]
+    tips = [cached(each, "bob")[2:12, 8::9] for each in (sim, back)]
+    assert np.linalg.norm(tips[0] - tips[1], axis=2).mean() < 0.003
+
+
 def test_an_edit_of_another_groom_is_refused(folder, files):
     sim = run(
         folder, "bones=", f"grooms.bob.edit='{files['glb']}#sway'", "grooms.bob.move=[0, -0.1, 0]", only=["sway/form"]
