@@ -153,7 +153,7 @@ def test_every_library_that_a_reader_or_a_sim_imports_is_known():
     imported = {
         name for file in files for name in re.findall(r"^ *(?:from|import) (\w+)[ .\n]", file.read_text(), re.M)
     }
-    inert = {"pydantic", "pydantic_core", "yaml", "psutil", "bpy"}  # Blender goes by its own version
+    inert = {"pydantic", "pydantic_core", "yaml", "psutil", "bpy", "bpy_extras"}  # Blender goes by its own version
     assert imported - {*sys.stdlib_module_names, *OWN, *inert} <= LIBRARIES.keys()
 
 
