@@ -1,6 +1,6 @@
 """What writing a cache with its look costs, as a share of the CPU time of the rest of a sim.
 
-usage: python benchmarks/cache_writing.py JOB... [--formats pc2 usd abc]
+usage: python benchmarks/cache_writing.py JOB... [--formats pc2 usd abc obj]
 
 Each job's sims run once with all the formats, and each format's writers are timed within that run.
 """
@@ -22,7 +22,7 @@ from farm.store.result_store import Store
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", type=Path, nargs="+")
-    parser.add_argument("--formats", nargs="+", default=["pc2", "usd", "abc"])
+    parser.add_argument("--formats", nargs="+", default=["pc2", "usd", "abc", "obj"])
     options, spent, open_cache = parser.parse_args(), Counter[str](), rigs.open_cache
 
     def timed(kind: str, function: Callable[..., Any]) -> Callable[..., Any]:

@@ -12,11 +12,12 @@ WIDTHS = {  # of the types of primvar, by USD's names for them
     **{"float": 1, "int": 1, "bool": 1, "float2": 2, "texCoord2f": 2, "float4": 4, "color4f": 4},
     **dict.fromkeys(("float3", "color3f", "point3f", "vector3f", "normal3f"), 3),
 }
+_INTERPOLATIONS = ("constant", "uniform", "vertex", "faceVarying")
 
 
 class Primvar(NamedTuple):
     type: str  # one of `WIDTHS`
-    interpolation: str  # constant, uniform, vertex or faceVarying
+    interpolation: str  # one of `_INTERPOLATIONS`
     values: np.ndarray  # (corners, width), whatever the interpolation
 
 
@@ -99,6 +100,9 @@ def object_look(
     subsets: Mapping[str, np.ndarray] | None = None,
 ) -> Look:
     """The look of one object. `assignments` give materials to polygons, and a later one overrides an earlier."""
+    for name, primvar in primvars.items():
+        if primvar.values.shape[1] != WIDTHS[primvar.type] or primvar.interpolation not in _INTERPOLATIONS:
+            raise ValueError(f"{name} is not a valid {primvar.type} primvar")
     material_of = np.full(polygons, -1)
     for number, (_, members) in enumerate(assignments):
         material_of[members] = number

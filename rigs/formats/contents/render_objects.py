@@ -16,7 +16,7 @@ from rigs.formats.contents.mesh import SourceMesh
 from rigs.formats.contents.normals import NormalDeformer, Normals
 from solver.geometry.measures import dot, unit
 
-_OF_ONE_POSE = ("tangents", "binormals", "bitangents", "backToFront")  # primvars that would be wrong once it moves
+_OF_ONE_POSE = ("normals", "tangents", "binormals", "bitangents", "backToFront")  # primvars that motion would outdate
 
 
 @dataclass(frozen=True, eq=False)

@@ -34,12 +34,12 @@ def referenced_files(path: Path) -> list[Path]:
 
 
 def material_libraries(path: Path) -> list[Path]:
-    """The MTL files that an OBJ names near its start, and that exist. A name may have spaces, or be several names."""
+    """The MTL files that an OBJ names near its start, unless missing or empty. A name may have spaces, or be several names."""
     with path.open("rb") as file:
         lines = re.findall(rb"^mtllib[ \t]+([^\r\n\0]+)", file.read(_HEADER_BYTES), re.M)
     names = [os.fsdecode(name).strip('" ').replace("\\", "/") for line in lines for name in (line, *line.split())]
     files = (path.parent / each for name in names for each in (name, name.rpartition("/")[2]))
-    return list(dict.fromkeys(filter(os.path.isfile, files)))
+    return [file for file in dict.fromkeys(filter(os.path.isfile, files)) if file.stat().st_size]
 
 
 def skeleton_of(amc: Path) -> Path:
