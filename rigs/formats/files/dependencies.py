@@ -34,7 +34,7 @@ def referenced_files(path: Path) -> list[Path]:
 
 
 def material_libraries(path: Path) -> list[Path]:
-    """The MTL files that an OBJ names near its start, unless missing or empty. A name may have spaces, or be several names."""
+    """The MTL files that an OBJ names near its start, unless missing or empty. A line may have one name or several."""
     with path.open("rb") as file:
         lines = re.findall(rb"^mtllib[ \t]+([^\r\n\0]+)", file.read(_HEADER_BYTES), re.M)
     names = [os.fsdecode(name).strip('" ').replace("\\", "/") for line in lines for name in (line, *line.split())]
