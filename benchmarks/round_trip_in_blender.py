@@ -16,6 +16,7 @@ def write(folder: Path) -> None:
     _empty_scene()
     bpy.ops.mesh.primitive_ico_sphere_add(subdivisions=4)
     body = bpy.context.object
+    body.name = body.data.name = "body"  # by which it is found again in the shot's stage
     for vertex in body.data.vertices:
         x, y, z = vertex.co
         vertex.co = 0.16 * x + 0.03 * z * z, 0.12 * y + 0.02 * z, 0.85 * (z + 1)

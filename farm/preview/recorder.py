@@ -34,8 +34,11 @@ class Recorder:
         self._props, self._first = PropSpool(scene.size), scene.first_frame
 
     def watch(self, frame: Frame, exploded: bool) -> None:
-        """The frame that explodes is kept too, even in the preroll: no cache has it, and it is the one to see."""
-        if not (frame.is_shown or exploded):
+        """The frame that explodes is kept too, even in the preroll: no cache has it, and it is the one to see.
+
+        So is the handle after the last frame, in which the cloth may yet explode.
+        """
+        if (frame.number < self._scene.first_frame or frame.hidden) and not exploded:
             return
         self._first = min(self._first, frame.number)
         scene, meshes = self._scene, [subject.points_on(frame) for subject in self._scene.subjects]

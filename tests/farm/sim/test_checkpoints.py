@@ -3,6 +3,7 @@ import pickle
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from farm.errors import Stopped
@@ -46,6 +47,15 @@ def test_a_sim_that_is_stopped_twice_goes_on_to_the_same_bytes(simulate, stopped
     assert (9 < sim.resumed_at <= 18, calm.resumed_at, calm.status) == (True, None, "failed")
     assert_same(sim, calm)
     assert not list(job.parent.glob("*/store/checkpoint/*"))
+
+
+def test_a_sim_that_is_stopped_in_its_last_handle_ends_as_a_calm_one(simulate, stopped, job):
+    stopped(28, handles := "output.handles=5")
+    sim, calm = (simulate(*SETTINGS, handles, out=out)["sway/form"] for out in ("out", "calm"))
+    assert sim.resumed_at <= 25
+    assert_same(sim, calm)
+    resumed, whole = (np.load(next(job.parent.glob(f"{out}/store/cloth/*/ending.npz"))) for out in ("out", "calm"))
+    assert np.array_equal(resumed["velocities"], whole["velocities"])
 
 
 def test_another_outfit_may_finish_the_body_meanwhile(simulate, stopped):

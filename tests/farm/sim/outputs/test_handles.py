@@ -53,6 +53,21 @@ def test_a_shot_follows_on_from_the_last_frame_and_not_from_its_handle(shoot):
     assert np.array_equal(handled[0], handled[2])  # it has no preroll to take them from
 
 
+def test_characters_that_touch_share_the_shorter_lead(shoot):
+    twin = "{animation: sway.pc2, clip: {frames: 2-4}, place: {move: [1, 0, 0]}}"
+    cast = "characters.twin={body: form.obj, wears: [skirt]}", f"shots.sway.cast.twin={twin}"
+    sets = "shots.sway.cast.form.clip.frames=6-8", "output.body=true", "output.handles=[2, 1]"
+    (sim,) = shoot(gliding(12), *cast, *sets, together=True).sims.values()
+    steps = read_pc2(sim.caches["form._body"]["pc2"])[:, :, 0].mean(axis=1) / STEP
+    np.testing.assert_allclose(steps, np.arange(3, 9), atol=0.02)
+
+
+def test_an_explosion_in_a_handle_fails_the_sim_and_is_drawn(shoot):
+    gravity = "solver.gravity={7: [0, -9.8, 0], 8: [0, -1.0e+9, 0]}"
+    shot = shoot(5, "output.handles=4", "output.previews=true", gravity)
+    assert (shot.sim.frames, shot.kinds, shot.sim.findings[0]["frame"]) == (5, ["explode"], 8)
+
+
 @pytest.mark.parametrize(("first", "lead"), [(100, 4), (15, 1)])
 def test_retargeted_mocap_has_handles_too(shared_data, first, lead):
     body, path = rigs.load_body(shared_data / "bodies/slim.glb"), shared_data / "mocap/cmu/02_01.bvh"

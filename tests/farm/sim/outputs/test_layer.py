@@ -13,6 +13,7 @@ from rigs.formats.loading.meshes import read_mesh
 from rigs.formats.usd.authoring import define_mesh, set_metadata, vectors
 from solver.geometry.measures import vertex_normals
 from tests.farm.scenes import dress_form, skirt
+from tests.farm.sim.hair.wigs import strands
 
 CM = Space("cm", "z")
 FROM_USD = (
@@ -108,6 +109,24 @@ def test_cloth_that_is_part_of_the_bodys_mesh_shares_its_over(shoot, job):
     layered, animated = (CM.to_file([*rigs.read_cache(each, whole)]) for each in (lighting, job.parent / "shot.usda"))
     np.testing.assert_allclose(layered[:, count:], shot.cloth[:, count:], atol=1e-3)
     np.testing.assert_allclose(layered[:, :count], animated[:, :count], atol=0.05)
+
+
+def test_curves_have_overs_too_with_handles_and_subframes(shoot, job):
+    set_metadata(stage := Usd.Stage.CreateNew(str(job.parent / "bob.usda")), Space(), 24, 0)
+    curves, points = UsdGeom.BasisCurves.Define(stage, "/groom/bob"), np.array(strands())
+    curves.AddTranslateOp().Set((0, 1, 0))
+    curves.CreateTypeAttr("linear")
+    curves.CreateCurveVertexCountsAttr([points.shape[1]] * len(points))
+    curves.CreatePointsAttr(vectors(points.reshape(-1, 3) - [0, 1, 0]))
+    stage.Save()
+    output = "output={caches: [layer, pc2], handles: 6, subframes: 2}"
+    shot = shoot(3, "grooms.bob.curves=bob.usda", "characters.form.wears=bob", output)
+    layer = Usd.Stage.Open(shot.sim.caches["_layer"]["layer"])
+    points = layer.GetPrimAtPath("/groom/bob").GetAttribute("points")
+    assert points.GetTimeSamples() == np.arange(-5, 9.5, 0.5).tolist()
+    np.testing.assert_allclose(
+        np.add([*map(points.Get, points.GetTimeSamples())], [0, 1, 0]), shot.of("bob"), atol=1e-6
+    )
 
 
 def test_a_mesh_that_is_not_from_usd_is_left_out_with_a_warning(shoot):
