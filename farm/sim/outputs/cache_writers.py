@@ -3,6 +3,7 @@
 import shutil
 from collections.abc import Collection
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,6 +18,7 @@ from farm.store.result_store import file_name
 from rigs.character.glitches.frame import Placement
 from rigs.character.merging import MergedCharacter
 from rigs.formats.contents.cache_layout import CacheLayout, Shading
+from rigs.formats.contents.look import Look
 from solver.geometry.measures import translated
 
 BODY = "_body"  # no garment's file name starts with an underscore
@@ -59,6 +61,8 @@ class CacheWriters:
         if not (kinds := {*self._stage.output.caches, *also} - {LAYER}):
             return MeshCache([])
         suffixes = {kind: rigs.CACHE_FORMATS[kind] for kind in sorted(kinds)}
+        if wearer.shot_scale.is_mirrored:  # its faces are then inside out
+            source = replace(source, look=source.look_after(Look.double_sided))
         space = self.space_of(source, wearer)
         paths, layout = self.register(name, suffixes, space), self.layout("body" if name == BODY else name)._asdict()
         caches = (rigs.open_cache(kind, path, source, space=space, **layout) for kind, path in paths.items())

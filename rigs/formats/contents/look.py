@@ -88,6 +88,9 @@ class Look:
         objects = tuple(each for each, stays in zip(self.objects, is_kept, strict=True) if stays)
         return replace(self, objects=objects, object_of=(np.cumsum(is_kept) - 1)[self.object_of])
 
+    def double_sided(self) -> "Look":
+        return replace(self, objects=tuple(replace(each, is_double_sided=True) for each in self.objects))
+
     def named(self, path: Sequence[str]) -> "Look":
         return replace(self, objects=tuple(replace(each, path=tuple(path)) for each in self.objects))
 

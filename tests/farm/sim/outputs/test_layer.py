@@ -12,7 +12,7 @@ from rigs.formats.contents.space import Space
 from rigs.formats.loading.meshes import read_mesh
 from rigs.formats.usd.authoring import define_mesh, set_metadata, vectors
 from solver.geometry.measures import vertex_normals
-from tests.farm.scenes import dress_form, skirt
+from tests.farm.scenes import dress_form, skirt, still
 from tests.farm.sim.hair.wigs import strands
 
 CM = Space("cm", "z")
@@ -127,6 +127,15 @@ def test_curves_have_overs_too_with_handles_and_subframes(shoot, job):
     np.testing.assert_allclose(
         np.add([*map(points.Get, points.GetTimeSamples())], [0, 1, 0]), shot.of("bob"), atol=1e-6
     )
+
+
+def test_a_mirrored_characters_single_sided_mesh_is_cached_double_sided(shoot, job):
+    write_asset(job.parent)
+    (asset := job.parent / "asset.usda").write_text(asset.read_text().replace("doubleSided = 1", "doubleSided = 0"))
+    for x in (1, -1):
+        sim = shoot(still(2) * [x, 1, 1], *FROM_USD[1:3], "output.caches=[usd]").sim
+        (own,) = read_mesh(Path(sim.caches["skirt"]["usd"]), "a cache").read_look().objects
+        assert own.is_double_sided == (x < 0)
 
 
 def test_a_mesh_that_is_not_from_usd_is_left_out_with_a_warning(shoot):
