@@ -80,15 +80,18 @@ def _cost(sims: Sequence[SimResult], folder: Path) -> str:
 
 
 def _advice(job: dict[str, Any], sims: Sequence[SimResult], folder: Path) -> str:
-    """A sim gets the YAML of its findings' advice, and over that any that was gathered from it and others."""
-    gathered, cured = gathered_advice(sims), []
+    def passes(id_: str, texts: Sequence[str]) -> bool:
+        return _simulated(merged(job, *map(yaml.safe_load, texts)), [id_], folder)[0].status == "passed"
+
+    own = []
     for sim in sims:
-        texts = [each["advice"]["yaml"] for each in sim.worst_first[::-1] if each["advice"]]
-        if texts := [*filter(None, [*texts, *(each.yaml for each in gathered if sim.id in each.sims)])]:
-            (again,) = _simulated(merged(job, *map(yaml.safe_load, texts)), [sim.id], folder)
-            cured.append(again.status == "passed")
-    lines = [f"The advice has YAML for {len(cured)}, and with it {sum(cured)} of them pass."]
-    return "\n".join([*lines, *(f"- {each.summary}" for each in gathered)])
+        if texts := [each["advice"]["yaml"] for each in sim.worst_first if each["advice"] and each["advice"]["yaml"]]:
+            own.append(passes(sim.id, texts[::-1]))
+    lines = [f"{len(own)} sims have advice with YAML, and with it {sum(own)} of them pass."]
+    for each in gathered_advice(sims):
+        if each.yaml:
+            lines.append(f"- {each.summary} With it {sum(passes(id_, [each.yaml]) for id_ in each.sims)} of them pass.")
+    return "\n".join(lines)
 
 
 def _heavier(job: dict[str, Any]) -> dict[str, Any]:

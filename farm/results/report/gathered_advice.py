@@ -1,7 +1,7 @@
 """Advice that several sims of one garment share, as one change to make."""
 
-import math
 from collections.abc import Iterable, Iterator, Sequence
+from statistics import median_high
 from typing import Any, NamedTuple
 
 import yaml
@@ -9,8 +9,6 @@ import yaml
 from farm.results.report.failure_groups import clips_or_sims
 from farm.results.sim_result import SimResult, by_severity
 from farm.store.records import Advice, Ease
-
-MOST = 0.8  # of the sims in which a garment is too tight, that its one alteration is made large enough for
 
 _Findings = dict[str, list[dict[str, Any]]]  # a garment's leading findings, by sim
 
@@ -25,8 +23,8 @@ class GatheredAdvice(NamedTuple):
 
     @property
     def summary(self) -> str:
-        unit = clips_or_sims(self.sims)
-        return f"{self.message} That cures {len(self.sims)} of the {self.of} {unit} in which {self.garment} fails."
+        cured = f"{len(self.sims)} of the {self.of} {clips_or_sims(self.sims)} in which {self.garment} fails"
+        return f"{self.message} On the frames that were tried, that cures {cured}."
 
     def plain(self) -> dict[str, Any]:
         return {"summary": self.summary, **self._asdict()}
@@ -64,9 +62,9 @@ def _remedy(finding: dict[str, Any]) -> tuple[str, str] | None:
 
 
 def _one_alteration(garment: str, tight: _Findings) -> tuple[_Findings, Advice]:
-    """The least ease that is enough for most of the sims, at all of their places, and those sims."""
+    """The sims' median ease at all of their places, and those that need no more. The most would leave slack."""
     needs = {id_: max(each["advice"]["ease"]["share"] for each in findings) for id_, findings in tight.items()}
-    share = sorted(needs.values())[math.ceil(MOST * len(needs)) - 1]
+    share = median_high(needs.values())
     cured = {id_: findings for id_, findings in tight.items() if needs[id_] <= share}
     advice = sorted((each["advice"] for own in cured.values() for each in own), key=lambda each: each["ease"]["share"])
     jobs = [yaml.safe_load(each["yaml"]) for each in advice]

@@ -21,7 +21,7 @@ def test_one_alteration_is_advised_for_most_of_the_clips_that_need_one(tmp_path,
     (advice,) = json.loads(report.json)["advice"]
     assert advice["summary"] == (
         "Give jeans 8 cm more round the seat and 4 cm more round the thighs (8 %, in length too). "
-        "That cures 4 of the 6 clips in which jeans fails."
+        "On the frames that were tried, that cures 4 of the 6 clips in which jeans fails."
     )
     assert sorted(advice["sims"]) == [f"stability/ana/{name}" for name in ("bend", "kick", "sit", "squat")]
     own, added = yaml.safe_load(advice["yaml"])["garments"]["jeans"]["alterations"]
