@@ -96,7 +96,8 @@ def test_one_garment_passes_through_another(shoot, job):
     )
     passage = {"it": {"where": {"garment": "skirt"}, "cloth": {"garment": "slip"}}}
     held, free = (shoot(16, *slip, solver={"gravity": [0, -5, -9]}, pass_through=each) for each in ({}, passage))
-    assert held.hem[-1, FRONT, 2] > 0.148 > free.hem[-1, FRONT, 2]
+    nearest = [np.hypot(*shot.hem[-1, :, ::2].T).min() for shot in (held, free)]
+    assert nearest[0] > 0.148 and nearest[1] < 0.135
     assert "tangle" not in free.kinds
 
 
