@@ -72,6 +72,7 @@ class InBody:
             for cloth, through in frame.cues.through_body:
                 counts &= ~(cloth[self._subject.rows][self.probes.drivers[probes]].any(axis=1) & through[sunk.vertices])
         probes = probes[counts]
+        probes = probes[~self._scene.penetration.in_ignored(frame.body, self.probes.places(probes))]
         if not self._scene.simulated:
             probes = probes[self._scene.penetration.exposed(frame.pose.points, self.probes.places(probes))]
         return probes

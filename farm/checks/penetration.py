@@ -25,6 +25,12 @@ class PenetrationQuery:
         """The points inside the part of a body that cloth collides with, the deepest first."""
         return self._deep(self._collider, body if self._closing is None else self._closing @ body, points, depth)
 
+    def in_ignored(self, body: np.ndarray, points: np.ndarray) -> np.ndarray:
+        """A mask of the points inside the ignored parts. Near where they are cut off, the nearest skin is no guide."""
+        if self._closing is None or not len(points):
+            return np.zeros(len(points), bool)
+        return (self.whole.windings(body, points) > 0) & (self._collider.windings(self._closing @ body, points) <= 0)
+
     def exposed(self, body: np.ndarray, points: np.ndarray) -> np.ndarray:
         """The points inside a body that may overlap itself, but for those that the overlap hides; the deepest first."""
         if not len(under := self._deep(self.whole, body, points)):
