@@ -37,6 +37,7 @@ SECOND_REACH = 0.06
 ANOTHER_PART = 0.15  # m at rest, over which skin is another limb's
 ANOTHER_WAY, SAME_WAY = 0.4, 0.6  # the cosine between normals under which a limb's own skin counts, and another's
 BEHIND, BURIED = 0.006, 0.025  # m that a vertex may be behind a second plane, and behind a separate piece's
+PLATE = 0.9  # skin is a plate's two sides if the cosine between their normals is under minus this
 HIDDEN = 0.004  # m: skin that is further under the nearest is round a corner from it
 
 # `scale` is a vertex's size over a typical one's, and 0 in a spare lane. Cluster n has planes 2n and 2n + 1.
@@ -92,6 +93,8 @@ def _find_planes(clusters: np.ndarray, planes: np.ndarray, skin: ColliderMesh, p
             first.force = second.force = floats(0)
             continue
         nearest = _nearest_vertex(skin, found, before, first.nearest)
+        if bits(dot(gather(skin.start.normals, nearest), first.normal) < -PLATE):
+            nearest = where(_is_far_side(skin, nearest, first, before), first.nearest, nearest)
         first.nearest = nearest
         _swap_histories(first, second, gather(skin.start.normals, nearest))
         other = _nearest_other(skin, found, before, nearest)
@@ -145,6 +148,19 @@ def _nearest_vertex(skin: ColliderMesh, found: int, points: Vecs, likely: Ints) 
 
 
 @inline
+def _is_far_side(skin: ColliderMesh, vertex: Ints, plane: Any, points: Vecs) -> Mask:
+    """Whether a vertex is the back of the thin plate that a point was on, and is still in front of.
+
+    Where a plate is coarse, that vertex can be much nearer than any on the point's own side.
+    """
+    own, normal = gather(skin.start.points, plane.nearest), gather(skin.start.normals, plane.nearest)
+    is_back = (dot(gather(skin.start.normals, vertex), normal) < -PLATE) & (plane.triangle >= 0)
+    is_back &= ~_further(gather(skin.rest, vertex), gather(skin.rest, plane.nearest), ANOTHER_PART)
+    offset = points - gather(skin.start.points, vertex)
+    return is_back & (dot(points - own, normal) > 0) & (dot(offset, normal) > dot(points - own, normal))
+
+
+@inline
 def _nearest_other(skin: ColliderMesh, found: int, points: Vecs, nearest: Ints) -> Ints:
     other, least = ints(-1), floats(SECOND_REACH**2)
     way, at_rest = gather(skin.start.normals, nearest), gather(skin.rest, nearest)
@@ -174,7 +190,7 @@ def _further(at_rest: Vecs, other: Vecs, distance: float) -> Mask:
 def _drop_if_hidden(first: Any, second: Any, at_rest: Vecs, theirs: Vecs) -> None:
     """Skin behind the nearest is the far side of the same flesh, unless it is a separate piece's that overlaps."""
     cosine, separate = dot(first.normal, second.normal), _further(at_rest, theirs, PIECES_APART / 2)
-    is_plate = (cosine < -0.9) & ~_further(at_rest, theirs, ANOTHER_PART)
+    is_plate = (cosine < -PLATE) & ~_further(at_rest, theirs, ANOTHER_PART)
     hidden = (second.height < -BEHIND) | (first.height - second.height * cosine < where(is_plate, 0, -HIDDEN / 2))
     second.triangle = where(hidden & ~(separate & (first.height < BEHIND)), -1, second.triangle)
 
