@@ -165,7 +165,7 @@ def test_the_pages_have_the_reports_gathered_advice_and_marginal_verdicts(page, 
 
 def test_long_names_and_reasons_stay_in_their_cards(page, tmp_path):
     long = "a_very_long_name_" * 12
-    found = [finding("pop", long, 0.03, 0.02, severity=1.5, cause={"message": long * 3})]
+    found = [finding("pop", long, 0.03, 0.02, severity=1.5, cause={"message": long * 3}, advice=None)]
     *sims, squat = layered_night()
     sims += [replace(squat, id=f"{long}/{name}", garments=[long], findings=found) for name in ("ana", "bo")]
     save_report(report_of(sims, tmp_path), store := Store(tmp_path / "out"))
