@@ -20,7 +20,7 @@ from tests.farm.hosts import free_port, started, wait_for
 from tests.farm.scenes import webhook
 
 
-@pytest.mark.parametrize(("machine", "extras"), [("x86_64", "alembic,cluster"), ("aarch64", "cluster")])
+@pytest.mark.parametrize(("machine", "extras"), [("x86_64", "alembic,cluster,film"), ("aarch64", "cluster,film")])
 def test_the_image_installs_the_extras_that_its_machine_has(machine, extras):
     lines = (CODE / "Dockerfile").read_text().replace("\\\n", "").splitlines()
     (install,) = (line.removeprefix("RUN") for line in lines if "pip install" in line)
