@@ -18,6 +18,8 @@ from solver.hair.hair import Hair
 from solver.kernels.atomics import spin_while
 from solver.kernels.jit import zeros
 from solver.settings import Fabric, Garment, HairSettings
+from solver.skinning.transforms import as_bones, as_paths, blend_matrix, improve_transforms
+from solver.skinning.weights import Weights, improve_weights
 
 
 @cache
@@ -52,6 +54,7 @@ def compile_kernels() -> None:
     discontinuities_of(steps.last(FRAMES - 1), np.ones(len(apart), bool))
     _hair(apart, triangles, floor)
     _face_clearance(overlapping, triangles)
+    _skinning(ring)
 
 
 def _hair(points: np.ndarray, triangles: np.ndarray, floor: Prop) -> None:
@@ -68,6 +71,12 @@ def _face_clearance(points: np.ndarray, triangles: np.ndarray) -> None:
     cloth, skin, none = Surface(points, triangles), Surface(points, triangles), np.zeros(len(triangles), np.int64)
     clearance = FaceClearance(cloth, np.ones(len(points), bool), np.zeros(1, int), np.eye(3)[:1])
     clearance.moves(points, skin, points, Filter(none, none, none), Limits(1, 0.001, 0.05, 0.001))
+
+
+def _skinning(points: np.ndarray) -> None:
+    skin, paths, bones = Weights.unset(len(points)), as_paths(points[None]), as_bones(np.eye(3, 4)[None, None])
+    improve_weights(skin, points, paths, bones, np.ones((len(points), 1), bool))
+    improve_transforms(bones, blend_matrix(points, *skin, 1), paths, 0, 1)
 
 
 def _ring(around: int = 12, across: int = 6) -> tuple[np.ndarray, np.ndarray]:
