@@ -27,6 +27,8 @@ from solver.units import Units
 
 TISSUES = {"skin": skin_alone, "flesh": skin_on_flesh}
 NOMINAL_FPS = 24  # the body's rates are given per frame at this rate
+# Of a metre. A symmetric mesh is full of ties, as for the next sphere, which must not be broken by its size or place.
+REST_DECIMALS = 9
 
 
 @dataclass
@@ -58,7 +60,8 @@ class BodyVolume:
         self.settings = settings or BodySettings()
         self._frame, self._units = NOMINAL_FPS / fps, Units(scale)
         rest_points = self._units.inward(rest_points)
-        rest, triangles = rest_points - np.mean(rest_points, axis=0, dtype=float), np.asarray(triangles)
+        rest = np.round(rest_points - np.mean(rest_points, axis=0, dtype=float), REST_DECIMALS)
+        triangles = np.asarray(triangles)
         self._repair = rest_repair(rest, triangles)
         rest = self._repair.apply(rest)
         self._surface, self._vertices = body_surface(rest, triangles), len(rest)
