@@ -22,6 +22,7 @@ SECTIONS = (
     "chaos",
     "throughput",
     "scale",
+    "cache_writing",
     "formats",
     "bones",
     "film",
@@ -34,7 +35,7 @@ def main() -> None:
     parser.add_argument("--blender", metavar="PYTHON", help="an interpreter that can import bpy")
     parser.add_argument("--dem-bones", metavar="PYTHON", help="an interpreter that can import py_dem_bones")
     parser.add_argument("--frames", type=int, default=48, help="of each clip, after the preroll; default: 48")
-    parser.add_argument("--job", type=Path, action="append", help="for `checks` and `repair`: this job's sims instead")
+    parser.add_argument("--job", type=Path, action="append", help="for `checks`, `repair`, `cache_writing`: this job")
     parser.add_argument("--minutes", type=float, default=10, help="of sims, for `throughput`; default: 10")
     parser.add_argument("--count", type=int, default=120, help="of planted causes, for `blame`; default: 120")
     parser.add_argument("--seed", type=int, default=1, help="for `blame`; default: 1")
@@ -59,6 +60,7 @@ def main() -> None:
         blame,
         body_volume,
         bones,
+        cache_writing,
         chaos,
         costs,
         film,
@@ -101,6 +103,7 @@ def main() -> None:
             "throughput": lambda: scale.throughput(options.minutes),
             "scale": scale.growth,
             "film": lambda: film.report(options.frames, options.keep),
+            "cache_writing": lambda: cache_writing.report(options.job or [scene / "job.yaml" for scene in scenes]),
             "formats": lambda: round_trip.report(options.blender),
             "bones": lambda: bones.report(options.dem_bones),
         }

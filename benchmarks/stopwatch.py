@@ -16,9 +16,9 @@ class Stopwatch(ExitStack):
         super().__init__()
         self.seconds = 0.0
         for owner, name in places:
-            self.enter_context(patch.object(owner, name, self._timed(getattr(owner, name))))
+            self.enter_context(patch.object(owner, name, self.timed(getattr(owner, name))))
 
-    def _timed(self, function: Callable[..., Any]) -> Callable[..., Any]:
+    def timed(self, function: Callable[..., Any]) -> Callable[..., Any]:
         def call(*arguments: Any, **options: Any) -> Any:
             started = time.process_time()
             result = function(*arguments, **options)
