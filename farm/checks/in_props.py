@@ -7,9 +7,10 @@ import solver
 from farm.checks.closed_mesh import ClosedMesh
 from farm.checks.delivered import UNAFFECTED, Affected, most_affected
 from farm.checks.mesh_probes import MeshProbes
-from farm.checks.penetration import DEPTH, PINCH
+from farm.checks.penetration import DEPTH
 from farm.checks.subject import ClothSubject, Subject
 from farm.frame import Frame
+from solver.cloth.obstacles import OPEN
 from solver.collision.primitives import primitive_during
 from solver.collision.probes import Probes
 from solver.cues import MeshProp, Prop, during
@@ -24,7 +25,10 @@ class InProps:
         self._skin = Probes.at_vertices(body_vertices)
 
     def on(self, frame: Frame, probes: MeshProbes, subject: Subject) -> Affected:
-        """The probes are posed on `frame`. Hair is tested against the props that have no `where`."""
+        """The probes are posed on `frame`. Hair is tested against the props that have no `where`.
+
+        Near skin that presses on a prop, the solver lets the prop give way, so what sinks in there is excused.
+        """
         worst = UNAFFECTED
         for prop in frame.cues.props:
             inside, depths = self._sunk(prop, frame.fraction, probes)
@@ -35,7 +39,7 @@ class InProps:
                 inside, depths = inside[is_met], depths[is_met]
             if len(inside) and probes.shares[inside].sum() > worst.share:
                 gaps = KDTree(self._pressing(prop, frame)).query(probes.places(inside))[0]
-                found = probes.affected(inside[gaps > PINCH * self._size + depths], prop.name)
+                found = probes.affected(inside[gaps > OPEN * self._size + depths], prop.name)
                 worst = most_affected([worst, found])
         return worst
 
