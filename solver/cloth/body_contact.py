@@ -54,8 +54,8 @@ class _PropContact(NamedTuple):
 class NearestSkin(NamedTuple):
     """The body's nearest plane, by row."""
 
-    normal: np.ndarray  # zero where there is none
-    state: np.ndarray  # its level, and how wedged the vertex is: from 0 in the open to 1 in a narrow channel
+    normal: np.ndarray
+    state: np.ndarray  # its level (-inf for none), and how wedged the vertex is: 0 in the open, 1 in a narrow channel
 
 
 class BodyContact:

@@ -66,6 +66,12 @@ def refit_above_leaves(bvh: Bvh) -> None:
 
 
 @inline
+def lanes_from(first: int, pack: int) -> int:
+    """As bits, which of a pack's eight elements are number `first` or later."""
+    return -1 << min(max(first - WIDTH * pack, 0), WIDTH)
+
+
+@inline
 def overlapping(boxes: np.ndarray, index: int, low: Vec, high: Vec) -> int:
     """As bits, which of the eight boxes in a record overlap this box."""
     eight = view(boxes, index)

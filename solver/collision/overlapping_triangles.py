@@ -1,15 +1,15 @@
 """The pairs of a mesh's triangles that may intersect, in one pose or on a straight path between two."""
 
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from solver.collision.bvh import BvhLevel, overlapping
-from solver.collision.triangle_bvh import TriangleBvh, points_at, refit_still, twin_of
+from solver.collision.bvh import BvhLevel, lanes_from, overlapping
+from solver.collision.triangle_bvh import TriangleBvh, has_corner, points_at, refit_still, twin_of
 from solver.kernels.growable_buffer import PAIR, GrowableBuffer, append_pair, as_columns
 from solver.kernels.jit import inline, kernel, single
-from solver.kernels.simd import WIDTH, Floats, Mask, Vec, Vecs
+from solver.kernels.simd import WIDTH, Floats, Vec, Vecs
 from solver.kernels.simd.geometry import dot, length
 from solver.kernels.simd.lanes import all_below, bits, first_bit, lane, maximum, minimum
 from solver.kernels.simd.memory import floats_at, vec_at, vecs_at, view
@@ -66,19 +66,13 @@ def _find_pairs(search: _Search, pairs: np.ndarray) -> int:
                 top_node = WIDTH * root + first_bit(top_nodes)
                 top_nodes &= top_nodes - 1
                 others = _meeting(search, (was.nodes, now.nodes), top_node, (was.nodes, now.nodes), node)
-                others &= _from(node, top_node)
+                others &= lanes_from(node, top_node)
                 while others:
                     count = _add_node_pairs(search, node, WIDTH * top_node + first_bit(others), pairs, count)
                     others &= others - 1
         if count >= len(pairs):
             break
     return count
-
-
-@inline
-def _from(first: int, pack: int) -> int:
-    """As bits, which of a pack's eight elements are number `first` or later."""
-    return -1 << min(max(first - WIDTH * pack, 0), WIDTH)
 
 
 @inline
@@ -119,7 +113,7 @@ def _add_node_pairs(search: _Search, node: int, other: int, pairs: np.ndarray, c
         alike = _alike_leaves(search, search.bvh, leaf, other)
         if search.moves:
             alike &= _alike_leaves(search, search.earlier, leaf, other)
-        hits |= (_meeting(search, leaves, other, leaves, leaf) & _from(leaf, other) & ~alike) << WIDTH * row
+        hits |= (_meeting(search, leaves, other, leaves, leaf) & lanes_from(leaf, other) & ~alike) << WIDTH * row
     while hits:
         row, column = first_bit(hits) >> 3, first_bit(hits) & 7
         hits &= hits - 1
@@ -153,20 +147,15 @@ def _near_triangles(search: _Search, first: int, second: int) -> int:
     """A byte for each triangle of the first leaf: as bits, those of the second that it may intersect."""
     tables, near = (search.earlier.leaves, search.bvh.leaves), 0
     before, mine, theirs = view(tables[0], first), view(tables[1], first), view(tables[1], second)
-    exist = ~_from(len(search.bvh.triangles), second)
+    exist = ~lanes_from(len(search.bvh.triangles), second)
     for row in range(WIDTH):
         was, now = (lane(before.low, row), lane(before.high, row)), (lane(mine.low, row), lane(mine.high, row))
-        hits = _boxes_meeting(search, tables, second, was, now) & exist & _from(WIDTH * first + row + 1, second)
+        hits = _boxes_meeting(search, tables, second, was, now) & exist & lanes_from(WIDTH * first + row + 1, second)
         a, b, c = lane(mine.a, row), lane(mine.b, row), lane(mine.c, row)
-        joined = _has_corner(theirs, a) | _has_corner(theirs, b) | _has_corner(theirs, c)
+        joined = has_corner(theirs, a) | has_corner(theirs, b) | has_corner(theirs, c)
         hits &= bits(~joined | (dot(theirs.normal, lane(mine.normal, row)) < search.adjacent))
         near |= hits << WIDTH * row
     return near
-
-
-@inline
-def _has_corner(leaf: Any, vertex: int) -> Mask:
-    return (leaf.a == vertex) | (leaf.b == vertex) | (leaf.c == vertex)
 
 
 @inline

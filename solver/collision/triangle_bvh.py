@@ -1,6 +1,6 @@
 """The BVH of a mesh's triangles, with the normal cones that the broad phase culls by."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,7 +10,7 @@ from solver.geometry.measures import area_vectors
 from solver.geometry.spatial_order import spatial_order
 from solver.geometry.topology import edge_keys, sides, vertex_components
 from solver.kernels.jit import indices, inline, kernel, single, zeros
-from solver.kernels.simd import WIDTH, Ints, Vec, Vecs, layout, packed, packs
+from solver.kernels.simd import WIDTH, Ints, Mask, Vec, Vecs, layout, packed, packs
 from solver.kernels.simd.geometry import cross, dot, unit
 from solver.kernels.simd.lanes import highest, lane, lowest, maximum, minimum, sqrt
 from solver.kernels.simd.memory import gather, prefetch, put, view
@@ -105,6 +105,11 @@ def refit_still(bvh: TriangleBvh, points: np.ndarray, reach: float = 0.0) -> Non
 @inline
 def normal_of(bvh: TriangleBvh, triangle: int) -> Vec:
     return lane(view(bvh.leaves, triangle >> 3).normal, triangle)
+
+
+@inline
+def has_corner(leaf: Any, vertex: int) -> Mask:
+    return (leaf.a == vertex) | (leaf.b == vertex) | (leaf.c == vertex)
 
 
 @inline

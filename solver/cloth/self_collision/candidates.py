@@ -5,7 +5,7 @@ import numpy as np
 from solver.cloth.self_collision.leaf_pairs import Narrowing, list_pairs
 from solver.cloth.self_collision.oriented_boxes import box_at, boxes_at, may_meet
 from solver.cloth.self_collision.swept_bvh import SweptBvh, is_stale
-from solver.collision.bvh import find_nodes, overlapping
+from solver.collision.bvh import find_nodes, lanes_from, overlapping
 from solver.kernels.jit import inline, kernel, single
 from solver.kernels.simd import WIDTH
 from solver.kernels.simd.geometry import length
@@ -64,7 +64,7 @@ def _leaves_near(bvh: SweptBvh, node: int, other: int, work: Narrowing) -> int:
         row = first_bit(rows)
         rows &= rows - 1
         leaf = WIDTH * node + row
-        hits = fresh | 255 << min(max(leaf - WIDTH * other, 0), WIDTH)
+        hits = fresh | lanes_from(leaf, other)
         hits &= overlapping(
             boxes.leaves.siblings, other, vec_at(boxes.leaves.low, leaf), vec_at(boxes.leaves.high, leaf)
         )

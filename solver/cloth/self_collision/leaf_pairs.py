@@ -7,7 +7,7 @@ import numpy as np
 from solver.cloth.self_collision.pairs import EDGES, VERTEX
 from solver.cloth.self_collision.prisms import ABOVE, BELOW, BESIDE, FAR, OUTSIDE, STARTS_APART, outcodes, prisms_of
 from solver.cloth.self_collision.swept_bvh import SweptBvh
-from solver.collision.triangle_bvh import corners_at
+from solver.collision.triangle_bvh import corners_at, has_corner
 from solver.kernels.growable_buffer import append_pair, next_row
 from solver.kernels.jit import inline, single
 from solver.kernels.simd import WIDTH
@@ -66,12 +66,12 @@ def _vertices(
     """Work out the outcodes of one leaf's first vertices against another's triangles, and list those that it owns."""
     leaf, other = leaves
     theirs, first, owned = view(bvh.leaves, other), bvh.vertices.start[leaf], bvh.owned[leaf]
-    prisms, a, b, c, exist = prisms_of(theirs), theirs.a, theirs.b, theirs.c, theirs.owns != 0
+    prisms, exist = prisms_of(theirs), theirs.owns != 0
     for place in range(needed):
         vertex = bvh.vertices.neighbour[first + place]
         start, end = vec_at(bvh.start, vertex), vec_at(bvh.end, vertex)
         code = outcodes(prisms, start, end, single(work.edge_reach), single(work.vertex_reach))
-        around = (a == vertex) | (b == vertex) | (c == vertex)
+        around = has_corner(theirs, vertex)
         put(work.codes, first_code + place, where(around, code | (0 if bvh.creased[vertex] else SHARED), code))
         is_clear = (code & BESIDE != 0) | (code & (ABOVE | BELOW) != 0) & (code & FAR != 0)
         hits = bits(exist & ~(is_clear | around)) * (place < owned)
